@@ -1,0 +1,1 @@
+"""Classifiers that people can read, and association rules, on large tables."""

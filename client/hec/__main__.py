@@ -1,0 +1,3 @@
+from hec.cli.main import main
+
+main(prog_name="hec")

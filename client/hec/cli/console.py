@@ -1,0 +1,86 @@
+"""Progress, notices and timings, all on standard error."""
+
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import click
+
+from hec_miners.seam import Outcome, Progress
+
+_QUIET_SECONDS = 1.0  # shorter work shows no progress
+_LOG_SECONDS = 5.0  # between progress lines when standard error is not a terminal
+
+verbose_option = click.option("-v", "--verbose", is_flag=True, help="Show the time of each phase.")
+
+
+class Console:
+    """Use as a context manager around a command's work, and pass `report` to the executor."""
+
+    def __init__(self, verbose: bool = False) -> None:
+        self._verbose = verbose
+        self._progress = Progress("starting")
+        self._started = time.perf_counter()
+        self._finished = threading.Event()
+        self._ticker = threading.Thread(target=self._tick, daemon=True)
+
+    def __enter__(self) -> Self:
+        self._ticker.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._finished.set()
+        self._ticker.join()
+
+    def report(self, progress: Progress) -> None:
+        self._progress = progress
+
+    def notices(self, notices: Iterable[str]) -> None:
+        for notice in notices:
+            self._say(f"Note: {notice}")
+
+    @contextmanager
+    def phase(self, name: str) -> Iterator[None]:
+        self.report(Progress(name))
+        started = time.perf_counter()
+        yield
+        self._time(name, time.perf_counter() - started)
+
+    def outcome(self, outcome: Outcome[Any]) -> None:
+        self.notices(outcome.notices)
+        for name, seconds in outcome.seconds.items():
+            self._time(name, seconds)
+        if self._verbose:
+            for worker, kinds in outcome.tasks.items():
+                self._say(f"tasks on {worker}: " + ", ".join(f"{n} {k}" for k, n in kinds.items()))
+
+    def _time(self, name: str, seconds: float) -> None:
+        if self._verbose:
+            self._say(f"{name:<12}{seconds:8.3f} s")
+
+    def _say(self, text: str) -> None:
+        # Through sys.stderr as it is now: a live progress line redirects it.
+        print(text, file=sys.stderr, flush=True)
+
+    def _line(self) -> str:
+        now = self._progress
+        parts = [now.phase, now.step, f"{now.done}/{now.total}" if now.total > 1 else ""]
+        return f"{', '.join(filter(None, parts))} ({time.perf_counter() - self._started:.0f} s)"
+
+    def _tick(self) -> None:
+        if self._finished.wait(_QUIET_SECONDS):
+            return
+        if not sys.stderr.isatty():
+            while not self._finished.wait(_QUIET_SECONDS):
+                self._say(self._line())
+                self._finished.wait(_LOG_SECONDS - _QUIET_SECONDS)
+            return
+        import rich.console
+        from rich.text import Text
+
+        with rich.console.Console(stderr=True).status(Text(self._line())) as status:
+            while not self._finished.wait(0.1):
+                status.update(Text(self._line()))

@@ -1,0 +1,56 @@
+"""The `hec` group. It imports a command only to run it, so that `hec --help` is instant."""
+
+import importlib
+from typing import Any
+
+import click
+
+# Each is the function `command` in the module of its name.
+COMMANDS = {
+    "train": "Train a classifier on a table.",
+    "show": "Print or export a saved model.",
+    "predict": "Classify the rows of a table with a saved model.",
+    "mine": "Find frequent itemsets and association rules.",
+    "generate": "Write seeded synthetic data.",
+    "status": "Show a cluster's workers and jobs.",
+    "cancel": "Stop a job on a cluster.",
+    "fetch": "Wait for a job on a cluster and save its model.",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"hec.cli.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from hec_miners.errors import HecError
+
+        try:
+            return super().invoke(ctx)
+        except HecError as problem:
+            raise click.ClickException(str(problem)) from None
+        except BrokenPipeError:
+            raise  # click ends quietly, as `hec show | head` expects
+        except OSError as problem:
+            place = f"{problem.filename}: " if problem.filename else ""
+            raise click.ClickException(f"{place}{problem.strerror or problem}") from None
+        except MemoryError:
+            raise click.ClickException(
+                "out of memory. Leave out columns with --ignore, or use a larger machine."
+            ) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="hec45", prog_name="hec")
+def main() -> None:
+    """Train classifiers that people can read, and mine association rules."""

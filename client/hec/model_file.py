@@ -1,0 +1,57 @@
+"""Model files: strict, versioned JSON with no time, host or timing in it."""
+
+import json
+from pathlib import Path
+from typing import NoReturn
+
+from hec.output import PathLike, replacing
+from hec_miners.errors import HecError
+from hec_miners.model import Model
+from hec_miners.records import from_plain, to_plain
+from hec_miners.registry import CLASSIFIERS
+
+FORMAT = "hec-model"
+VERSION = 1
+
+
+def model_bytes(model: Model) -> bytes:
+    """One top-level field a line, so that `head` shows what a file holds."""
+    encoder = json.JSONEncoder(
+        ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=lambda a: a.tolist()
+    )
+    fields = {"format": FORMAT, "version": VERSION, **to_plain(model)}
+    lines = (f'"{name}":{encoder.encode(value)}' for name, value in fields.items())
+    return ("{" + ",\n".join(lines) + "}\n").encode()
+
+
+def save_model(model: Model, path: PathLike) -> None:
+    with replacing(path) as stream:
+        stream.write(model_bytes(model))
+
+
+def load_model(path: PathLike) -> Model:
+    content = Path(path).read_bytes()
+    remedy = "Give a file that `hec train -o` wrote, or train the model again."
+    try:
+        fields = json.loads(content, parse_constant=_refuse_constant)
+    except (ValueError, RecursionError) as problem:
+        raise HecError(f"{path} is damaged or not a hec model ({problem}). {remedy}") from None
+    if not isinstance(fields, dict) or fields.pop("format", None) != FORMAT:
+        raise HecError(f"{path} is not a hec model. {remedy}")
+    version, algorithm = fields.pop("version", None), str(fields.get("algorithm"))
+    if version != VERSION:
+        raise HecError(
+            f"{path} has model format version {version}, and this hec reads version {VERSION}. "
+            "Upgrade hec."
+        )
+    if algorithm not in CLASSIFIERS:
+        raise HecError(f"{path} holds a model of an unknown algorithm, {algorithm!r}. Upgrade hec.")
+    try:
+        model: Model = from_plain(CLASSIFIERS[algorithm].result, fields)
+    except HecError as problem:
+        raise HecError(f"{path} is damaged: {problem}. {remedy}") from None
+    return model
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not JSON")

@@ -1,0 +1,1 @@
+"""`hec-worker`: a daemon that runs tasks, job after job."""

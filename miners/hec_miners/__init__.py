@@ -1,0 +1,1 @@
+"""Tables, algorithms and models. Nothing here knows a socket or a file."""

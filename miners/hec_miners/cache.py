@@ -1,0 +1,97 @@
+"""A bounded store for state that tasks derive from data and could derive again."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+_Key = tuple[Hashable, Hashable]
+
+
+@dataclass
+class _Store:
+    limit: int | None
+    size: int = 0
+    entries: OrderedDict[_Key, tuple[Any, int]] = field(default_factory=OrderedDict)
+    building: dict[_Key, threading.Event] = field(default_factory=dict)
+    lock: threading.RLock = field(default_factory=threading.RLock)
+
+
+class Cache:
+    """Thread-safe. Past `limit` bytes the least recently used entries go.
+
+    An entry's size is its `nbytes`, or the sum of those in a tuple or list. A key must hold
+    everything, other than the dataset, that its value depends on.
+    """
+
+    def __init__(self, limit: int | None = None) -> None:
+        self._store = _Store(limit)
+        self._scope: Hashable = None
+
+    def scoped(self, scope: Hashable) -> "Cache":
+        """A view with keys of its own that shares this cache's limit."""
+        view = Cache()
+        view._store, view._scope = self._store, scope
+        return view
+
+    def get(self, key: Hashable, build: Callable[[], T]) -> T:
+        """The value for `key`, built if absent. Threads that ask together build it once."""
+        store, scoped = self._store, (self._scope, key)
+        while True:
+            with store.lock:
+                if scoped in store.entries:
+                    value: T = self.peek(key)
+                    return value
+                built = store.building.get(scoped)
+                if built is None:
+                    built = store.building[scoped] = threading.Event()
+                    break
+            built.wait()
+        try:
+            value = build()
+            self.put(key, value)
+            return value
+        finally:
+            with store.lock:
+                del store.building[scoped]
+            built.set()
+
+    def peek(self, key: Hashable) -> Any:
+        """The value for `key`, or None."""
+        store, scoped = self._store, (self._scope, key)
+        with store.lock:
+            if scoped not in store.entries:
+                return None
+            store.entries.move_to_end(scoped)
+            return store.entries[scoped][0]
+
+    def take(self, key: Hashable) -> Any:
+        """Remove and return the value for `key`, or None. The caller may then change it."""
+        with self._store.lock:
+            value, size = self._store.entries.pop((self._scope, key), (None, 0))
+            self._store.size -= size
+        return value
+
+    def put(self, key: Hashable, value: object) -> None:
+        store, size = self._store, _size(value)
+        with store.lock:
+            self.take(key)
+            store.entries[self._scope, key] = value, size
+            store.size += size
+            while store.limit is not None and store.size > store.limit:
+                store.size -= store.entries.popitem(last=False)[1][1]
+
+    def clear(self) -> None:
+        """Drop this scope's entries."""
+        with self._store.lock:
+            for scope, key in list(self._store.entries):
+                if scope == self._scope:
+                    self.take(key)
+
+
+def _size(value: object) -> int:
+    if isinstance(value, tuple | list):
+        return sum(map(_size, value))
+    return int(getattr(value, "nbytes", 64))

@@ -1,0 +1,88 @@
+"""A dataset as executors see it: named one-dimensional arrays, each cut into parts.
+
+An array over rows has one part per *block* of rows; a part travels as one chunk. Blocks may have
+any sizes, and no result may depend on them.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Protocol
+
+from hec_miners.arrays import Array
+from hec_miners.cache import Cache
+from hec_miners.schema import Schema
+
+_MIN_BLOCK_ROWS = 1 << 16
+_MAX_BLOCKS = 256
+
+
+@dataclass(frozen=True)
+class Layout:
+    """All that a plan knows of its data. It holds no rows."""
+
+    schema: Schema
+    block_rows: tuple[int, ...]
+    arrays: dict[str, int]  # the size of each array in bytes
+
+    @property
+    def rows(self) -> int:
+        return sum(self.block_rows)
+
+
+@dataclass(frozen=True)
+class Need:
+    """Arrays that a task reads: whole, or only their parts for some blocks."""
+
+    arrays: tuple[str, ...]
+    blocks: range | None = None
+
+
+class Data(Protocol):
+    """What a task runs on. Its arrays are read-only, and only those it needs are sure to exist."""
+
+    @property
+    def layout(self) -> Layout: ...
+
+    @property
+    def cache(self) -> Cache:
+        """State derived from this dataset. Any entry may be gone by the next task."""
+
+    def whole(self, name: str) -> Array:
+        """All parts of an array, contiguous."""
+
+    def part(self, name: str, block: int) -> Array: ...
+
+
+class Dataset:
+    """A dataset held by this process."""
+
+    def __init__(
+        self,
+        schema: Schema,
+        block_rows: Sequence[int],
+        arrays: Mapping[str, Array],
+        part_sizes: Mapping[str, Sequence[int]],
+    ) -> None:
+        """`part_sizes` gives the parts of those arrays that do not have one item per row."""
+        self.layout = Layout(schema, tuple(block_rows), {n: a.nbytes for n, a in arrays.items()})
+        self._arrays = {name: array.view() for name, array in arrays.items()}
+        for array in self._arrays.values():
+            array.flags.writeable = False
+        self._bounds = {n: [0, *accumulate(part_sizes.get(n, block_rows))] for n in arrays}
+
+    def whole(self, name: str) -> Array:
+        return self._arrays[name]
+
+    def part(self, name: str, block: int) -> Array:
+        bounds = self._bounds[name]
+        return self._arrays[name][bounds[block] : bounds[block + 1]]
+
+    def part_count(self, name: str) -> int:
+        return len(self._bounds[name]) - 1
+
+
+def even_blocks(rows: int) -> tuple[int, ...]:
+    """Block sizes for `rows` rows: small enough to stream, few enough to list."""
+    size = max(_MIN_BLOCK_ROWS, min(-(-rows // _MAX_BLOCKS), 1 << 20))
+    return tuple(min(size, rows - start) for start in range(0, rows, size))

@@ -1,0 +1,47 @@
+"""What every trained classifier can do."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from hec_miners.arrays import Floats, Ints
+from hec_miners.schema import Schema
+
+Setting = bool | int | float | str | None
+
+
+@dataclass(frozen=True, eq=False)
+class Model(ABC):
+    """A record, and so also the content of a model file.
+
+    A subclass checks itself in `__post_init__` and raises `RecordError`, because kernels trust
+    its indices. It predicts from a *matrix*: float64, a column per attribute of the schema,
+    holding nominal values as their codes and NaN for a missing or unseen value.
+    """
+
+    algorithm: str
+    settings: dict[str, Setting]
+    schema: Schema
+
+    @abstractmethod
+    def probabilities(self, matrix: Floats) -> Floats:
+        """A row per row and a column per class; each row sums to 1."""
+
+    @abstractmethod
+    def predict(self, matrix: Floats) -> Ints:
+        """Each row's class, as its position in the schema's classes."""
+
+    @abstractmethod
+    def explain(self, matrix: Floats) -> tuple[Ints, list[str]]:
+        """For each row, the position in the list of the path or rules that decided it."""
+
+    @abstractmethod
+    def used_attributes(self) -> list[int]:
+        """The columns of the matrix that predictions read, ascending."""
+
+    @abstractmethod
+    def size(self) -> dict[str, int]:
+        """Counts for a summary, such as leaves or rules; the first is the model's headline size."""
+
+    @abstractmethod
+    def text(self) -> str:
+        """The whole model for reading, each line ending in a newline."""

@@ -1,0 +1,95 @@
+"""Records (frozen dataclasses) as plain values, and back.
+
+A plain value is None, a bool, int, float, str or array, or a list or str-keyed dict of those.
+The way back follows the record's own annotations, so a peer or a file never chooses a type.
+"""
+
+import dataclasses
+import functools
+import types
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+from hec_miners.errors import HecError
+
+T = TypeVar("T")
+
+
+class RecordError(HecError):
+    """A plain value does not have the form of the record that it should be."""
+
+
+def to_plain(value: object) -> Any:
+    if dataclasses.is_dataclass(value):
+        return {f.name: to_plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
+    if isinstance(value, tuple | list):
+        return [to_plain(item) for item in value]
+    if isinstance(value, dict):
+        return {key: to_plain(item) for key, item in value.items()}
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def from_plain(kind: type[T], plain: object) -> T:
+    """Build a `kind`. An array may be given as nested lists, as JSON holds it."""
+    record: T = _build(kind, plain, getattr(kind, "__name__", "value"))
+    return record
+
+
+@functools.cache
+def _fields(kind: Any) -> dict[str, Any]:
+    hints = get_type_hints(kind, include_extras=True)
+    return {field.name: hints[field.name] for field in dataclasses.fields(kind)}
+
+
+def _build(kind: Any, plain: object, place: str) -> Any:
+    if kind is float and type(plain) is int and abs(plain) < 2**63:
+        return float(plain)
+    if type(plain) is kind:
+        return plain
+    origin, args = get_origin(kind), get_args(kind)
+    if origin is Annotated:
+        return _build_array(args[1], plain, place)
+    if origin is Literal and isinstance(plain, str) and plain in args:
+        return plain
+    if origin in (Union, types.UnionType):
+        return _build_either(args, plain, place)
+    if origin is tuple and isinstance(plain, list):
+        kinds = args[:1] * len(plain) if args[-1] is ... else args
+        if len(kinds) == len(plain):
+            return tuple(_build(k, item, place) for k, item in zip(kinds, plain, strict=True))
+    if origin is dict and isinstance(plain, dict):
+        return {_build(str, k, place): _build(args[1], v, place) for k, v in plain.items()}
+    if isinstance(kind, type) and dataclasses.is_dataclass(kind) and isinstance(plain, dict):
+        fields = _fields(kind)
+        if odd := sorted(map(str, fields.keys() ^ plain.keys())):
+            raise RecordError(f"{place} has a missing or unknown field, {odd[0]!r}")
+        return kind(**{n: _build(k, plain[n], f"{place}.{n}") for n, k in fields.items()})
+    raise RecordError(f"{place} has a value of the wrong type")
+
+
+def _build_either(kinds: tuple[Any, ...], plain: object, place: str) -> Any:
+    if type(plain) in kinds:
+        return plain
+    *others, last = (kind for kind in kinds if kind is not type(None))
+    for kind in others:
+        try:
+            return _build(kind, plain, place)
+        except RecordError:
+            continue
+    return _build(last, plain, place)
+
+
+def _build_array(dtype: Any, plain: object, place: str) -> Any:
+    if isinstance(plain, np.ndarray) and (dtype is None or plain.dtype == dtype):
+        # Kernels are compiled for writable, aligned arrays; a network buffer may be neither.
+        return np.require(plain, requirements="CAW")
+    if isinstance(plain, list) and dtype is not None:
+        try:
+            given = np.array(plain, dtype=object)
+            allowed = {"b": {bool}, "f": {int, float}}.get(np.dtype(dtype).kind, {int})
+            if set(map(type, given.ravel())) <= allowed:
+                return given.astype(dtype)
+        except (ValueError, OverflowError):
+            pass
+    raise RecordError(f"{place} is not an array of the right type")

@@ -1,0 +1,13 @@
+"""Every algorithm and task that an executor will run. A name from a peer is looked up only here."""
+
+from typing import Any
+
+from hec_miners.c45.plan import C45
+from hec_miners.model import Model
+from hec_miners.seam import Algorithm, Task
+
+_ALL: tuple[Algorithm[Any, Any], ...] = (C45,)
+
+ALGORITHMS = {algorithm.name: algorithm for algorithm in _ALL}
+CLASSIFIERS = {name: a for name, a in ALGORITHMS.items() if issubclass(a.result, Model)}
+TASKS: dict[str, type[Task[Any]]] = {task.kind: task for a in _ALL for task in a.tasks}

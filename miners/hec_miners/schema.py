@@ -1,0 +1,54 @@
+"""What a table's columns are: names, kinds and, for nominal ones, values in their fixed order."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+Kind = Literal["numeric", "nominal", "date", "datetime", "time"]
+
+_EPOCH = datetime(1970, 1, 1)
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """One column. Every kind but `nominal` is ordered and held as float64.
+
+    Dates and datetimes are seconds since 1970 (UTC where a zone was given); a time of day is
+    seconds since midnight.
+    """
+
+    name: str
+    kind: Kind
+    values: tuple[str, ...] = ()
+
+    @property
+    def nominal(self) -> bool:
+        return self.kind == "nominal"
+
+    def format(self, value: float) -> str:
+        """An ordered value as the shortest text that reads back as the same value."""
+        if self.kind == "numeric":
+            return repr(float(value) + 0.0).removesuffix(".0")
+        moment = _EPOCH + timedelta(seconds=float(value))
+        if self.kind == "time":
+            return moment.time().isoformat()
+        return moment.date().isoformat() if self.kind == "date" else moment.isoformat(" ")
+
+
+@dataclass(frozen=True)
+class SetAside:
+    """A column of the user's table that is not learnt from, and why."""
+
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Schema:
+    attributes: tuple[Attribute, ...]
+    target: Attribute
+    set_aside: tuple[SetAside, ...] = ()
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.target.values

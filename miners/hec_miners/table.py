@@ -1,0 +1,114 @@
+"""An encoded table, and the names of its arrays in a dataset."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hec_miners.arrays import Array, Bools, Floats, Ints
+from hec_miners.dataset import Data, Dataset, Layout, Need, even_blocks
+from hec_miners.schema import Attribute, Schema
+
+LABELS = "labels"
+WEIGHTS = "weights"
+MAX_LEVELS = 65_535
+
+
+@dataclass(frozen=True)
+class Column:
+    """One attribute's cells, in one of three forms.
+
+    - nominal: `cells` are unsigned codes into the attribute's values;
+    - ranked: `cells` are unsigned codes into `levels`, the ascending distinct values;
+    - raw: `cells` are float64, with NaN for missing.
+
+    The code for missing is one past the last value or level. An ordered column may take either
+    of its forms: no model depends on which.
+    """
+
+    cells: Array
+    levels: Floats | None = None
+
+    @property
+    def raw(self) -> bool:
+        return self.cells.dtype.kind == "f"
+
+    def numbers(self, attribute: Attribute, rows: Ints | slice = slice(None)) -> Floats:
+        """The cells as float64: values, or codes if nominal, with NaN for missing."""
+        if self.raw:
+            return self.cells[rows]
+        known = np.arange(len(attribute.values), dtype=float) if self.levels is None else self.levels
+        numbers: Floats = np.append(known, np.nan)[self.cells[rows]]
+        return numbers
+
+
+@dataclass(frozen=True)
+class Table:
+    """`labels` are codes into the schema's classes, with one past the last for "no class".
+
+    `weights` is None when every row weighs 1. A row of weight 0 is as good as absent.
+    """
+
+    schema: Schema
+    columns: tuple[Column, ...]
+    labels: Array
+    weights: Floats | None = None
+
+    @property
+    def rows(self) -> int:
+        return len(self.labels)
+
+    def matrix(self, rows: Ints | slice = slice(None)) -> Floats:
+        """Some rows in the form that models predict from."""
+        matrix = np.empty((len(self.labels[rows]), len(self.columns)))
+        for j, column in enumerate(self.columns):
+            matrix[:, j] = column.numbers(self.schema.attributes[j], rows)
+        return matrix
+
+    def without(self, held_out: Bools) -> "Table":
+        """The table less some rows. It shares its columns, so a cluster receives them once."""
+        labels = self.labels.copy()
+        labels[held_out] = len(self.schema.classes)
+        weights = np.where(held_out, 0.0, 1.0 if self.weights is None else self.weights)
+        return replace(self, labels=labels, weights=weights)
+
+    def dataset(self) -> Dataset:
+        arrays = {LABELS: self.labels}
+        part_sizes = {}
+        if self.weights is not None:
+            arrays[WEIGHTS] = self.weights
+        for j, column in enumerate(self.columns):
+            arrays[cells_name(j)] = column.cells
+            if column.levels is not None:
+                arrays[levels_name(j)] = column.levels
+                part_sizes[levels_name(j)] = [len(column.levels)]
+        return Dataset(self.schema, even_blocks(self.rows), arrays, part_sizes)
+
+
+def code_type(values: int) -> np.dtype[np.unsignedinteger]:
+    """The narrowest type for the codes of `values` values and the missing code."""
+    return np.dtype(np.uint8 if values < 1 << 8 else np.uint16 if values < 1 << 16 else np.uint32)
+
+
+def cells_name(attribute: int) -> str:
+    return f"cells/{attribute}"
+
+
+def levels_name(attribute: int) -> str:
+    return f"levels/{attribute}"
+
+
+def column_needs(layout: Layout, attributes: list[int], blocks: range | None = None) -> list[Need]:
+    """What a task needs in order to read these attributes, the labels and the weights."""
+    by_row = [LABELS, WEIGHTS, *map(cells_name, attributes)]
+    return [
+        Need(tuple(name for name in by_row if name in layout.arrays), blocks),
+        Need(tuple(name for name in map(levels_name, attributes) if name in layout.arrays)),
+    ]
+
+
+def read_column(data: Data, attribute: int, block: int | None = None) -> Column:
+    cells, levels = cells_name(attribute), levels_name(attribute)
+    return Column(
+        data.whole(cells) if block is None else data.part(cells, block),
+        data.whole(levels) if levels in data.layout.arrays else None,
+    )

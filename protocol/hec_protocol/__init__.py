@@ -1,0 +1,1 @@
+"""What travels between server, workers and users. It knows no algorithm."""

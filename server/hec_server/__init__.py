@@ -1,0 +1,1 @@
+"""`hec-server`: holds datasets, runs plans and shares their tasks out."""
