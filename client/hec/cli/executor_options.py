@@ -1,0 +1,107 @@
+"""Where a job runs: on threads, on private workers or on a running cluster."""
+
+import functools
+import os
+import sys
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from hec_miners.errors import HecError
+from hec_miners.seam import Executor
+from hec_miners.threads import Threads
+
+if TYPE_CHECKING:
+    from hec.cluster.client import Cluster
+
+Command = Callable[..., None]
+
+_SERVER = click.option("--server", metavar="HOST:PORT", help="A running cluster. [HEC_SERVER]")
+_KEY = click.option("--key", metavar="FILE", help="That cluster's key file. [HEC_KEY]")
+_WORKERS = click.option(
+    "--workers",
+    type=click.IntRange(1, 256),
+    metavar="N",
+    help="Run on a private server and N worker processes.",
+)
+_THREADS = click.option(
+    "--threads",
+    type=click.IntRange(1, 1024),
+    metavar="N",
+    help="Threads to run on. [all cores; with --workers, 1 in each]",
+)
+
+
+@dataclass(frozen=True)
+class Placement:
+    threads: int | None = None
+    workers: int | None = None
+    server: str | None = None
+    key: str | None = None
+
+    def executor(self) -> AbstractContextManager[Executor]:
+        """Enter this before reading the data: a wrong address fails early, and workers start."""
+        if self.server:
+            return self.cluster()
+        if self.workers:
+            from hec.cluster import local_cluster
+
+            return local_cluster(self.workers, threads=self.threads or 1)
+        return nullcontext(Threads(self.threads))
+
+    def cluster(self) -> "Cluster":
+        from hec.cluster import connect
+
+        if not self.server:
+            raise HecError("no cluster is named. Give --server HOST:PORT, or set HEC_SERVER.")
+        if not self.key:
+            raise HecError(
+                f"the cluster at {self.server} needs its key. Give --key FILE, or set HEC_KEY: "
+                "the file is cluster.key in the server's state folder."
+            )
+        return connect(self.server, key=self.key, announce=_announce)
+
+
+def executor_options(command: Command) -> Command:
+    """Add --threads, --workers, --server and --key. The command receives `placement`."""
+
+    @functools.wraps(command)
+    def with_placement(
+        threads: int | None, workers: int | None, server: str | None, key: str | None, **rest: Any
+    ) -> None:
+        if not (threads or workers):
+            placement = _remote(server, key)
+            if key and not placement.server:
+                raise HecError("--key is for a running cluster. Give --server HOST:PORT with it.")
+        elif server or key:
+            raise HecError(
+                f"{'--workers' if workers else '--threads'} runs the job on this machine, and "
+                f"{'--server' if server else '--key'} is for a running cluster. Give one of them."
+            )
+        else:
+            placement = Placement(threads, workers)
+        command(placement=placement, **rest)
+
+    return _THREADS(_WORKERS(_SERVER(_KEY(with_placement))))
+
+
+def cluster_options(command: Command) -> Command:
+    """Add --server and --key. The command receives the connected `cluster`."""
+
+    @functools.wraps(command)
+    def with_cluster(server: str | None, key: str | None, **rest: Any) -> None:
+        with _remote(server, key).cluster() as cluster:
+            command(cluster=cluster, **rest)
+
+    return _SERVER(_KEY(with_cluster))
+
+
+def _remote(server: str | None, key: str | None) -> Placement:
+    return Placement(server=server or os.getenv("HEC_SERVER"), key=key or os.getenv("HEC_KEY"))
+
+
+def _announce(job: str) -> None:
+    print(f"Job {job} is on the cluster. `hec fetch {job}` gets it later.", file=sys.stderr)
