@@ -11,11 +11,20 @@ from hec_miners.errors import HecError
 from hec_miners.registry import CLASSIFIERS
 
 _OPTIONS: dict[str, tuple[Any, str]] = {
-    "unpruned": (bool, "Keep the tree as grown."),
+    "unpruned": (bool, "Keep the tree or the rules as grown."),
     "min_cases": (int, "Cases that at least two branches of a test must get."),
     "confidence": (float, "Confidence of the pruning estimate; lower prunes more."),
     "max_depth": (int, "Most tests on a path from the root."),
     "class_weight": (click.Choice(["balanced"]), "Give each class the same total weight."),
+    "min_support": (float, "Share of all rows that a rule must get right."),
+    "min_confidence": (float, "Share of the rows it matches that a rule must get right."),
+    "max_length": (int, "Most conditions in a rule."),
+    "max_candidates": (int, "Stop before a length of rule that would pass this many candidates."),
+    "min_gain": (float, "Least FOIL gain of a condition; by default it grows with the rows."),
+    "decay": (float, "Factor on a row's weight each time a rule covers it."),
+    "min_weight": (float, "Finish a class when this share of its weight is left."),
+    "gain_similarity": (float, "Also follow conditions with this share of the best gain."),
+    "best_k": (int, "Matching rules of each class that vote."),
 }
 
 algorithm_option = click.option(
@@ -38,7 +47,9 @@ def settings_options(command: Callable[..., None]) -> Callable[..., None]:
 
     for name, (kind, text) in reversed(_OPTIONS.items()):
         form: dict[str, Any] = {"is_flag": True} if kind is bool else {"type": kind}
-        click.option(_flag(name), default=None, help=f"{text} [{_users(name)}]", **form)(with_chosen)
+        click.option(_flag(name), default=None, help=f"{text} [{_users(name)}]", **form)(
+            with_chosen
+        )
     return with_chosen
 
 
@@ -72,6 +83,6 @@ def _users(name: str) -> str:
         if name in (defaults := _defaults(algorithm)):
             by_default.setdefault(defaults[name], []).append(algorithm)
     return "; ".join(
-        ", ".join(names) + (f": {default}" if default else "")
+        ", ".join(names) + (f": {default:g}" if default else "")
         for default, names in by_default.items()
     )

@@ -1,0 +1,156 @@
+"""Mining class rules level by level."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from hec_miners.arrays import Array, Int32s, Ints
+from hec_miners.counting.blocks import add_up
+from hec_miners.counting.lattice import Level, candidates, single_items
+from hec_miners.dataset import Data
+from hec_miners.rules.block import ItemTask
+from hec_miners.rules.counts import Census
+from hec_miners.rules.items import NO_ITEM, Items, stacked
+from hec_miners.seam import Context, Plan
+
+
+@dataclass(frozen=True, eq=False)
+class CountCandidates(ItemTask[Ints]):
+    """For each itemset, the rows of its own class that hold it. `labels` ascend."""
+
+    kind: ClassVar[str] = "cba.candidates"
+    sets: Int32s
+    labels: Ints
+
+    def run(self, data: Data) -> Ints:
+        from hec_miners.counting.kernels import count_sets
+
+        rows = self.rows(data)
+        bits, sets = rows.item_bits(self.sets)
+        counts = np.empty((len(sets), 1), np.int64)
+        starts = self.labels.searchsorted(np.arange(len(rows.bounds)))
+        for label in np.flatnonzero(np.diff(starts)):
+            own = slice(starts[label], starts[label + 1])
+            count_sets(bits, sets[own], rows.bounds[label : label + 2], counts[own])
+        return counts[:, 0]
+
+
+@dataclass(frozen=True, eq=False)
+class CountClasses(ItemTask[Ints]):
+    """For each itemset, the rows of every class that hold it."""
+
+    kind: ClassVar[str] = "cba.classes"
+    sets: Int32s
+
+    def run(self, data: Data) -> Ints:
+        from hec_miners.counting.kernels import count_sets
+
+        rows = self.rows(data)
+        counts = np.empty((len(self.sets), len(rows.item_counts)), np.int64)
+        count_sets(*rows.item_bits(self.sets), rows.bounds, counts)
+        return counts
+
+
+@dataclass(frozen=True, eq=False)
+class ClassRules:
+    bodies: Int32s
+    labels: Ints
+    class_counts: Ints
+
+    def take(self, index: Array | slice) -> "ClassRules":
+        return ClassRules(self.bodies[index], self.labels[index], self.class_counts[index])
+
+
+def mine_class_rules(
+    context: Context,
+    census: Census,
+    min_counts: Sequence[int],
+    min_confidence: float,
+    max_length: int | None,
+    max_candidates: int,
+) -> Plan[ClassRules]:
+    """The frequent, confident rules in order of precedence. Each class has its own minimum count."""
+    items, minimums = census.items, np.array(min_counts)
+    levels = [single_items(np.flatnonzero(row)) for row in census.item_counts >= minimums[:, None]]
+    tried = np.count_nonzero(census.item_counts.any(axis=0)) * np.count_nonzero(census.class_counts)
+    room = max(0, max_candidates - int(tried))
+    bodies, class_counts = [], [np.empty((0, len(levels)), np.int64)]
+    while any(levels):
+        sets = _distinct(np.vstack([level.sets for level in levels if level]))
+        bodies.append(sets)
+        class_counts.append((yield from _count_classes(context, items, sets)))
+        if len(bodies) == max_length:
+            break
+        longer = _longer(levels, items, room)
+        if longer is None:
+            context.notices.append(
+                f"The search stopped at rules of {len(bodies)} condition{'s' * (len(bodies) > 1)}, "
+                f"because longer ones would take it past {max_candidates:,} candidates. To search "
+                "further, raise --max-candidates or --min-support."
+            )
+            break
+        room -= sum(map(len, longer))
+        levels = yield from _frequent(context, items, longer, minimums)
+    counts = np.vstack(class_counts)
+    labels = np.where(counts >= minimums, counts, 0).argmax(axis=1)
+    return _by_precedence(ClassRules(stacked(bodies), labels, counts), min_confidence)
+
+
+def _distinct(sets: Int32s) -> Int32s:
+    sets = sets[np.lexsort(sets.T[::-1])]
+    return sets[np.append(True, (sets[1:] != sets[:-1]).any(axis=1))]
+
+
+def _longer(levels: list[Level], items: Items, room: int) -> list[Level] | None:
+    """Each class's candidates for the next level, or None if there are more than `room`."""
+    longer = []
+    for level in levels:
+        nothing = single_items(np.empty(0, np.int64))
+        longer.append(next(candidates(level, items.columns, room + 1), nothing))
+        room -= len(longer[-1])
+        if room < 0:
+            return None
+    return longer
+
+
+def _frequent(
+    context: Context, items: Items, levels: list[Level], minimums: Ints
+) -> Plan[list[Level]]:
+    if not any(levels):
+        return levels
+    sizes = [len(level) for level in levels]
+    sets = np.vstack([level.sets for level in levels if level])
+    labels = np.arange(len(levels)).repeat(sizes)
+
+    def task(block: int, share: int, part: slice) -> CountCandidates:
+        return CountCandidates(block, share, items.cuts, sets[part], labels[part])
+
+    steps = len(sets) * context.layout.rows / 64 / len(levels)
+    counts = yield from add_up(context, task, (len(sets),), "mining", _step(sets), steps)
+    keeps = np.split(counts >= minimums[labels], np.cumsum(sizes)[:-1])
+    return [level.where(keep) for level, keep in zip(levels, keeps, strict=True)]
+
+
+def _count_classes(context: Context, items: Items, sets: Int32s) -> Plan[Ints]:
+    def task(block: int, share: int, part: slice) -> CountClasses:
+        return CountClasses(block, share, items.cuts, sets[part])
+
+    shape, steps = (len(sets), len(items.schema.classes)), len(sets) * context.layout.rows / 64
+    return (yield from add_up(context, task, shape, "mining", _step(sets), steps))
+
+
+def _step(sets: Int32s) -> str:
+    return f"length {sets.shape[1]}"
+
+
+def _by_precedence(rules: ClassRules, min_confidence: float) -> ClassRules:
+    correct = rules.class_counts[np.arange(len(rules.labels)), rules.labels]
+    matched = rules.class_counts.sum(axis=1)
+    # Confidence to 62 binary places: a float would tie unequal ones past 90 million rows.
+    high, rest = np.divmod(correct << 31, matched)
+    confidence = (high << 31) + (rest << 31) // matched
+    lengths = (rules.bodies != NO_ITEM).sum(axis=1)
+    order = np.lexsort([*rules.bodies.T[::-1], lengths, -correct, -confidence])
+    return rules.take(order[(correct / matched >= min_confidence)[order]])

@@ -1,0 +1,72 @@
+"""The M1 classifier, from counts alone.
+
+M1 goes through the rules in order, selects one if it gets a remaining row right, and then removes
+all the rows that it matches. Here every rule starts undecided, and a round counts two things among
+the rows of a rule's class that it matches:
+
+- *sure* rows, which no earlier rule matches. One of them selects the rule.
+- *possible* rows, which no earlier rule matches that is selected or of the same class. With none
+  of them the rule is dropped.
+
+A round settles at least the first undecided rule, and nearly always all in a few rounds.
+"""
+
+import itertools
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from hec_miners.arrays import Bools, Int32s, Ints
+from hec_miners.cba.mining import ClassRules
+from hec_miners.counting.blocks import add_up
+from hec_miners.dataset import Data
+from hec_miners.rules.block import ItemTask
+from hec_miners.rules.counts import count_uncovered
+from hec_miners.rules.items import Items
+from hec_miners.seam import Context, Plan
+
+
+@dataclass(frozen=True, eq=False)
+class CountClaims(ItemTask[Ints]):
+    kind: ClassVar[str] = "cba.claims"
+    bodies: Int32s
+    labels: Ints
+    chosen: Bools
+
+    def run(self, data: Data) -> Ints:
+        from hec_miners.cba.kernels import count_claims
+
+        rows = self.rows(data)
+        counts = np.empty((len(self.labels), 2), np.int64)
+        count_claims(*rows.item_bits(self.bodies), self.labels, self.chosen, rows.bounds, counts)
+        return counts
+
+
+def select_rules(context: Context, items: Items, rules: ClassRules) -> Plan[ClassRules]:
+    chosen = np.zeros(len(rules.labels), np.bool_)
+    for number in itertools.count(1):
+        if chosen.all():
+            break
+        sure, possible = (yield from _claims(context, items, rules, chosen, f"pass {number}")).T
+        rules, chosen = rules.take(possible > 0), (sure > 0)[possible > 0]
+    return rules
+
+
+def cut_list(context: Context, items: Items, rules: ClassRules) -> Plan[tuple[ClassRules, Ints]]:
+    """The shortest prefix with the fewest errors, and the class counts of the rows it leaves."""
+    every = np.ones(len(rules.labels), np.bool_)
+    decided = yield from count_uncovered(context, items, rules.bodies, every)
+    left = decided[::-1].cumsum(axis=0)[::-1]
+    right = np.append(0, decided[np.arange(len(every)), rules.labels].cumsum())
+    length = int((right + left.max(axis=1)).argmax())
+    return rules.take(slice(length)), left[length]
+
+
+def _claims(
+    context: Context, items: Items, rules: ClassRules, chosen: Bools, step: str
+) -> Plan[Ints]:
+    def task(block: int, share: int, _: slice) -> CountClaims:
+        return CountClaims(block, share, items.cuts, rules.bodies, rules.labels, chosen)
+
+    return (yield from add_up(context, task, (len(chosen), 2), "selecting", step))

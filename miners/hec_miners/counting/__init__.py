@@ -1,0 +1,1 @@
+"""What every learner that counts over blocks of rows shares."""

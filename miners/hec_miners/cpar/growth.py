@@ -1,0 +1,133 @@
+"""Growing rules: for each class, one tree of similar rules after another.
+
+A class's own rows are *positive* and the others *negative*. Weights stay as they are while a tree
+grows; then each rule that it emitted lightens the positive rows that it matches.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hec_miners.arrays import Floats, Int32s, Ints
+from hec_miners.counting.blocks import add_up
+from hec_miners.cpar.settings import CPARSettings
+from hec_miners.cpar.weighing import FULL_WEIGHT, Weigh
+from hec_miners.rules.counts import Census
+from hec_miners.rules.items import Items, padded, stacked
+from hec_miners.seam import Context, Plan
+
+Body = tuple[int, ...]
+
+MAX_BRANCHES = 1000  # open rules in one level of a tree
+_REMEMBERED_COUNTS = 1 << 23
+_GAIN_DECIMALS = 9
+
+
+@dataclass(eq=False)
+class _Learner:
+    """One class's current tree. The class is finished when no rule is `open`."""
+
+    label: int
+    min_gain: float
+    enough: float  # the positive weight at which to stop
+    open: list[Body]
+    leaves: list[Body]
+    narrowed: bool = False
+
+    def advance(self, gains: Floats, weight: float, settings: CPARSettings) -> list[Body]:
+        """Grow one level. Returns the tree's rules if that completes it."""
+        floors = np.maximum(self.min_gain, settings.gain_similarity * gains.max(axis=1))
+        rules, items = np.nonzero(gains >= floors[:, None])
+        if not self.open[0] and (weight <= self.enough or not len(items)):
+            self.open = []
+            return []
+        longer: dict[Body, None] = {}
+        for i in np.argsort(-gains[rules, items], kind="stable").tolist():
+            if len(longer) == MAX_BRANCHES:
+                self.narrowed = True
+                break
+            longer[tuple(sorted((*self.open[rules[i]], int(items[i]))))] = None
+        growing = set(rules.tolist())
+        self.leaves += [body for r, body in enumerate(self.open) if r not in growing]
+        self.open = sorted(longer)
+        if self.open and len(self.open[0]) != settings.max_length:
+            return []
+        finished, self.leaves, self.open = self.leaves + self.open, [], [()]
+        return finished
+
+
+class _Scales:
+    """Weighs open rules over all blocks. It remembers negative counts, which never change."""
+
+    def __init__(self, context: Context, items: Items, decay: float) -> None:
+        self._context, self._items, self._decay = context, items, decay
+        self._negatives: dict[tuple[int, Body], Ints] = {}
+        self.bodies, self.labels = padded([]), np.empty(0, np.int64)
+
+    def emit(self, label: int, bodies: list[Body]) -> None:
+        if bodies:
+            self.bodies = stacked([self.bodies, padded(bodies)])
+            self.labels = np.append(self.labels, [label] * len(bodies))
+
+    def weigh(self, rules: list[tuple[int, Body]]) -> Plan[tuple[Floats, Ints]]:
+        """The positive weights and negative counts of each rule with each item."""
+        items, known = self._items, self._negatives
+        if len(known) * len(items) > _REMEMBERED_COUNTS:
+            known.clear()
+        new = [rule for rule in rules if rule not in known]
+        bodies = padded([body for _, body in rules + new])
+        labels = np.array([label for label, _ in rules + new], np.int64)
+        negatives = np.arange(len(labels)) >= len(rules)
+
+        def task(block: int, share: int, part: slice) -> Weigh:
+            asked = bodies[part], labels[part], negatives[part]
+            return Weigh(block, share, items.cuts, self._decay, self.bodies, self.labels, *asked)
+
+        # Guessing that each condition leaves a third of the rows.
+        steps = sum(3.0 ** -len(body) for _, body in rules + new if body)
+        steps *= self._context.layout.rows * len(items.attributes) / 2
+        shape, step = (len(labels), len(items)), f"{len(self.labels):,} rules"
+        sums = yield from add_up(self._context, task, shape, "growing", step, steps)
+        known.update(zip(new, sums[len(rules) :].copy(), strict=True))
+        return sums[: len(rules)] / FULL_WEIGHT, np.array([known[rule] for rule in rules])
+
+
+def grow_rules(
+    context: Context, census: Census, settings: CPARSettings
+) -> Plan[tuple[Int32s, Ints]]:
+    """The distinct rules of all classes, as bodies and labels."""
+    items = census.items
+    learners = [
+        _Learner(c, settings.gain_floor(n, census.rows), settings.min_weight * n, [()], [])
+        for c, n in enumerate(census.class_counts.tolist())
+        if n and len(items)
+    ]
+    scales = _Scales(context, items, float(settings.decay))
+    while busy := [learner for learner in learners if learner.open]:
+        rules = [(learner.label, body) for learner in busy for body in learner.open]
+        gains, weights = _foil_gains(items, *(yield from scales.weigh(rules)))
+        start = 0
+        for learner in busy:
+            own = gains[start : start + len(learner.open)]
+            scales.emit(learner.label, learner.advance(own, weights[start], settings))
+            start += len(own)
+    if any(learner.narrowed for learner in learners):
+        context.notices.append(
+            f"Many columns say the same, so only the best {MAX_BRANCHES:,} similar rules were "
+            "followed at a time. Leave out repeated columns with --ignore."
+        )
+    distinct = np.unique(np.column_stack([scales.labels, scales.bodies]), axis=0)
+    return distinct[:, 1:].astype(np.int32), distinct[:, 0].copy()
+
+
+def _foil_gains(items: Items, positives: Floats, negatives: Ints) -> tuple[Floats, Floats]:
+    """The gain of adding each item to each rule, and each rule's own positive weight."""
+    # With its gaps, any one attribute accounts for every row.
+    first = slice(items.gaps[0] + 1)
+    weights = positives[:, first].sum(axis=1, keepdims=True)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        before = np.log(weights / (weights + negatives[:, first].sum(axis=1, keepdims=True)))
+        gains = positives * (np.log(positives / (positives + negatives)) - before)
+    gains[positives == 0] = 0
+    gains[:, items.gaps] = 0
+    return gains.round(_GAIN_DECIMALS), weights[:, 0]

@@ -1,0 +1,47 @@
+"""CPAR's settings. The defaults are Yin and Han's, but for `min_gain` and `unpruned`."""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+
+from hec_miners.counting.thresholds import check_count, check_fraction
+from hec_miners.errors import HecError
+
+PUBLISHED_MIN_GAIN = 0.7
+_GAIN_PER_ROW = 0.0005
+_GAIN_PER_RARE_ROW = 0.01
+_MAX_DECAY = 0.99
+
+
+@dataclass(frozen=True)
+class CPARSettings:
+    min_gain: float | None = None  # None: see `gain_floor`
+    decay: float = 2 / 3
+    min_weight: float = 0.05
+    gain_similarity: float = 0.99
+    best_k: int = 5
+    max_length: int | None = None
+    unpruned: bool = False  # skip the coverage pass
+
+    def __post_init__(self) -> None:
+        for name in ("decay", "min_weight", "gain_similarity"):
+            check_fraction(name, getattr(self, name))
+        if self.decay > _MAX_DECAY:
+            raise HecError(f"decay must be at most {_MAX_DECAY}, or the same rules recur for ever.")
+        gain: object = self.min_gain
+        if gain is not None and not (isinstance(gain, Real) and 0 < float(gain) < math.inf):
+            raise HecError(f"min_gain must be a number above 0, such as 0.7, not {gain!r}.")
+        check_count("best_k", self.best_k)
+        if self.max_length is not None:
+            check_count("max_length", self.max_length)
+
+    def gain_floor(self, class_rows: int, rows: int) -> float:
+        """The least gain worth a condition.
+
+        Gain grows with the rows, so on a large table noise passes any fixed floor. But no gain can
+        be large where the class, or the rest, is rare: there the floor follows the rarer side.
+        """
+        if self.min_gain is not None:
+            return self.min_gain
+        rarer = min(class_rows, rows - class_rows)
+        return max(PUBLISHED_MIN_GAIN, min(_GAIN_PER_ROW * rows, _GAIN_PER_RARE_ROW * rarer))

@@ -1,0 +1,1 @@
+"""What rule classifiers share: items, counting tasks, and the rules and models that result."""

@@ -1,0 +1,113 @@
+"""A block of rows in the form that rules are counted on."""
+
+from dataclasses import dataclass
+from itertools import chain
+from typing import TypeVar
+
+import numpy as np
+
+from hec_miners.arrays import Array, Int32s, Ints, UInt64s
+from hec_miners.counting.blocks import BlockTask
+from hec_miners.dataset import Data, Layout, Need
+from hec_miners.discretise.plan import Cuts
+from hec_miners.rules.items import Items, item_attributes
+from hec_miners.table import LABELS, code_type, column_needs, read_column
+
+R_co = TypeVar("R_co", covariant=True)
+
+
+@dataclass(frozen=True, eq=False)
+class ItemBlock:
+    """The rows that have a class, sorted by class. Each class is padded to whole words of 64.
+
+    A *plane* is the bit set of one binary digit of an attribute's codes. An item's own bit set is
+    a few ANDs away, and 4,000 values take 12 planes, not 4,000. Plane 0 marks the real rows.
+    """
+
+    bounds: UInt64s  # class c has words bounds[c] to bounds[c + 1]
+    codes: Array  # a row per row, a column per attribute that has items
+    planes: UInt64s
+    digits: Ints  # for each item: its first plane, one past its last, and its code
+    offsets: UInt64s  # of each attribute's first item
+    item_counts: Ints  # a row per class; the last column counts all its rows
+
+    @property
+    def nbytes(self) -> int:
+        return self.codes.nbytes + self.planes.nbytes + self.digits.nbytes + self.item_counts.nbytes
+
+    def matches(self, bodies: Int32s) -> UInt64s:
+        """A bit set for each rule."""
+        from hec_miners.rules.kernels import match
+
+        bits = np.empty((len(bodies), self.planes.shape[1]), np.uint64)
+        match(self.planes, self.digits, bodies, bits)
+        return bits
+
+    def item_bits(self, bodies: Int32s) -> tuple[UInt64s, Int32s]:
+        """Bit sets of the items in these rules, and the rules as positions among them.
+
+        Padding becomes the last position, whose bit set holds every row.
+        """
+        used = np.zeros(len(self.digits) + 1, np.bool_)
+        used[bodies] = True
+        items = np.append(np.flatnonzero(used[:-1]), -1).astype(np.int32)
+        positions = np.zeros(len(used), np.int32)
+        positions[items] = np.arange(len(items))
+        return self.matches(items[:, None]), positions[bodies]
+
+
+@dataclass(frozen=True, eq=False)
+class ItemTask(BlockTask[R_co]):
+    cuts: Cuts
+
+    def needs(self, layout: Layout) -> list[Need]:
+        attributes = item_attributes(layout.schema, self.cuts)
+        return column_needs(layout, attributes, range(self.block, self.block + 1))
+
+    def memory(self, layout: Layout) -> int:
+        return layout.block_rows[self.block] * (8 * len(self.cuts) + 64)
+
+    def rows(self, data: Data) -> ItemBlock:
+        key = ("items", self.block, self.cuts)
+        return data.cache.get(key, lambda: _build(data, self.block, self.cuts))
+
+
+def _build(data: Data, block: int, cuts: Cuts) -> ItemBlock:
+    items, classes = Items(data.layout.schema, cuts), len(data.layout.schema.classes)
+    labels = data.part(LABELS, block)
+    sizes = np.bincount(labels, minlength=classes)[:classes]
+    bounds = np.append(0, (-(-sizes // 64)).cumsum())
+    by_row = np.empty((len(items.attributes), len(labels)), code_type(max([1, *items.values])))
+    for position, attribute in enumerate(items.attributes):
+        by_row[position] = items.encode(attribute, read_column(data, attribute, block))
+
+    order = labels.argsort(kind="stable")[: sizes.sum()]
+    places = np.arange(len(order)) + (64 * bounds[:-1] - sizes.cumsum() + sizes).repeat(sizes)
+    real = np.zeros(64 * bounds[-1], np.bool_)
+    real[places] = True
+    sources = np.zeros(len(real), np.int64)
+    sources[places] = order
+    by_row = by_row.take(sources, axis=1)
+
+    widths = [values.bit_length() for values in items.values]
+    digits = (by_row[j] & (1 << d) for j, width in enumerate(widths) for d in range(width))
+    planes = [np.packbits(plane, bitorder="little") for plane in chain([real], digits)]
+    ends = np.cumsum([1, *widths])
+    return ItemBlock(
+        bounds.astype(np.uint64),
+        np.ascontiguousarray(by_row.T),
+        np.array(planes).view(np.uint64),
+        np.column_stack([ends[items.columns], ends[items.columns + 1], items.codes]),
+        items.offsets.astype(np.uint64),
+        _item_counts(items, by_row, 64 * bounds, sizes),
+    )
+
+
+def _item_counts(items: Items, columns: Array, starts: Ints, sizes: Ints) -> Ints:
+    counts = np.zeros((len(sizes), len(items) + 1), np.int64)
+    counts[:, -1] = sizes
+    for label in np.flatnonzero(sizes):
+        for offset, codes in zip(items.offsets, columns, strict=True):
+            found = np.bincount(codes[starts[label] : starts[label] + sizes[label]])
+            counts[label, offset : offset + len(found)] = found
+    return counts

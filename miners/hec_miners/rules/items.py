@@ -1,0 +1,86 @@
+"""Items: an attribute with one of its values or intervals.
+
+Items are numbered by attribute, then by value. Each attribute ends with one number for its gaps,
+which is counted like an item and never used in a rule:
+
+    outlook = rain   outlook = sun   (gap)   age <= 30   age > 30   (gap)
+    0                1               2       3           4          5
+
+Plans and tasks pass rules as rows of item numbers, padded with NO_ITEM.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hec_miners.arrays import Array, Int32s, Ints
+from hec_miners.discretise.plan import Cuts
+from hec_miners.rules.rule import Condition, Rule
+from hec_miners.schema import Schema
+from hec_miners.table import Column
+
+NO_ITEM = -1
+
+
+def item_attributes(schema: Schema, cuts: Cuts) -> list[int]:
+    """The attributes that have items. An ordered one without a cut has none."""
+    return [j for j, attribute in enumerate(schema.attributes) if attribute.values or cuts[j]]
+
+
+class Items:
+    def __init__(self, schema: Schema, cuts: Cuts) -> None:
+        self.schema, self.cuts = schema, cuts
+        self.attributes = item_attributes(schema, cuts)
+        # These three are by position in `attributes`; `values` is also the code of a gap.
+        self.values = [
+            len(schema.attributes[j].values) or len(cuts[j]) + 1 for j in self.attributes
+        ]
+        spans = np.array(self.values, np.int64) + 1
+        self.offsets = spans.cumsum() - spans
+        self.gaps = spans.cumsum() - 1
+        # And these two by item.
+        self.columns = np.arange(len(spans), dtype=np.int32).repeat(spans)
+        self.codes = np.arange(len(self.columns)) - self.offsets[self.columns]
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    def encode(self, attribute: int, column: Column) -> Array:
+        """Each cell's value or interval, with one past the last for a gap."""
+        cuts = self.cuts[attribute]
+        if not cuts:
+            return column.cells
+        values = column.cells if column.levels is None else np.append(column.levels, np.nan)
+        codes = np.where(np.isnan(values), len(cuts) + 1, np.searchsorted(cuts, values))
+        return codes if column.levels is None else codes.take(column.cells)
+
+    def condition(self, item: int) -> Condition:
+        attribute, code = self.attributes[self.columns[item]], int(self.codes[item])
+        if not self.cuts[attribute]:
+            return Condition(attribute, value=code)
+        ends = (None, *self.cuts[attribute], None)
+        return Condition(attribute, above=ends[code], up_to=ends[code + 1])
+
+    def rules(self, bodies: Int32s, labels: Ints, class_counts: Ints) -> tuple[Rule, ...]:
+        rows = zip(bodies.tolist(), labels.tolist(), class_counts.tolist(), strict=True)
+        return tuple(
+            Rule(tuple(self.condition(i) for i in body if i != NO_ITEM), label, tuple(counts))
+            for body, label, counts in rows
+        )
+
+
+def padded(bodies: Sequence[Sequence[int]]) -> Int32s:
+    width = max([1, *map(len, bodies)])
+    rows = [[*body, *[NO_ITEM] * (width - len(body))] for body in bodies]
+    return np.array(rows, np.int32).reshape(-1, width)
+
+
+def stacked(parts: Sequence[Int32s]) -> Int32s:
+    """Padded rules of several widths as one array."""
+    width = max([1, *(part.shape[1] for part in parts)])
+    bodies = np.full((sum(map(len, parts)), width), NO_ITEM, np.int32)
+    start = 0
+    for part in parts:
+        bodies[start : start + len(part), : part.shape[1]] = part
+        start += len(part)
+    return bodies

@@ -1,0 +1,92 @@
+"""Models made of rules, and the simplest of them: a list in which the first match decides."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hec_miners.arrays import Floats, Ints
+from hec_miners.model import Model
+from hec_miners.records import RecordError
+from hec_miners.rules.rule import Rule, matches
+
+
+@dataclass(frozen=True, eq=False)
+class RuleModel(Model):
+    cuts: tuple[tuple[float, ...], ...]  # of each attribute, as it was discretised
+    class_counts: tuple[int, ...]  # of all training rows
+    rules: tuple[Rule, ...]
+    default: int  # the class of a row that no rule matches
+    default_counts: tuple[int, ...]  # of such training rows, or of all if there were none
+
+    def __post_init__(self) -> None:
+        classes = len(self.schema.classes)
+        tallies = [self.class_counts, self.default_counts, *(r.class_counts for r in self.rules)]
+        if not all(len(t) == classes and 0 < sum(t) < 2**62 and min(t) >= 0 for t in tallies):
+            raise RecordError("its class counts do not fit its classes")
+        if len(self.cuts) != len(self.schema.attributes) or self.default not in range(classes):
+            raise RecordError("its cuts or default class do not fit its columns")
+        for number, rule in enumerate(self.rules, 1):
+            fitting = rule.conditions and all(c.fits(self.schema) for c in rule.conditions)
+            if not fitting or rule.label not in range(classes) or not self.class_counts[rule.label]:
+                raise RecordError(f"rule {number} does not fit its columns and classes")
+
+    def support(self, rule: Rule) -> float:
+        """The share of the training rows that the rule matches and gets right."""
+        return rule.correct / sum(self.class_counts)
+
+    def lift(self, rule: Rule) -> float:
+        return (
+            rule.correct * sum(self.class_counts) / (rule.matched * self.class_counts[rule.label])
+        )
+
+    def used_attributes(self) -> list[int]:
+        return sorted({condition.attribute for rule in self.rules for condition in rule.conditions})
+
+    def size(self) -> dict[str, int]:
+        return {"rules": len(self.rules), "conditions": sum(len(r.conditions) for r in self.rules)}
+
+    def text(self) -> str:
+        width = len(str(len(self.rules)))
+        lines = [
+            f"{number:>{width}}. {rule.text(self.schema)}  ({self._figures(rule)})\n"
+            for number, rule in enumerate(self.rules, 1)
+        ]
+        return "".join(lines) + f"otherwise {self.schema.classes[self.default]}\n"
+
+    def _figures(self, rule: Rule) -> str:
+        return f"{rule.correct} of {rule.matched}, confidence {rule.confidence:.3f}"
+
+    def _reason(self, positions: list[int]) -> str:
+        """Names the rules at these positions; one past the last rule stands for none."""
+        reasons = [
+            f"rule {i + 1}: {self.rules[i].text(self.schema)}"
+            for i in positions
+            if i < len(self.rules)
+        ]
+        return "; ".join(reasons) or f"no rule matches, so {self.schema.classes[self.default]}"
+
+
+@dataclass(frozen=True, eq=False)
+class RuleList(RuleModel):
+    """The first rule that matches decides, and its class counts give the probabilities."""
+
+    def probabilities(self, matrix: Floats) -> Floats:
+        counts = np.array([*(rule.class_counts for rule in self.rules), self.default_counts])
+        shares: Floats = counts / counts.sum(axis=1, keepdims=True)
+        return shares[self._first_matches(matrix)]
+
+    def predict(self, matrix: Floats) -> Ints:
+        labels = np.array([*(rule.label for rule in self.rules), self.default], np.int64)
+        return labels[self._first_matches(matrix)]
+
+    def explain(self, matrix: Floats) -> tuple[Ints, list[str]]:
+        return self._first_matches(matrix), [self._reason([i]) for i in range(len(self.rules) + 1)]
+
+    def _first_matches(self, matrix: Floats) -> Ints:
+        first = np.full(len(matrix), len(self.rules), np.int64)
+        for chunk, matched_by_rule in matches(self.rules, matrix):
+            undecided = np.ones(len(first[chunk]), np.bool_)
+            for position, matched in enumerate(matched_by_rule):
+                rows = np.flatnonzero(matched & undecided)
+                first[chunk][rows], undecided[rows] = position, False
+        return first
