@@ -52,4 +52,6 @@ def random_table(seed, rows=200, attributes=6, classes=3, gaps=0.1, noise=0.5):
     labels = np.searchsorted(cuts, signal)
     labels[rng.random(rows) < gaps / 5] = classes
     target = Attribute("class", "nominal", tuple(f"c{c}" for c in range(classes)))
-    return Table(Schema(tuple(described), target), tuple(columns), labels.astype(code_type(classes)))
+    return Table(
+        Schema(tuple(described), target), tuple(columns), labels.astype(code_type(classes))
+    )

@@ -1,8 +1,9 @@
-"""How kernels are compiled. Importing this imports numba, so tasks do it only when they run.
+"""How kernels are compiled. Importing this imports numba, so tasks do it only when they run."""
 
-numba notices a change only in a kernel's own file: keep kernels that call each other together.
-"""
-
+import functools
+import hashlib
+import inspect
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -11,13 +12,56 @@ import numba
 F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+# Without numba's runtime, passing or slicing an array counts no references, which threads would
+# contend for, and compiling is quicker. Such code cannot allocate: callers lend it workspace.
+_LEAN = {**_OPTIONS, "_nrt": False}
+
+_subkernels: set[Callable[..., Any]] = set()
 
 
 def kernel(function: F) -> F:
     """A function that Python calls: compiled on first use, cached, and run without the GIL."""
-    return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
+    return _compile(function, _OPTIONS)
+
+
+def lean_kernel(function: F) -> F:
+    """A kernel that allocates nothing and returns no array."""
+    return _compile(function, _LEAN)
 
 
 def subkernel(function: F) -> F:
-    """A function that only kernels call. It compiles faster, having no entry for Python."""
-    return cast(F, numba.extending.register_jitable(**_OPTIONS)(function))
+    """A function that kernels call. From Python it runs as it is written."""
+    return _register(function, _OPTIONS)
+
+
+def lean_subkernel(function: F) -> F:
+    """A subkernel that allocates nothing and returns no array."""
+    return _register(function, _LEAN)
+
+
+def _register(function: F, options: dict[str, Any]) -> F:
+    _subkernels.add(function)
+    return cast(F, numba.extending.register_jitable(**options)(function))
+
+
+def _compile(function: F, options: dict[str, Any]) -> F:
+    # numba's cache notices changes only in the kernel's own file, but it goes by the kernel's
+    # name, so the name is made to change with every file that the kernel can call into.
+    sources = "".join(map(_source_digest, sorted(_callable_modules(function.__module__))))
+    function.__qualname__ += "_" + hashlib.sha256(sources.encode()).hexdigest()[:8]
+    return cast(F, numba.njit(cache=True, **options)(function))
+
+
+def _callable_modules(module: str) -> set[str]:
+    found, pending = {module}, [module]
+    while pending:
+        for value in vars(sys.modules[pending.pop()]).values():
+            if inspect.isfunction(value) and value in _subkernels and value.__module__ not in found:
+                found.add(value.__module__)
+                pending.append(value.__module__)
+    return found
+
+
+@functools.cache
+def _source_digest(module: str) -> str:
+    return hashlib.sha256(inspect.getsource(sys.modules[module]).encode()).hexdigest()

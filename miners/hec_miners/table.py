@@ -36,7 +36,9 @@ class Column:
         """The cells as float64: values, or codes if nominal, with NaN for missing."""
         if self.raw:
             return self.cells[rows]
-        known = np.arange(len(attribute.values), dtype=float) if self.levels is None else self.levels
+        known = (
+            np.arange(len(attribute.values), dtype=float) if self.levels is None else self.levels
+        )
         numbers: Floats = np.append(known, np.nan)[self.cells[rows]]
         return numbers
 

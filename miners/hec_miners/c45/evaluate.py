@@ -1,0 +1,93 @@
+"""A level's task: apply the tests just chosen, and score a range of attributes under each outcome."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hec_miners.arrays import Floats, Ints
+from hec_miners.c45.conditions import Conditions, sibling
+from hec_miners.c45.recipe import Recipe
+from hec_miners.dataset import Data, Layout, Need
+from hec_miners.seam import Task
+from hec_miners.table import column_needs, levels_name
+
+MIN_HISTOGRAM_LIMIT = 1 << 15
+# Bytes per case: a node's rows while it is split, sorting one list, and keeping one.
+_SPLIT_BYTES, _SORT_BYTES, _LIST_BYTES = 24, 56, 12
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    cases: Ints  # of every child, test after test
+    class_weights: Floats
+    scores: Floats  # gain, gain ratio and threshold, by large child and attribute of the range
+
+
+@dataclass(frozen=True)
+class Evaluate(Task[Evaluation]):
+    """Each of `tests` is the condition of a test's first outcome, with its parent's cases.
+
+    The root, which has no test, stands for itself.
+    """
+
+    kind = "c45.evaluate"
+    recipe: Recipe
+    tests: Conditions
+    first_attribute: int
+    end_attribute: int
+
+    @property
+    def attributes(self) -> range:
+        return range(self.first_attribute, self.end_attribute)
+
+    def needs(self, layout: Layout) -> list[Need]:
+        return column_needs(layout, self._read_attributes())
+
+    def cost(self, layout: Layout) -> float:
+        return float(self.tests.cases.sum()) * (1 + len(self.attributes))
+
+    def memory(self, layout: Layout) -> int:
+        lists = sum(needs_list(layout, a) for a in self.attributes)
+        return evaluation_memory(int(self.tests.cases.max()), lists)
+
+    def lane(self) -> str | None:
+        return f"attributes {self.first_attribute} to {self.end_attribute}"
+
+    def run(self, data: Data) -> Evaluation:
+        from hec_miners.c45.sample import Sample
+        from hec_miners.c45.scoring import LargeNode, Scorer
+
+        sample = Sample(data, self.recipe, self._read_attributes())
+        scorer = Scorer(sample, self.attributes, data.layout.rows)
+        cases, class_weights, scores = [], [], []
+        for test in self.tests.unpack():
+            siblings = sample.siblings(test)
+            large = [
+                LargeNode(sample, sibling(test, j), siblings.class_weights[j])
+                for j, count in enumerate(siblings.cases.tolist())
+                if self.recipe.is_large(count, siblings.class_weights[j], len(test))
+            ]
+            cases.append(siblings.cases)
+            class_weights.append(siblings.class_weights)
+            scores.append(scorer.score(test[:-1] if test else None, large))
+        return Evaluation(*map(np.concatenate, (cases, class_weights, scores)))
+
+    def _read_attributes(self) -> list[int]:
+        return sorted({*self.attributes, *self.tests.tested_attributes()})
+
+
+def evaluation_memory(cases: int, lists: int) -> int:
+    return cases * (_SPLIT_BYTES + (_SORT_BYTES + _LIST_BYTES * lists if lists else 0))
+
+
+def histogram_limit(layout: Layout) -> int:
+    """The most cells for which a histogram beats a sorted list."""
+    return max(MIN_HISTOGRAM_LIMIT, layout.rows // 32)
+
+
+def needs_list(layout: Layout, a: int) -> bool:
+    attribute = layout.schema.attributes[a]
+    if not attribute.nominal and levels_name(a) not in layout.arrays:
+        return True
+    codes = len(attribute.values) if attribute.nominal else layout.arrays[levels_name(a)] // 8
+    return (codes + 1) * len(layout.schema.classes) > histogram_limit(layout)

@@ -1,0 +1,118 @@
+"""The tasks that return subtrees: growing small ones whole, and pruning those above them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from hec_miners.arrays import Floats, Ints
+from hec_miners.c45.conditions import Conditions
+from hec_miners.c45.recipe import Recipe
+from hec_miners.dataset import Data, Layout, Need
+from hec_miners.seam import Task
+from hec_miners.table import column_needs
+from hec_miners.trees.tree import Tree
+
+# Bytes per case: one attribute's list with room to spread, and routing for pruning.
+_LIST_BYTES, _ROUTING_BYTES = 16, 24
+
+
+class Subtree(NamedTuple):
+    """`errors` is NaN, except at the roots of parts that are collapsed and pruned already.
+
+    There it holds the part's training errors as it was grown, by which its ancestors collapse.
+    """
+
+    tree: Tree
+    errors: Floats
+
+
+@dataclass(frozen=True)
+class Forest:
+    """Subtrees end to end."""
+
+    nodes: Tree
+    errors: Floats
+    sizes: Ints
+
+    @staticmethod
+    def of(subtrees: Sequence[Subtree]) -> "Forest":
+        trees, errors = zip(*subtrees, strict=True)
+        return Forest(
+            Tree.join(trees), np.concatenate(errors), np.fromiter(map(len, trees), np.int64)
+        )
+
+    def unpack(self) -> list[Subtree]:
+        bounds = pairwise(accumulate(self.sizes.tolist(), initial=0))
+        return [Subtree(self.nodes[a:b], self.errors[a:b]) for a, b in bounds]
+
+
+@dataclass(frozen=True)
+class GrowSubtrees(Task[Forest]):
+    """Grow, collapse and prune all that lies under each condition."""
+
+    kind = "c45.subtrees"
+    recipe: Recipe
+    conditions: Conditions
+
+    def needs(self, layout: Layout) -> list[Need]:
+        return column_needs(layout, list(range(len(layout.schema.attributes))))
+
+    def cost(self, layout: Layout) -> float:
+        cases = self.conditions.cases
+        return float(cases @ np.log2(cases + 1)) * len(layout.schema.attributes)
+
+    def memory(self, layout: Layout) -> int:
+        lists = _LIST_BYTES * (len(layout.schema.attributes) + 8)
+        return _ROUTING_BYTES * layout.rows + lists * int(self.conditions.cases.max())
+
+    def run(self, data: Data) -> Forest:
+        from hec_miners.c45.finishing import SubtreeGrower, simplify
+        from hec_miners.c45.sample import Sample
+
+        sample = Sample(data, self.recipe, range(len(data.layout.schema.attributes)))
+        grower, subtrees = SubtreeGrower(sample), []
+        for condition in self.conditions.unpack():
+            cases = sample.cases(condition)
+            sample.forget(condition)
+            tree = grower.grow(cases, len(condition))
+            subtrees.append(simplify(sample, Subtree(tree, np.full(len(tree), np.nan)), cases))
+        return Forest.of(subtrees)
+
+
+@dataclass(frozen=True)
+class PruneSubtrees(Task[Forest]):
+    """Collapse and prune the subtree under each condition. Raising a branch needs its rows."""
+
+    kind = "c45.prune"
+    recipe: Recipe
+    conditions: Conditions
+    forest: Forest
+
+    def needs(self, layout: Layout) -> list[Need]:
+        return column_needs(layout, self._read_attributes())
+
+    def cost(self, layout: Layout) -> float:
+        return float(self.conditions.cases.sum())
+
+    def memory(self, layout: Layout) -> int:
+        return _ROUTING_BYTES * layout.rows
+
+    def run(self, data: Data) -> Forest:
+        from hec_miners.c45.finishing import simplify
+        from hec_miners.c45.sample import Sample
+
+        sample, subtrees = Sample(data, self.recipe, self._read_attributes()), []
+        for condition, subtree in zip(self.conditions.unpack(), self.forest.unpack(), strict=True):
+            cases = None if self.recipe.settings.unpruned else sample.cases(condition)
+            subtrees.append(simplify(sample, subtree, cases))
+        return Forest.of(subtrees)
+
+    def _read_attributes(self) -> list[int]:
+        if self.recipe.settings.unpruned:
+            return []
+        return sorted(
+            {*self.conditions.tested_attributes(), *self.forest.nodes.tested_attributes()}
+        )

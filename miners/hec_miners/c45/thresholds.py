@@ -1,0 +1,54 @@
+"""Moving each threshold down to the greatest value of its column in the whole training set.
+
+No training row changes sides by this, so it can wait until the tree is pruned.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hec_miners.arrays import Floats
+from hec_miners.dataset import Data, Layout, Need
+from hec_miners.seam import Plan, Task, gather
+from hec_miners.table import WEIGHTS, cells_name, levels_name, read_column
+from hec_miners.trees.tree import Tree
+
+
+@dataclass(frozen=True)
+class FindThresholds(Task[Floats]):
+    """`limits` are midpoints if the column is raw, and codes if it is ranked."""
+
+    kind = "c45.thresholds"
+    attribute: int
+    limits: Floats
+
+    def needs(self, layout: Layout) -> list[Need]:
+        names = cells_name(self.attribute), levels_name(self.attribute), WEIGHTS
+        return [Need(tuple(name for name in names if name in layout.arrays))]
+
+    def memory(self, layout: Layout) -> int:
+        return 2 * layout.arrays[cells_name(self.attribute)]
+
+    def run(self, data: Data) -> Floats:
+        column = read_column(data, self.attribute)
+        cells = column.cells
+        if WEIGHTS in data.layout.arrays:
+            cells = cells[data.whole(WEIGHTS) > 0]
+        if column.levels is None:
+            values = np.sort(cells)
+        else:
+            occurs = np.zeros(len(column.levels) + 1, bool)
+            occurs[cells] = True
+            values = np.flatnonzero(occurs)
+        found = values[np.searchsorted(values, self.limits, side="right") - 1]
+        thresholds: Floats = found if column.levels is None else column.levels[found]
+        return thresholds + 0.0  # never -0
+
+
+def settle_thresholds(layout: Layout, tree: Tree) -> Plan[Tree]:
+    ordered = [a for a in tree.tested_attributes() if not layout.schema.attributes[a].nominal]
+    tasks = [FindThresholds(a, tree.threshold[tree.attribute == a]) for a in ordered]
+    threshold = np.zeros(len(tree))
+    for a, found in zip(ordered, (yield from gather(tasks, "thresholds")), strict=True):
+        threshold[tree.attribute == a] = found
+    return replace(tree, threshold=threshold)

@@ -1,0 +1,1 @@
+"""Decision trees as models, whichever algorithm grew them."""

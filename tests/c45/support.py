@@ -1,0 +1,32 @@
+import numpy as np
+
+from hec_miners.c45.plan import C45
+from hec_miners.c45.settings import C45Settings
+from hec_miners.schema import Attribute, Schema
+from hec_miners.table import Column, Table, code_type
+from hec_miners.threads import Threads
+from tests.c45.plain import PlainC45
+
+
+def fit(table, threads=1, **settings):
+    return Threads(threads).run(C45, C45Settings(**settings), table.dataset()).result
+
+
+def numeric_table(columns, labels, form=Column):
+    classes = int(max(labels)) + 1
+    schema = Schema(
+        tuple(Attribute(f"x{j}", "numeric") for j in range(len(columns))),
+        Attribute("class", "nominal", tuple(f"c{c}" for c in range(classes))),
+    )
+    cells = tuple(form(np.array(column, float)) for column in columns)
+    return Table(schema, cells, np.array(labels).astype(code_type(classes)))
+
+
+def assert_matches_plain(table, **settings):
+    """Returns the model and the plain learner."""
+    model, plain = fit(table, **settings), PlainC45(table, **settings)
+    nodes, tree = plain.root.preorder(), model.tree
+    assert tree.attribute.tolist() == [node.attribute for node in nodes]
+    assert tree.threshold.tolist() == [node.threshold for node in nodes]
+    np.testing.assert_allclose(tree.class_weights, [node.weights for node in nodes], atol=1e-9)
+    return model, plain

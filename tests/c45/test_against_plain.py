@@ -1,0 +1,95 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from hec_miners.c45 import evaluate, recipe
+from hec_miners.table import Column
+from tests.c45.plain import first_best
+from tests.c45.support import assert_matches_plain, fit, numeric_table
+from tests.support import random_table, ranked_column
+
+
+@pytest.fixture(params=["one subtree", "levels with histograms", "levels with lists"])
+def _every_method(request, monkeypatch):
+    """Small tables take the paths that large ones do."""
+    if request.param != "one subtree":
+        monkeypatch.setattr(recipe, "subtree_cases", lambda rows: rows // 12)
+    if request.param == "levels with lists":
+        monkeypatch.setattr(evaluate, "MIN_HISTOGRAM_LIMIT", 1)
+
+
+pytestmark = pytest.mark.usefixtures("_every_method")
+
+
+def random_job(seed):
+    rng = np.random.default_rng(seed)
+    table = random_table(
+        seed,
+        rows=int(rng.choice([12, 40, 150, 400])),
+        attributes=int(rng.integers(1, 8)),
+        classes=int(rng.choice([2, 2, 3, 5, 11])),
+        gaps=rng.choice([0, 0, 0.03, 0.25]),
+        noise=rng.choice([0.1, 1.0]),
+    )
+    settings = {
+        "unpruned": seed % 4 == 0,
+        "min_cases": int(rng.choice([1, 2, 2, 2, 5, 30])),
+        "confidence": float(rng.choice([0.25, 0.25, 0.5, 0.02])),
+        "max_depth": 3 if seed % 7 == 0 else None,
+    }
+    return table, settings
+
+
+def test_random_tables_give_the_plain_tree_and_probabilities():
+    raised = 0
+    for seed in range(120):
+        table, settings = random_job(seed)
+        model, plain = assert_matches_plain(table, **settings)
+        raised += plain.raised
+        rows = table.matrix()[:40]
+        rows[np.random.default_rng(seed).random(rows.shape) < 0.2] = np.nan
+        expected = [plain.probabilities(row) for row in rows.tolist()]
+        np.testing.assert_allclose(model.probabilities(rows), expected, atol=1e-9)
+        assert model.predict(rows).tolist() == list(map(first_best, expected))
+    assert raised > 20
+
+
+@pytest.mark.parametrize("gaps", [0, 0.05])
+def test_tables_long_enough_for_blocks_to_be_skipped(gaps):
+    assert_matches_plain(random_table(3, rows=3000, attributes=5, classes=4, gaps=gaps))
+
+
+def test_row_weights_and_held_out_rows():
+    for seed in range(20):
+        table, settings = random_job(seed)
+        rng = np.random.default_rng(seed)
+        held_out = np.arange(table.rows) % 4 == 1
+        assert_matches_plain(table.without(held_out), **settings)
+        assert_matches_plain(replace(table, weights=rng.exponential(size=table.rows)), **settings)
+
+
+def test_balanced_classes_are_rows_weighted_by_class():
+    table = random_table(5, rows=400, gaps=0)
+    counts = np.bincount(table.labels)
+    weighted = replace(table, weights=(table.rows / len(counts) / counts)[table.labels])
+    expected, _ = assert_matches_plain(weighted)
+    assert fit(table, class_weight="balanced").text() == expected.text() != fit(table).text()
+
+
+@pytest.mark.parametrize("form", [Column, ranked_column])
+@pytest.mark.parametrize(
+    "values",
+    [
+        [-1.7e308, -1e308, 1e308, 1.7e308],
+        [-5e-324, -0.0, 0.0, 5e-324, 1e-323],
+        [1.0, 1 + 2**-52, 1 + 2**-51, 1 + 3 * 2**-52],
+        [2.0**k for k in range(-600, 600, 40)],
+        [1.7e12 + k for k in range(30)],
+    ],
+)
+def test_extreme_values(values, form):
+    position = np.random.default_rng(0).integers(len(values), size=600)
+    table = numeric_table([np.array(values)[position]], position * 4 // len(values) % 2, form)
+    model, _ = assert_matches_plain(table)
+    assert model.size()["leaves"] > 1
