@@ -1,0 +1,180 @@
+"""Building one encoded column from batches of cells, in a single pass.
+
+Cells are kept as narrow codes into the distinct values seen so far, so the kind is decided from the
+whole column, and each distinct text is parsed once. An ordered column with too many values for
+that *spills*: from then on it is kept as float64.
+"""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from hec.readers.arrow import Cells, strings, view
+from hec.readers.cells import as_text, simplified
+from hec.readers.dates import DAY, FIRST_SECOND, LAST_SECOND
+from hec.readers.encoders import AmbiguousError, CategoryEncoder, OrderedEncoder
+from hec.readers.kinds import categories, infer_kind
+from hec.readers.options import ReadOptions
+from hec.readers.source import CellError, Field, quote
+from hec_miners.arrays import Array, Floats
+from hec_miners.encoding import ranked, recoded
+from hec_miners.schema import Attribute, Kind
+from hec_miners.table import MAX_LEVELS, Column, code_type
+
+INFINITE = "the value is infinite. Mend the cell, or give --missing inf --missing=-inf to skip it."
+
+
+class Growing:
+    """An array that grows in place, where joining batches at the end would need twice the room."""
+
+    def __init__(self, dtype: Any) -> None:
+        self._dtype, self._bytes = np.dtype(dtype), bytearray()
+
+    def append(self, array: Array) -> None:
+        if array.itemsize > self._dtype.itemsize:
+            self._dtype, self._bytes = array.dtype, bytearray(self.array().astype(array.dtype))
+        self._bytes += np.ascontiguousarray(array, self._dtype).data
+
+    def array(self) -> Array:
+        return np.frombuffer(self._bytes, self._dtype)
+
+
+class Dictionary:
+    """A column as its distinct `values`, null among them, and a code for each row."""
+
+    def __init__(self) -> None:
+        self.values = strings([])
+        self._codes = Growing(np.uint8)
+        self._waiting: list[Cells] = []
+
+    def add(self, cells: Cells) -> None:
+        if cells.type != self.values.type:
+            self.merge()
+            if len(self.values):  # files disagree on the type; text can stand for any
+                self.values, cells = as_text(self.values), as_text(cells)
+            else:
+                self.values = cells[:0]
+        self._waiting.append(cells.dictionary_encode("encode"))
+        # Merging hashes all values again, so wait until there is as much new work as old.
+        if sum(map(len, self._waiting)) >= len(self.values):
+            self.merge()
+
+    def merge(self) -> None:
+        if not self._waiting:
+            return
+        parts = [self.values, *(batch.dictionary for batch in self._waiting)]
+        merged = pa.concat_arrays(parts).dictionary_encode("encode")
+        # Values are numbered as they first appear, so the codes given out before still hold.
+        codes = view(merged.indices, np.int32).astype(code_type(len(merged.dictionary)))
+        start = len(self.values)
+        for batch in self._waiting:
+            self._codes.append(codes[start:].take(view(batch.indices, np.int32)))
+            start += len(batch.dictionary)
+        self.values, self._waiting = merged.dictionary, []
+
+    def codes(self) -> Array:
+        return self._codes.array()
+
+    def in_row(self, error: CellError) -> CellError:
+        """An error about a value, moved to the first row that holds it."""
+        return CellError(np.argmax(self.codes() == error.position), error.problem)
+
+
+class ColumnBuilder:
+    """Raises CellError with the position of a row."""
+
+    def __init__(self, field: Field, options: ReadOptions, decimal: str | None) -> None:
+        self.field, self._options, self._decimal = field, options, decimal
+        self.notices: list[str] = []
+        self._dictionary = Dictionary()
+        self._spill_at = MAX_LEVELS
+        self._spilled: Growing | None = None
+        self._kind: Kind = "nominal"
+        self._encoder: OrderedEncoder
+        self._rows = 0
+
+    def add(self, cells: Cells) -> None:
+        cells = simplified(cells)
+        if self._spilled is None:
+            self._dictionary.add(cells)
+            if len(self._dictionary.values) > self._spill_at:
+                self._try_spilling()
+        else:
+            try:
+                self._spilled.append(checked(self._encoder.encode(cells), self._kind))
+            except CellError as error:
+                raise CellError(self._rows + error.position, error.problem) from None
+        self._rows += len(cells)
+
+    def finish(self) -> tuple[Attribute, Column]:
+        if self._spilled is not None:
+            column = Column(self._spilled.array())
+        else:
+            try:
+                numbers = self._parse_values()
+                if numbers is None:
+                    attribute = categories(self.field, self._dictionary.values, self._options)
+                    codes = nominal_codes(self.field, attribute, self._dictionary, self._options)
+                    return attribute, Column(codes)
+            except CellError as error:
+                raise self._dictionary.in_row(error) from None
+            column = ranked(numbers, self._dictionary.codes())
+        self.notices += self._encoder.notices()
+        if self._kind in ("date", "datetime"):
+            known = column.cells if column.levels is None else column.levels
+            self._kind = "datetime" if (known % DAY > 0).any() else "date"
+        return Attribute(self.field.name, self._kind), column
+
+    def _try_spilling(self) -> None:
+        try:
+            numbers = self._parse_values()
+        except AmbiguousError:
+            numbers = None
+        except CellError as error:
+            raise self._dictionary.in_row(error) from None
+        if numbers is None:
+            self._spill_at *= 4
+            return
+        self._spilled = Growing(np.float64)
+        self._spilled.append(numbers[self._dictionary.codes()])
+        self._dictionary = Dictionary()
+
+    def _parse_values(self) -> Floats | None:
+        """The distinct values as numbers, or None if they are categories."""
+        self._dictionary.merge()
+        values = self._dictionary.values
+        verdict = infer_kind(self.field, values, self._options, self._decimal)
+        self._kind, self.notices = verdict.kind, verdict.notices
+        if self._kind == "nominal":
+            return None
+        self._encoder = OrderedEncoder(self.field, self._kind, self._options, self._decimal)
+        numbers = self._encoder.encode(values)
+        return checked(numbers, self._kind)
+
+
+def nominal_codes(
+    field: Field, attribute: Attribute, dictionary: Dictionary, options: ReadOptions
+) -> Array:
+    values, missing = dictionary.values, len(attribute.values)
+    codes = CategoryEncoder(field, attribute, options).encode(values)
+    if field.values is not None:
+        for position in np.flatnonzero(np.isnan(codes)):
+            if (text := values[int(position)].as_py()) is not None:
+                raise CellError(
+                    position,
+                    f"{quote(text)} is not among the declared values. Mend the cell, or declare it.",
+                )
+    return recoded(dictionary.codes(), np.nan_to_num(codes, nan=missing).astype(code_type(missing)))
+
+
+def checked(numbers: Floats, kind: Kind) -> Floats:
+    """Refuse what a model file could not hold or print. Negative zero becomes zero."""
+    if (infinite := np.isinf(numbers)).any():
+        raise CellError(infinite.argmax(), INFINITE)
+    if kind in ("date", "datetime"):
+        outside = (numbers < FIRST_SECOND) | (numbers > LAST_SECOND + 1)
+        if outside.any():
+            raise CellError(outside.argmax(), "the year is not from 1 to 9999. Mend the cell.")
+        return np.minimum(numbers, LAST_SECOND)  # 9999-12-31 23:59:59.999999 rounds upwards
+    return numbers + 0.0

@@ -1,0 +1,123 @@
+"""Finding the header among the first rows of a text table or a sheet."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from hec.readers.numerals import MISSING_WORDS
+from hec.readers.source import check_width, listing, numbered, quote
+from hec_miners.errors import HecError
+
+SAMPLE_ROWS = 200
+_SAMPLE_COLUMNS = 100
+# Loosely a number, a date or a time: enough to tell data from names.
+_VALUE = re.compile(r"[-+$€£]?[.,]?\d[\d.,:/ TZ+-]*([eE][-+]?\d+)?%?")
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: list[str]  # trimmed
+
+    @property
+    def used(self) -> int:
+        """The number of cells up to the last that is not empty."""
+        return next((j + 1 for j in reversed(range(len(self.cells))) if self.cells[j]), 0)
+
+    def cell(self, position: int) -> str:
+        return self.cells[position] if position < len(self.cells) else ""
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]
+    body: int  # the position of the first row below it
+    notices: list[str]
+
+
+def find_header(source: str, rows: list[Row], has_header: bool | None) -> Header:
+    """`has_header` is the user's word, if given, on whether the table starts with its names."""
+    filled = [row for row in rows if row.used]
+    if not filled:
+        raise HecError(f"{source} is empty. Give a table with a header and some rows.")
+    if has_header is False:
+        width = max(row.used for row in filled)
+        check_width(source, width)
+        return Header([numbered(j) for j in range(width)], rows.index(filled[0]), [])
+    titles = 0 if has_header else _count_titles(filled)
+    header, *body = filled[titles:]
+    check_width(source, header.used)
+    if has_header is None:
+        _check(source, header, body)
+    notices = []
+    if titles:
+        skipped = listing([" ".join(row.cells).strip() for row in filled[:titles]], 2)
+        notices.append(
+            f"{source}: the header is on line {header.line}; skipped {skipped} above it."
+        )
+    names = [name or numbered(j) for j, name in enumerate(header.cells[: header.used])]
+    return Header(names, rows.index(header) + 1, notices)
+
+
+def _count_titles(rows: list[Row]) -> int:
+    """A title fills one cell. Other short rows count too if they are comments or stand apart."""
+    widths = Counter(row.used for row in rows)
+    width = max(widths, key=lambda used: (widths[used], used))
+    titles = 0
+    for i, row in enumerate(rows[:-1]):
+        if row.used >= width:
+            break
+        alone = titles == i and (row.used == 1 or row.cells[0].startswith("#"))
+        apart = rows[i + 1].line > row.line + 1 and rows[i + 1].used >= width
+        if alone or apart:
+            titles = i + 1
+    return titles
+
+
+def _check(source: str, header: Row, body: list[Row]) -> None:
+    if not body:
+        return
+    columns = sorted({*range(min(header.used, _SAMPLE_COLUMNS)), header.used - 1})
+    if _is_data(header, body, columns):
+        raise HecError(
+            f"{source}, line {header.line}: the header seems to be missing, since "
+            f"{listing(header.cells[: header.used], 3)} look like data. Give --no-header if they "
+            "are, or --header if they are the names of the columns."
+        )
+    second, *rest = body
+    words = [second.cell(j) for j in columns if _holds_values(rest, j) and _known(second.cell(j))]
+    if words and len(rest) > 1 and not any(re.match(r"[-+<>(]?\d", word) for word in words):
+        raise HecError(
+            f"{source}, line {second.line}: this looks like a second header or a row of units, "
+            f"with {quote(words[0])} above a column of numbers. If it holds the names, give "
+            f"--skip-rows {second.line - 1}. If it holds units, delete it. If it is data, give "
+            "--header."
+        )
+
+
+def _is_data(header: Row, body: list[Row], columns: list[int]) -> bool:
+    above = [header.cell(j) for j in columns if _holds_values(body, j) and _known(header.cell(j))]
+    if not above:
+        named = [j for j in columns if header.cell(j)]
+        recurring = sum(any(row.cell(j) == header.cell(j) for row in body) for j in named)
+        repeated = any(row.cells == header.cells for row in body)
+        distinct = len(set(header.cells)) == len(header.cells)
+        # Files that were joined repeat their header, and then its names recur for that reason.
+        return 2 * recurring >= len(named) and not (repeated and distinct and _rare(header, body))
+    counting = len(above) > 2 and above == [str(n) for n in range(len(above))]  # as pandas writes
+    return not counting and all(map(_VALUE.fullmatch, above))
+
+
+def _rare(header: Row, body: list[Row]) -> bool:
+    """Whether the header's cells occur only in copies of the whole header."""
+    others = [row for row in body if row.cells != header.cells]
+    return not any(row.cell(j) == name for row in others for j, name in enumerate(header.cells))
+
+
+def _holds_values(rows: list[Row], column: int) -> bool:
+    cells = [row.cell(column) for row in rows if _known(row.cell(column))]
+    return bool(cells) and all(map(_VALUE.fullmatch, cells))
+
+
+def _known(cell: str) -> bool:
+    return cell.lower() not in MISSING_WORDS

@@ -1,0 +1,118 @@
+"""Deciding what kind a column is, from its distinct values alone."""
+
+import shlex
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hec.readers.arrow import Cells, bools, floats, from_numpy, ints, matches, select
+from hec.readers.cells import as_text, category_texts, native_kind, ordered_texts
+from hec.readers.encoders import NOUNS, OrderedEncoder, Parsed
+from hec.readers.numerals import plain_numbers
+from hec.readers.options import MAX_CELL_BYTES, ReadOptions
+from hec.readers.source import CellError, Field, listing, quote
+from hec_miners.schema import Attribute, Kind
+
+_ORDERED: tuple[Kind, ...] = ("numeric", "datetime", "time")
+_FEW = 20  # so few distinct whole numbers can well be codes
+_SAMPLE = 1000
+
+
+@dataclass(frozen=True)
+class Verdict:
+    kind: Kind  # "datetime" stands for dates too: only the encoded values tell them apart
+    notices: list[str] = field(default_factory=list)
+
+
+def infer_kind(column: Field, values: Cells, options: ReadOptions, decimal: str | None) -> Verdict:
+    """Raises CellError where the values leave it in doubt."""
+    if column.kind:
+        return Verdict(column.kind)
+    if pa.types.is_integer(values.type):
+        return _numbers_or_codes(column, values)
+    if native := native_kind(values):
+        return Verdict(native)
+    if plain_numbers(values) is not None:
+        return _numbers_or_codes(column, values)
+    texts = ordered_texts(values, options.missing)
+    known = texts.drop_null()
+    if not len(known):
+        # Words such as None and NA with nothing else may be answers, if there are two of them.
+        words = category_texts(values, options.missing).drop_null().unique()
+        return Verdict("nominal" if len(words) > 1 else "numeric")
+    sample = known.take(from_numpy(np.arange(0, len(known), -(-len(known) // _SAMPLE))))
+    for kind in _ORDERED:
+        encoder = OrderedEncoder(column, kind, options, decimal)
+        parsed = encoder.parse(sample)
+        if parsed.unread.mean() > 0.75:
+            continue
+        parsed = encoder.parse(texts)
+        if not parsed.unread.any():
+            return _numbers_or_codes(column, known) if kind == "numeric" else Verdict(kind)
+        if 2 * parsed.unread.sum() <= len(known):
+            return _with_strays(column, kind, parsed)
+    return Verdict("nominal")
+
+
+def categories(column: Field, values: Cells, options: ReadOptions) -> Attribute:
+    """A nominal attribute, with its values as declared or else sorted by code point."""
+    if column.values is not None:
+        return Attribute(column.name, "nominal", column.values)
+    texts = category_texts(values, options.missing)
+    sizes = floats(pc.binary_length(texts))
+    if (sizes > MAX_CELL_BYTES).any():
+        raise CellError(
+            np.nanargmax(sizes),
+            f"the cell is larger than the limit of {MAX_CELL_BYTES >> 20} MiB. "
+            f"Leave the column out with --ignore {shlex.quote(column.name)}.",
+        )
+    distinct = texts.drop_null().unique().sort()
+    if not bools(pc.string_is_ascii(distinct)).all():
+        # An accent may be part of its letter or follow it. Keep one spelling of each value.
+        forms = pc.utf8_normalize(distinct, "NFD")
+        distinct = select(distinct, ints(pc.index_in(forms, forms)) == np.arange(len(forms)))
+    return Attribute(column.name, "nominal", tuple(distinct.to_pylist()))
+
+
+def _numbers_or_codes(column: Field, values: Cells) -> Verdict:
+    """Whole numbers are codes if reading them as numbers would lose something."""
+    texts = as_text(values).drop_null()
+    if not (matches(texts[:32], r"[-+]?\d+").all() and matches(texts, r"[-+]?\d+").all()):
+        return Verdict("numeric")
+    padded, long = matches(texts, r"0\d+"), select(texts, matches(texts, r".{16,}")).unique()
+    if padded.any():
+        reason = f"{quote(texts[int(padded.argmax())].as_py())} starts with a zero"
+    elif len(np.unique(floats(long))) < len(long):
+        reason = f"numbers as long as {quote(long[0].as_py())} would be rounded"
+    else:
+        return Verdict("numeric")
+    return Verdict("nominal", [_as_categories(column, reason, "numeric")])
+
+
+def _with_strays(column: Field, kind: Kind, parsed: Parsed) -> Verdict:
+    """Codes such as 1, 2 and 4X are categories. Measurements with a word among them are a fault."""
+    strays = select(parsed.texts, parsed.unread)
+    read = parsed.numbers[~np.isnan(parsed.numbers)]
+    few_strays = len(strays) <= max(5, len(read) // 20)
+    measured = kind != "numeric" or len(read) > _FEW or (read % 1 != 0).any()
+    noun, name = NOUNS[kind], shlex.quote(column.name)
+    if few_strays and measured:
+        text = strays[0].as_py()
+        word = shlex.quote(text) if len(text) <= 60 and text.isprintable() else "TEXT"
+        others = f" Nor is {listing(strays[1:].to_pylist(), 3)}." if len(strays) > 1 else ""
+        every = f", --numeric {name} to do so with all such cells," if kind == "numeric" else ""
+        raise CellError(
+            parsed.unread.argmax(),
+            f"{quote(text)} is not a {noun} like the rest of the column.{others} Mend the cell, "
+            f"or give --missing {word} to count it as missing{every} or --categorical {name} "
+            "to read the column as categories.",
+        )
+    reason = f"{quote(strays[0].as_py())} is not a {noun}"
+    return Verdict("nominal", [_as_categories(column, reason, kind)])
+
+
+def _as_categories(column: Field, reason: str, kind: Kind) -> str:
+    remedy = f" --numeric {shlex.quote(column.name)} reads it as numbers." * (kind == "numeric")
+    return f"column {quote(column.name)} is read as categories, since {reason}.{remedy}"

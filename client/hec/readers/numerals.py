@@ -1,0 +1,77 @@
+"""Numbers as people write them."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hec.readers.arrow import Cells, floats, matches, nulled
+from hec_miners.arrays import Floats
+
+# In lower case. Among numbers, dates and times these mean "missing"; among categories they do not.
+MISSING_WORDS = frozenset(
+    {"", "?", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "\\n"}
+    | {"na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat", "null", "<null>", "none", "missing"}
+    | {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
+)
+
+_GAP = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\u2019"
+_CURRENCY = "[$€£¥₹]"
+_WITH_UNIT = re.compile(
+    rf"[-+]?({_CURRENCY})\s?-?[\d.,].*|[-+]?[\d.,{_GAP}]*\d(?:\s?(%|°[CF]?|{_CURRENCY})|\s([^\W\d]{{1,8}}))"
+)
+
+
+def _pattern(decimal: str) -> str:
+    group = "," if decimal == "." else "."
+    digits = rf"\d+|[1-9]\d{{0,2}}(([{group}]\d{{3}})+|([{_GAP}]\d{{3}})+)"
+    return rf"[-+]?((({digits})([{decimal}]\d*)?|[{decimal}]\d+)([eE][-+]?\d+)?|(?i:inf(inity)?))"
+
+
+def plain_numbers(texts: Cells) -> Floats | None:
+    """The numbers, if every text is one as programs write them."""
+    try:
+        floats(texts[:32])  # a cast that fails is slow, so fail on a few
+        return floats(texts)
+    except pa.ArrowInvalid:
+        return None
+
+
+def parse_numbers(texts: Cells, decimal: str) -> Floats:
+    """NaN where a text is no number with this decimal mark."""
+    if decimal == "." and (numbers := plain_numbers(texts)) is not None:
+        return numbers
+    texts = pc.replace_substring(texts, "\N{MINUS SIGN}", "-")
+    texts = nulled(texts, ~matches(texts, _pattern(decimal)))
+    if texts.null_count == len(texts):
+        return np.full(len(texts), np.nan)
+    bare = pc.replace_substring_regex(texts, f"[{',' if decimal == '.' else '.'}{_GAP}]", "")
+    return floats(pc.replace_substring(bare, ",", "."))
+
+
+def shared_unit(texts: Cells) -> str:
+    """The currency sign, per cent sign or unit that stands beside every number, if one does."""
+    known = texts.drop_null()
+    found = _WITH_UNIT.fullmatch(known[0].as_py()[:100]) if len(known) else None
+    if found is None:
+        return ""
+    unit = found[1] or found[2] or found[3]
+    return unit if matches(known, rf"[-+]?\Q{unit}\E.*|.*\d[\s\pZ]?\Q{unit}\E").all() else ""
+
+
+def without_unit(texts: Cells, unit: str) -> Cells:
+    return pc.utf8_trim_whitespace(pc.replace_substring(texts, unit, "", max_replacements=1))
+
+
+def decimal_shown(texts: Cells, delimiter: str) -> str | None:
+    """A file's decimal mark, from a sample of its cells and its delimiter. None if in doubt."""
+    point, comma = matches(texts, _pattern(".")), matches(texts, _pattern(","))
+    points, commas = (point & ~comma).any(), (comma & ~point).any()
+    if points != commas:
+        return "." if points else ","
+    either = point & comma
+    if (either & matches(texts, ".*,.*")).any():
+        # Spreadsheets turn to semicolons where the comma is the decimal mark.
+        return "," if delimiter == ";" else None
+    return None if delimiter == ";" else "."

@@ -1,0 +1,223 @@
+"""Reading sources whole, into encoded columns."""
+
+import bisect
+import functools
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+
+from hec.output import PathLike
+from hec.readers.arrow import select
+from hec.readers.columns import ColumnBuilder
+from hec.readers.files import open_sources
+from hec.readers.options import ReadOptions
+from hec.readers.parallel import Pool
+from hec.readers.source import Batch, CellError, Field, Source, counted, listing, quote
+from hec.readers.target import TargetBuilder
+from hec_miners.arrays import Bools, Floats, Ints
+from hec_miners.errors import HecError
+from hec_miners.model import Model
+from hec_miners.schema import Attribute, Schema, SetAside
+from hec_miners.seam import Progress
+from hec_miners.table import Column, Table
+
+R = TypeVar("R")
+Paths = PathLike | Sequence[PathLike]
+Report = Callable[[Progress], None] | None
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A table with no target."""
+
+    attributes: tuple[Attribute, ...]
+    columns: tuple[Column, ...]
+    notices: tuple[str, ...] = ()
+    declared: frozenset[str] = frozenset()  # columns whose kind the file or the user gave
+    set_aside: tuple[SetAside, ...] = ()
+    weights: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A table as it was read, before identifiers are set aside."""
+
+    table: Table
+    notices: tuple[str, ...] = ()
+    declared: frozenset[str] = frozenset()  # columns whose kind the file or the user gave
+
+    def without(self, held_out: Bools) -> "Reading":
+        return replace(self, table=self.table.without(held_out))
+
+    def matrix(self, model: Model, rows: Ints | slice = slice(None)) -> Floats:
+        """Some rows, for a model that was trained on this table or on part of it."""
+        table, attributes = self.table, model.schema.attributes
+        columns = {a.name: c for a, c in zip(table.schema.attributes, table.columns, strict=True)}
+        matrix = np.full((len(table.labels[rows]), len(attributes)), np.nan)
+        for j in model.used_attributes():
+            matrix[:, j] = columns[attributes[j].name].numbers(attributes[j], rows)
+        return matrix
+
+
+def read_table(
+    paths: Paths,
+    options: ReadOptions | None = None,
+    target: str | None = None,
+    threads: int | None = None,
+    report: Report = None,
+) -> Reading:
+    """The target is by default the one that the file declares, or else its last column."""
+    options = options or ReadOptions()
+    with Pool(threads) as pool:
+        sources = open_sources(paths, options, pool)
+        first = next(sources)
+        fields, set_aside = plan_fields(first, options)
+        if not fields or (len(first.fields) == 1):
+            raise HecError(
+                f"{first.name} has only the column {listing(first.names)} to read, and training "
+                "needs a class and something to learn from. If its cells were not told apart, "
+                "give --delimiter."
+            )
+        name = target or first.target or fields[-1].name
+        label = first.fields[first.position(name, "which should be the target")].name
+        if label not in (field.name for field in fields):
+            raise HecError(f"the target {quote(label)} is left out. Choose another with --target.")
+        fields.sort(key=lambda field: field.name == label)
+        builders: list[ColumnBuilder | TargetBuilder] = [
+            *(ColumnBuilder(field, options, first.decimal) for field in fields[:-1]),
+            TargetBuilder(fields[-1], options),
+        ]
+        read = build(builders, itertools.chain([first], sources), pool, report)
+    return labelled(replace(read, set_aside=set_aside))
+
+
+def read_columns(
+    paths: Paths,
+    options: ReadOptions | None = None,
+    threads: int | None = None,
+    report: Report = None,
+) -> Columns:
+    options = options or ReadOptions()
+    with Pool(threads) as pool:
+        sources = open_sources(paths, options, pool)
+        first = next(sources)
+        fields, set_aside = plan_fields(first, options)
+        builders = [ColumnBuilder(field, options, first.decimal) for field in fields]
+        read = build(builders, itertools.chain([first], sources), pool, report)
+    return replace(read, set_aside=set_aside)
+
+
+def plan_fields(source: Source, options: ReadOptions) -> tuple[list[Field], tuple[SetAside, ...]]:
+    """The fields to read, with the user's declarations, and those that cannot be used."""
+    ignored = source.chosen(options.ignore, "--ignore")
+    numeric = source.chosen(options.numeric, "--numeric")
+    categorical = source.chosen(options.categorical, "--categorical")
+    if both := numeric & categorical:
+        name = quote(source.fields[min(both)].name)
+        raise HecError(f"both --numeric and --categorical name {name}. Choose one.")
+    fields, set_aside = [], []
+    for j, field in enumerate(source.fields):
+        if j in ignored:
+            continue
+        if field.unusable:
+            set_aside.append(SetAside(field.name, field.unusable))
+        elif j in numeric:
+            fields.append(Field(field.name, "numeric", forced=True))
+        else:
+            fields.append(
+                replace(field, kind="nominal", free_text=False) if j in categorical else field
+            )
+    return fields, tuple(set_aside)
+
+
+def labelled(read: Columns) -> Reading:
+    """Take the last column as the target."""
+    *attributes, target = read.attributes
+    labels = read.columns[-1].cells
+    unlabelled = int(np.count_nonzero(labels == len(target.values)))
+    name, notices = quote(target.name), list(read.notices)
+    if unlabelled == len(labels):
+        raise HecError(f"the target {name} is empty. Name the class column with --target.")
+    if unlabelled:
+        notices.append(f"skipped {counted(unlabelled, 'row')} with no class in column {name}.")
+    if len(target.values) == 1:
+        notices.append(
+            f"the target {name} has only one class, {quote(target.values[0])}, so the model "
+            "always predicts it."
+        )
+    schema = Schema(tuple(attributes), target, read.set_aside)
+    table = Table(schema, read.columns[:-1], labels, read.weights)
+    return Reading(table, tuple(notices), read.declared)
+
+
+def build(
+    builders: Sequence[ColumnBuilder | TargetBuilder],
+    sources: Iterator[Source],
+    pool: Pool,
+    report: Report = None,
+) -> Columns:
+    """Give each builder its column from every source."""
+    read: list[Source] = []
+    starts: list[int] = []  # each source's first row
+    sizes: list[int] = []
+    weights: list[Floats | None] = []
+    rows = 0
+
+    def placing(action: Callable[[int], R], j: int) -> R:
+        try:
+            return action(j)
+        except CellError as error:
+            i = bisect.bisect_right(starts, error.position) - 1
+            name = builders[j].field.name
+            raise error.at(read[i].name, error.position - starts[i], name) from None
+
+    def each(action: Callable[[int], R]) -> list[R]:
+        return pool.map(functools.partial(placing, action), range(len(builders)))
+
+    def add(batch: Batch, j: int) -> None:
+        cells = batch.columns[j]
+        builders[j].add(cells if batch.blank is None else select(cells, ~batch.blank))
+
+    for source in sources:
+        read.append(source)
+        starts.append(rows)
+        _check_same_columns(read[0], source)
+        wanted = [source.position(b.field.name, f"unlike {read[0].name}") for b in builders]
+        for batch in source.batches(wanted):
+            each(functools.partial(add, batch))
+            sizes.append(batch.rows - (0 if batch.blank is None else int(batch.blank.sum())))
+            weights.append(batch.weights)
+            rows += sizes[-1]
+            if report:
+                report(Progress("reading", counted(rows, "row")))
+    if not rows:
+        raise HecError(f"{read[0].name} has no rows of data, only the names of its columns.")
+    finished = each(lambda j: builders[j].finish())
+    return Columns(
+        tuple(attribute for attribute, _ in finished),
+        tuple(column for _, column in finished),
+        tuple(notice for part in (*read, *builders) for notice in part.notices),
+        frozenset(b.field.name for b in builders if b.field.kind and not b.field.free_text),
+        weights=_joined_weights(weights, sizes),
+    )
+
+
+def _check_same_columns(first: Source, source: Source) -> None:
+    for field in source.fields:
+        alike = [first.fields[j] for j in first.find(field.name)]
+        if not alike or all(other.values != field.values for other in alike):
+            cause = "declares other values for" if alike else "has the extra column"
+            raise HecError(
+                f"{source.name} {cause} {quote(field.name)}, unlike {first.name}. "
+                "Files that are read together must have the same columns."
+            )
+
+
+def _joined_weights(weights: list[Floats | None], sizes: list[int]) -> Floats | None:
+    if all(part is None for part in weights):
+        return None
+    parts = zip(weights, sizes, strict=True)
+    return np.concatenate([np.ones(size) if part is None else part for part, size in parts])

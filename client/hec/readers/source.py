@@ -1,0 +1,123 @@
+"""What every format gives: named fields, and their cells in batches of rows."""
+
+import difflib
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from hec.readers.arrow import Cells
+from hec.readers.options import MAX_COLUMNS
+from hec_miners.arrays import Bools, Floats
+from hec_miners.errors import HecError
+from hec_miners.schema import Kind
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column, with whatever the file or the user declares about it."""
+
+    name: str
+    kind: Kind | None = None
+    values: tuple[str, ...] | None = None  # all the categories, in order
+    forced: bool = False  # by --numeric: a cell that is no number is missing
+    free_text: bool = False  # declared as text of any kind, so it may be an identifier
+    unusable: str = ""  # why it cannot be learnt from
+
+
+@dataclass(frozen=True)
+class Batch:
+    rows: int
+    columns: list[Cells]
+    blank: Bools | None = None  # the rows with nothing in any cell, if there are some
+    weights: Floats | None = None
+
+
+@dataclass
+class Source:
+    name: str
+    fields: list[Field]
+    batches: Callable[[list[int]], Iterator[Batch]]  # of the fields at these positions; call once
+    decimal: str | None = "."  # how to read 1.234 and 1,234 where their column leaves it open
+    target: str | None = None
+    notices: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        check_width(self.name, len(self.fields))
+        self._exact: dict[str, list[int]] = defaultdict(list)
+        self._folded: dict[str, list[int]] = defaultdict(list)
+        for position, name in enumerate(self.names):
+            self._exact[name].append(position)
+            self._folded[_fold(name)].append(position)
+
+    @property
+    def names(self) -> list[str]:
+        return [field.name for field in self.fields]
+
+    def find(self, name: str) -> list[int]:
+        """The columns of this name or, failing that, of this name in another letter case."""
+        return self._exact.get(name) or self._folded.get(_fold(name), [])
+
+    def position(self, name: str, purpose: str) -> int:
+        found = self.find(name)
+        if len(found) > 1:
+            raise HecError(
+                f"{self.name}: columns {found[0] + 1} and {found[1] + 1} have the duplicate name "
+                f"{quote(name)}. Rename one, leave both out with --ignore, or number the columns "
+                "with --no-header --skip-rows 1."
+            )
+        if not found:
+            close = difflib.get_close_matches(name, self.names, 1)
+            guess = f" Is it {quote(close[0])}?" if close else ""
+            raise HecError(
+                f"{self.name} has no column {quote(name)}, {purpose}.{guess} "
+                f"Its columns are {listing(self.names, 20)}."
+            )
+        return found[0]
+
+    def chosen(self, names: Iterable[str], option: str) -> set[int]:
+        """The columns that an option names, one at a time or with commas between."""
+        parts = (part for n in names for part in ([n] if self.find(n) else n.split(",")))
+        purpose = f"which {option} names"
+        return {j for part in parts for j in self.find(part) or [self.position(part, purpose)]}
+
+
+class CellError(Exception):
+    """A fault in one cell of an array. Whoever knows the array's place makes it a HecError."""
+
+    def __init__(self, position: int, problem: str) -> None:
+        self.position, self.problem = int(position), problem
+
+    def at(self, source: str, row: int, column: str) -> HecError:
+        return HecError(f"{source}, data row {row + 1:,}, column {quote(column)}: {self.problem}")
+
+
+def check_width(name: str, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise HecError(
+            f"{name} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "Check that each row is on a line of its own, or save fewer columns."
+        )
+
+
+def numbered(position: int) -> str:
+    """The name of a column that has none."""
+    return f"column{position + 1}"
+
+
+def quote(text: str) -> str:
+    """A user's text for a message: short, and with control characters spelt out."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listing(texts: Sequence[str], most: int = 5) -> str:
+    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(map(quote, texts[:most])) + more
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _fold(name: str) -> str:
+    return unicodedata.normalize("NFC", name).strip().casefold()

@@ -1,0 +1,129 @@
+"""From a file's bytes to blocks of whole lines in UTF-8."""
+
+import codecs
+import io
+import lzma
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from hec.readers.options import MAX_ROW_BYTES
+from hec_miners.errors import HecError
+
+HEAD_BYTES = 1 << 20
+_CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh91AY": "bz2"}
+
+
+def block_bytes(columns: int) -> int:
+    """Enough text that the work on each column outweighs the calls that start it."""
+    return min(max(4 << 20, columns << 14), 64 << 20)
+
+
+def decompressed(stream: io.BufferedReader) -> Any:
+    start = stream.peek(8)
+    if start.startswith(b"\xfd7zXZ"):
+        return lzma.open(stream)
+    for magic, codec in _CODECS.items():
+        if start.startswith(magic):
+            return pa.CompressedInputStream(stream, codec)
+    return stream
+
+
+class Text:
+    """A text file, handed out as lines that all end in a line feed."""
+
+    def __init__(self, name: str, stream: Any, encoding: str) -> None:
+        self.name = name
+        self.line = 1  # the number of the next line
+        self.ended = False  # nothing is left but what was put back
+        self._stream, self._encoding = stream, encoding
+        self._held = b""
+        try:
+            "".encode(encoding)
+            utf8 = codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
+        except LookupError:
+            raise HecError(
+                f"--encoding {encoding} is unknown. Common ones are utf-8, cp1252 and utf-16."
+            ) from None
+        self._decoder = None if utf8 else codecs.getincrementaldecoder(encoding)()
+        self._held = self._read(HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
+
+    def take(self, size: int) -> bytes:
+        """What was put back and about `size` bytes more. Empty only at the end."""
+        data = self._held + self._read(size)
+        while not self.ended and not (end := _end_of_lines(data)):
+            if len(data) > MAX_ROW_BYTES:
+                raise self.error(
+                    self.line,
+                    f"the row is longer than the limit of {MAX_ROW_BYTES >> 20} MiB. "
+                    "Check that the file is a table, with each row on a line of its own.",
+                )
+            data += self._read(HEAD_BYTES)
+        if self.ended:
+            data += b"\n" if data and not data.endswith(b"\n") else b""
+            end = len(data)
+        lines, self._held = data[:end], data[end:]
+        if b"\r" in lines:
+            lines = lines.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        self.line += _count_lines(lines)
+        return lines
+
+    def put_back(self, lines: bytes) -> None:
+        self._held = lines + self._held
+        self.line -= _count_lines(lines)
+
+    def peek(self) -> bytes:
+        lines = self.take(0)
+        self.put_back(lines)
+        return lines
+
+    def skip(self, count: int) -> None:
+        while count and (lines := self.take(HEAD_BYTES)):
+            *skipped, rest = lines.split(b"\n", count)
+            count -= len(skipped)
+            self.put_back(rest)
+
+    def decode(self, lines: bytes, first_line: int) -> str:
+        try:
+            return lines.decode()
+        except UnicodeDecodeError as problem:
+            raise self.wrong_encoding(first_line + lines.count(b"\n", 0, problem.start)) from None
+
+    def wrong_encoding(self, line: int) -> HecError:
+        return self.error(
+            line,
+            f"this is not {self._encoding.upper()} text. Name the file's encoding, as in "
+            "--encoding cp1252 (Excel on Windows) or --encoding utf-16, or save it as UTF-8.",
+        )
+
+    def error(self, line: int, problem: str) -> HecError:
+        return HecError(f"{self.name}, line {line:,}: {problem}")
+
+    def _read(self, size: int) -> bytes:
+        if self.ended or not size:
+            return b""
+        try:
+            data: bytes = self._stream.read(size)
+        except (OSError, EOFError, lzma.LZMAError) as problem:
+            raise HecError(
+                f"{self.name} is damaged or cut short ({problem}). Get a fresh copy."
+            ) from None
+        self.ended = not data
+        if self._decoder is None:
+            return data
+        try:
+            return self._decoder.decode(data, self.ended).encode()
+        except UnicodeError as problem:
+            before = self._held + data[: getattr(problem, "start", 0)]
+            raise self.wrong_encoding(self.line + _count_lines(before)) from None
+
+
+def _end_of_lines(data: bytes) -> int:
+    feed = data.rfind(b"\n")
+    # A carriage return at the very end may be half of a Windows line end.
+    return max(feed, data.rfind(b"\r", feed + 1, -1)) + 1
+
+
+def _count_lines(lines: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(lines, np.uint8) == ord("\n")))

@@ -1,0 +1,74 @@
+"""Building the labels from batches of the target's cells."""
+
+import shlex
+
+import numpy as np
+
+from hec.readers.arrow import Cells, strings
+from hec.readers.cells import ordered_texts, simplified
+from hec.readers.columns import Dictionary, nominal_codes
+from hec.readers.kinds import categories
+from hec.readers.numerals import parse_numbers
+from hec.readers.options import MAX_CLASSES, ReadOptions
+from hec.readers.source import CellError, Field, quote
+from hec_miners.errors import HecError
+from hec_miners.schema import Attribute
+from hec_miners.table import Column
+
+_FEW_CLASSES = 20
+_MANY_CLASSES = 1000
+
+
+class TargetBuilder:
+    """Labels stay as typed. Raises CellError with the position of a row."""
+
+    def __init__(self, field: Field, options: ReadOptions) -> None:
+        self.field, self._options = field, options
+        self.notices: list[str] = []
+        self._dictionary = Dictionary()
+
+    def add(self, cells: Cells) -> None:
+        self._dictionary.add(simplified(cells))
+        if len(self._dictionary.values) > 2 * MAX_CLASSES:  # refuse early, allowing for padding
+            self._classes()
+
+    def finish(self) -> tuple[Attribute, Column]:
+        try:
+            target = self._classes()
+            return target, Column(
+                nominal_codes(self.field, target, self._dictionary, self._options)
+            )
+        except CellError as error:
+            raise self._dictionary.in_row(error) from None
+
+    def _classes(self) -> Attribute:
+        self._dictionary.merge()
+        labels = categories(self.field, self._dictionary.values, self._options).values
+        name = quote(self.field.name)
+        if self.field.kind != "nominal" and self._measured(labels):
+            raise HecError(
+                f"the target {name} holds {len(labels):,} different numbers, so it is probably "
+                "the wrong column: hec predicts classes, not continuous values. Name the class "
+                f"column with --target, or give --categorical {shlex.quote(self.field.name)} if "
+                "each number is a class."
+            )
+        if len(labels) > MAX_CLASSES:
+            raise HecError(
+                f"the target {name} has more classes than the limit of {MAX_CLASSES:,}. "
+                "Name the class column with --target."
+            )
+        numbers = parse_numbers(strings(labels), ".")
+        if self.field.values is None and not np.isnan(numbers).any():
+            labels = tuple(labels[i] for i in np.argsort(numbers, kind="stable"))
+        return Attribute(self.field.name, "nominal", labels)
+
+    def _measured(self, labels: tuple[str, ...]) -> bool:
+        if len(labels) <= _FEW_CLASSES:
+            return False
+        texts = ordered_texts(strings(labels), ())
+        numbers = np.fmin(parse_numbers(texts, "."), parse_numbers(texts, ","))
+        numbers = numbers[np.isfinite(numbers)]
+        if len(numbers) < 0.9 * len(labels):
+            return False
+        rows = len(self._dictionary.codes())
+        return bool((numbers % 1).any()) or len(labels) > min(_MANY_CLASSES, rows / 2)
