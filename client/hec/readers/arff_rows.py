@@ -27,9 +27,8 @@ from hec.readers.arrow import (
 from hec.readers.delimited import parse_rows
 from hec.readers.numerals import parse_numbers
 from hec.readers.parallel import Pool
-from hec.readers.quotes import Block
 from hec.readers.source import Batch, Field, counted
-from hec.readers.streams import Text, block_bytes
+from hec.readers.streams import Block, Text
 from hec_miners.arrays import Bools, Floats, Ints
 
 QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -51,15 +50,9 @@ class RowParser:
         self._zeros = strings(_zero(field) for field in fields)
 
     def batches(self, wanted: list[int], pool: Pool) -> Iterator[Batch]:
-        for batches in pool.stream(lambda block: self._parse(block, wanted), self._blocks()):
+        blocks = self._text.blocks(self._width)
+        for batches in pool.stream(lambda block: self._parse(block, wanted), blocks):
             yield from batches
-
-    def _blocks(self) -> Iterator[Block]:
-        while True:
-            first_line = self._text.line
-            if not (lines := self._text.take(block_bytes(self._width))):
-                return
-            yield Block(first_line, lines)
 
     def _parse(self, block: Block, wanted: list[int]) -> Iterator[Batch]:
         if not any(mark in block.rows for mark in b"'\"{% \t"):
@@ -72,13 +65,15 @@ class RowParser:
         return self._gather(_Tokens(self._text, block), wanted)
 
     def _gather(self, tokens: "_Tokens", wanted: list[int]) -> Iterator[Batch]:
+        if not len(tokens.starts):
+            return
         weights = tokens.take_weights()
         sparse = tokens.opens[tokens.starts]
         counts = tokens.ends - tokens.starts
         ragged = ~sparse & (counts != self._width)
         tokens.refuse(
             ragged,
-            f"the row has {counted(counts[ragged].sum() and counts[ragged][0], 'value')}, but the "
+            f"the row has {counted(counts[ragged.argmax()], 'value')}, but the "
             f"file declares {counted(self._width, 'attribute')}. Mend the row, with quotes around "
             "any value that holds a space or a comma.",
         )
@@ -99,8 +94,7 @@ class _Tokens:
     """Row i is `texts[starts[i]:ends[i]]`."""
 
     def __init__(self, text: Text, block: Block) -> None:
-        lines = pc.split_pattern(strings([text.decode(block.rows, block.first_line)]), "\n")
-        marked = pc.replace_substring_regex(lines.flatten(), _TOKEN, "\\1\n")
+        marked = pc.replace_substring_regex(text.lines(block), _TOKEN, "\\1\n")
         split = pc.split_pattern(marked, "\n")
         real = ~matches(split.flatten(), r"[\s,]*")
         self.texts = select(split.flatten(), real)

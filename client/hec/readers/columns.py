@@ -163,7 +163,7 @@ def nominal_codes(
             if (text := values[int(position)].as_py()) is not None:
                 raise CellError(
                     position,
-                    f"{quote(text)} is not among the declared values. Mend the cell, or declare it.",
+                    f"{quote(text)} is not a declared value. Mend the cell, or declare it.",
                 )
     return recoded(dictionary.codes(), np.nan_to_num(codes, nan=missing).astype(code_type(missing)))
 

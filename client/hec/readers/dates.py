@@ -11,7 +11,9 @@ DAY = 86_400
 FIRST_SECOND, LAST_SECOND = -62_135_596_800, 253_402_300_799  # of the years 1 and 9999
 
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
-_MONTH_NAMES = "january february march april may june july august september october november december"  # fmt: skip
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+)
 _MONTHS = [name[:3] for name in _MONTH_NAMES.split()]
 _NAME = f"(?P<name>{'|'.join([*_MONTH_NAMES.split(), 'sept', *_MONTHS])})\\.?"
 _DAY, _MONTH = r"(?P<day>\d\d?)", r"(?P<month>\d\d?)"

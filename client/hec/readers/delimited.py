@@ -15,10 +15,10 @@ from hec.readers.header import SAMPLE_ROWS, Row, find_header
 from hec.readers.numerals import decimal_shown
 from hec.readers.options import MAX_ROW_BYTES, ReadOptions
 from hec.readers.parallel import Pool
-from hec.readers.quotes import Block, blocks
+from hec.readers.quotes import blocks
 from hec.readers.rows import data_batches
 from hec.readers.source import Batch, Field, Source, counted
-from hec.readers.streams import HEAD_BYTES, Text, block_bytes
+from hec.readers.streams import HEAD_BYTES, Block, Text, block_bytes
 
 _DELIMITERS = "\t;|,"  # on equal evidence the earlier wins: commas also turn up inside cells
 

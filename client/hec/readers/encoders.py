@@ -1,7 +1,6 @@
 """Encoding cells for an attribute whose kind is settled, in the form that models predict from."""
 
 import re
-import shlex
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,7 +21,7 @@ from hec.readers.cells import (
 from hec.readers.dates import parse_dates, parse_times
 from hec.readers.numerals import parse_numbers, plain_numbers, shared_unit, without_unit
 from hec.readers.options import ReadOptions
-from hec.readers.source import CellError, Field, counted, listing, quote
+from hec.readers.source import CellError, Field, argument, counted, listing, quote
 from hec_miners.arrays import Bools, Floats
 from hec_miners.schema import Attribute, Kind
 
@@ -70,7 +69,8 @@ class OrderedEncoder:
         native = native_kind(cells)
         if native and NOUNS[native] == NOUNS[self._kind]:
             return native_numbers(cells, self._missing)
-        plain = self._notations == ["."] and not self._unit
+        points = self._notations == ["."] or self._preferred == self._notations[0] == "."
+        plain = points and not self._unit
         if plain and (numbers := plain_numbers(as_text(cells))) is not None:
             return without_marks(numbers, self._missing)
         return self.accept(self.parse(cells))
@@ -82,13 +82,7 @@ class OrderedEncoder:
         if unit:
             bare = without_unit(texts, unit)
         known = bools(texts.is_valid())
-        readings: dict[str, Floats] = {}
-        for notation in self._notations:
-            readings[notation] = numbers = self._parse(bare, notation)
-            if notation == self._preferred and not np.isnan(numbers[known]).any():
-                # Whole numbers say nothing of the decimal mark, so they leave it open.
-                if (numbers[known] % 1 != 0).any():
-                    break
+        readings = {notation: self._parse(bare, notation) for notation in self._notations}
         unread = {notation: known & np.isnan(numbers) for notation, numbers in readings.items()}
         best = min(unread.values(), key=np.count_nonzero)
         readings = {n: readings[n] for n in readings if np.array_equal(unread[n], best)}
@@ -135,10 +129,9 @@ class OrderedEncoder:
 
     def _unreadable(self, text: str) -> str:
         noun = NOUNS[self._kind]
-        word = shlex.quote(text) if len(text) <= 60 and text.isprintable() else "TEXT"
         return (
             f"{quote(text)} is not a {noun} like the rest of the column. "
-            f"Mend the cell, or give --missing {word} to count it as missing."
+            f"Mend the cell, or give --missing {argument(text)} to count it as missing."
         )
 
 

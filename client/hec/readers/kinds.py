@@ -1,6 +1,5 @@
 """Deciding what kind a column is, from its distinct values alone."""
 
-import shlex
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,10 +11,15 @@ from hec.readers.cells import as_text, category_texts, native_kind, ordered_text
 from hec.readers.encoders import NOUNS, OrderedEncoder, Parsed
 from hec.readers.numerals import plain_numbers
 from hec.readers.options import MAX_CELL_BYTES, ReadOptions
-from hec.readers.source import CellError, Field, listing, quote
+from hec.readers.source import CellError, Field, argument, listing, quote
 from hec_miners.schema import Attribute, Kind
 
-_ORDERED: tuple[Kind, ...] = ("numeric", "datetime", "time")
+# Every text of a kind matches its outline, which is far cheaper to try than its notations.
+_OUTLINES: dict[Kind, str] = {
+    "numeric": r"[^a-zA-Z]*\d.*|[-+]?(?i:inf).*",
+    "datetime": r"\d+[-/.]\d+[-/.]\d.*|.*[a-zA-Z]{3}.*\d\d.*",
+    "time": r"\d+:\d.*",
+}
 _FEW = 20  # so few distinct whole numbers can well be codes
 _SAMPLE = 1000
 
@@ -43,10 +47,11 @@ def infer_kind(column: Field, values: Cells, options: ReadOptions, decimal: str 
         words = category_texts(values, options.missing).drop_null().unique()
         return Verdict("nominal" if len(words) > 1 else "numeric")
     sample = known.take(from_numpy(np.arange(0, len(known), -(-len(known) // _SAMPLE))))
-    for kind in _ORDERED:
+    for kind, outline in _OUTLINES.items():
+        if matches(sample, outline).mean() < 0.25:
+            continue
         encoder = OrderedEncoder(column, kind, options, decimal)
-        parsed = encoder.parse(sample)
-        if parsed.unread.mean() > 0.75:
+        if len(sample) < len(known) and encoder.parse(sample).unread.mean() > 0.75:
             continue
         parsed = encoder.parse(texts)
         if not parsed.unread.any():
@@ -66,7 +71,7 @@ def categories(column: Field, values: Cells, options: ReadOptions) -> Attribute:
         raise CellError(
             np.nanargmax(sizes),
             f"the cell is larger than the limit of {MAX_CELL_BYTES >> 20} MiB. "
-            f"Leave the column out with --ignore {shlex.quote(column.name)}.",
+            f"Leave the column out with --ignore {argument(column.name)}.",
         )
     distinct = texts.drop_null().unique().sort()
     if not bools(pc.string_is_ascii(distinct)).all():
@@ -97,22 +102,21 @@ def _with_strays(column: Field, kind: Kind, parsed: Parsed) -> Verdict:
     read = parsed.numbers[~np.isnan(parsed.numbers)]
     few_strays = len(strays) <= max(5, len(read) // 20)
     measured = kind != "numeric" or len(read) > _FEW or (read % 1 != 0).any()
-    noun, name = NOUNS[kind], shlex.quote(column.name)
+    noun, name = NOUNS[kind], argument(column.name)
     if few_strays and measured:
         text = strays[0].as_py()
-        word = shlex.quote(text) if len(text) <= 60 and text.isprintable() else "TEXT"
         others = f" Nor is {listing(strays[1:].to_pylist(), 3)}." if len(strays) > 1 else ""
         every = f", --numeric {name} to do so with all such cells," if kind == "numeric" else ""
         raise CellError(
             parsed.unread.argmax(),
             f"{quote(text)} is not a {noun} like the rest of the column.{others} Mend the cell, "
-            f"or give --missing {word} to count it as missing{every} or --categorical {name} "
-            "to read the column as categories.",
+            f"or give --missing {argument(text)} to count it as missing{every} or "
+            f"--categorical {name} to read the column as categories.",
         )
     reason = f"{quote(strays[0].as_py())} is not a {noun}"
     return Verdict("nominal", [_as_categories(column, reason, kind)])
 
 
 def _as_categories(column: Field, reason: str, kind: Kind) -> str:
-    remedy = f" --numeric {shlex.quote(column.name)} reads it as numbers." * (kind == "numeric")
+    remedy = f" --numeric {argument(column.name)} reads it as numbers." * (kind == "numeric")
     return f"column {quote(column.name)} is read as categories, since {reason}.{remedy}"

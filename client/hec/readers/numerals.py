@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hec.readers.arrow import Cells, floats, matches, nulled
+from hec.readers.arrow import Cells, bools, floats, matches, nulled
 from hec_miners.arrays import Floats
 
 # In lower case. Among numbers, dates and times these mean "missing"; among categories they do not.
@@ -29,8 +29,10 @@ def _pattern(decimal: str) -> str:
     return rf"[-+]?((({digits})([{decimal}]\d*)?|[{decimal}]\d+)([eE][-+]?\d+)?|(?i:inf(inity)?))"
 
 
-def plain_numbers(texts: Cells) -> Floats | None:
-    """The numbers, if every text is one as programs write them."""
+def plain_numbers(texts: Cells, decimal: str = ".") -> Floats | None:
+    """The numbers, if every text is one as programs write them, and means that here too."""
+    if decimal != "." and bools(pc.match_substring(texts, ".")).any():
+        return None
     try:
         floats(texts[:32])  # a cast that fails is slow, so fail on a few
         return floats(texts)
@@ -40,7 +42,7 @@ def plain_numbers(texts: Cells) -> Floats | None:
 
 def parse_numbers(texts: Cells, decimal: str) -> Floats:
     """NaN where a text is no number with this decimal mark."""
-    if decimal == "." and (numbers := plain_numbers(texts)) is not None:
+    if (numbers := plain_numbers(texts, decimal)) is not None:
         return numbers
     texts = pc.replace_substring(texts, "\N{MINUS SIGN}", "-")
     texts = nulled(texts, ~matches(texts, _pattern(decimal)))

@@ -6,20 +6,13 @@ follows a space. Blocks from here have neither.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from hec.readers.options import MAX_ROW_BYTES
-from hec.readers.streams import Text
+from hec.readers.streams import Block, Text
 
 _QUOTED = rb'"(?:[^"]++|"")*+"'
-
-
-@dataclass(frozen=True)
-class Block:
-    first_line: int
-    rows: bytes
 
 
 def blocks(text: Text, delimiter: str, size: int) -> Iterator[Block]:

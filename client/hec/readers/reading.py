@@ -3,16 +3,15 @@
 import bisect
 import functools
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 
-from hec.output import PathLike
-from hec.readers.arrow import select
+from hec.readers.arrow import Cells, select
 from hec.readers.columns import ColumnBuilder
-from hec.readers.files import open_sources
+from hec.readers.files import Paths, open_sources
 from hec.readers.options import ReadOptions
 from hec.readers.parallel import Pool
 from hec.readers.source import Batch, CellError, Field, Source, counted, listing, quote
@@ -25,8 +24,18 @@ from hec_miners.seam import Progress
 from hec_miners.table import Column, Table
 
 R = TypeVar("R")
-Paths = PathLike | Sequence[PathLike]
 Report = Callable[[Progress], None] | None
+
+
+class Builder(Protocol):
+    """Encodes one column. It raises CellError with the position of a row."""
+
+    field: Field
+    notices: list[str]
+
+    def add(self, cells: Cells) -> None: ...
+
+    def finish(self) -> tuple[Attribute, Column]: ...
 
 
 @dataclass(frozen=True)
@@ -81,12 +90,8 @@ def read_table(
                 "needs a class and something to learn from. If its cells were not told apart, "
                 "give --delimiter."
             )
-        name = target or first.target or fields[-1].name
-        label = first.fields[first.position(name, "which should be the target")].name
-        if label not in (field.name for field in fields):
-            raise HecError(f"the target {quote(label)} is left out. Choose another with --target.")
-        fields.sort(key=lambda field: field.name == label)
-        builders: list[ColumnBuilder | TargetBuilder] = [
+        fields = target_last(first, fields, target or first.target or fields[-1].name)
+        builders: list[Builder] = [
             *(ColumnBuilder(field, options, first.decimal) for field in fields[:-1]),
             TargetBuilder(fields[-1], options),
         ]
@@ -133,6 +138,13 @@ def plan_fields(source: Source, options: ReadOptions) -> tuple[list[Field], tupl
     return fields, tuple(set_aside)
 
 
+def target_last(source: Source, fields: list[Field], target: str) -> list[Field]:
+    name = source.fields[source.position(target, "which should be the target")].name
+    if name not in (field.name for field in fields):
+        raise HecError(f"the target {quote(name)} is left out. Choose another with --target.")
+    return sorted(fields, key=lambda field: field.name == name)
+
+
 def labelled(read: Columns) -> Reading:
     """Take the last column as the target."""
     *attributes, target = read.attributes
@@ -154,8 +166,8 @@ def labelled(read: Columns) -> Reading:
 
 
 def build(
-    builders: Sequence[ColumnBuilder | TargetBuilder],
-    sources: Iterator[Source],
+    builders: Sequence[Builder],
+    sources: Iterable[Source],
     pool: Pool,
     report: Report = None,
 ) -> Columns:
@@ -199,7 +211,7 @@ def build(
     return Columns(
         tuple(attribute for attribute, _ in finished),
         tuple(column for _, column in finished),
-        tuple(notice for part in (*read, *builders) for notice in part.notices),
+        (*(n for s in read for n in s.notices), *(n for b in builders for n in b.notices)),
         frozenset(b.field.name for b in builders if b.field.kind and not b.field.free_text),
         weights=_joined_weights(weights, sizes),
     )

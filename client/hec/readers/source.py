@@ -1,10 +1,12 @@
 """What every format gives: named fields, and their cells in batches of rows."""
 
 import difflib
+import shlex
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import SupportsIndex
 
 from hec.readers.arrow import Cells
 from hec.readers.options import MAX_COLUMNS
@@ -85,7 +87,7 @@ class Source:
 class CellError(Exception):
     """A fault in one cell of an array. Whoever knows the array's place makes it a HecError."""
 
-    def __init__(self, position: int, problem: str) -> None:
+    def __init__(self, position: SupportsIndex, problem: str) -> None:
         self.position, self.problem = int(position), problem
 
     def at(self, source: str, row: int, column: str) -> HecError:
@@ -108,6 +110,11 @@ def numbered(position: int) -> str:
 def quote(text: str) -> str:
     """A user's text for a message: short, and with control characters spelt out."""
     return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def argument(text: str) -> str:
+    """A user's text as it would be typed after an option."""
+    return shlex.quote(text) if len(text) <= 60 and text.isprintable() else "..."
 
 
 def listing(texts: Sequence[str], most: int = 5) -> str:

@@ -3,16 +3,26 @@
 import codecs
 import io
 import lzma
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from hec.readers.arrow import Cells, strings
 from hec.readers.options import MAX_ROW_BYTES
 from hec_miners.errors import HecError
 
 HEAD_BYTES = 1 << 20
 _CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh91AY": "bz2"}
+
+
+@dataclass(frozen=True)
+class Block:
+    first_line: int
+    rows: bytes
 
 
 def block_bytes(columns: int) -> int:
@@ -83,6 +93,16 @@ class Text:
             *skipped, rest = lines.split(b"\n", count)
             count -= len(skipped)
             self.put_back(rest)
+
+    def blocks(self, columns: int) -> Iterator[Block]:
+        """The rest of a file in which every line is a row."""
+        while (block := Block(self.line, self.take(block_bytes(columns)))).rows:
+            yield block
+
+    def lines(self, block: Block) -> Cells:
+        return pc.split_pattern(
+            strings([self.decode(block.rows, block.first_line)]), "\n"
+        ).flatten()
 
     def decode(self, lines: bytes, first_line: int) -> str:
         try:

@@ -1,7 +1,5 @@
 """Building the labels from batches of the target's cells."""
 
-import shlex
-
 import numpy as np
 
 from hec.readers.arrow import Cells, strings
@@ -10,7 +8,7 @@ from hec.readers.columns import Dictionary, nominal_codes
 from hec.readers.kinds import categories
 from hec.readers.numerals import parse_numbers
 from hec.readers.options import MAX_CLASSES, ReadOptions
-from hec.readers.source import CellError, Field, quote
+from hec.readers.source import CellError, Field, argument, quote
 from hec_miners.errors import HecError
 from hec_miners.schema import Attribute
 from hec_miners.table import Column
@@ -49,7 +47,7 @@ class TargetBuilder:
             raise HecError(
                 f"the target {name} holds {len(labels):,} different numbers, so it is probably "
                 "the wrong column: hec predicts classes, not continuous values. Name the class "
-                f"column with --target, or give --categorical {shlex.quote(self.field.name)} if "
+                f"column with --target, or give --categorical {argument(self.field.name)} if "
                 "each number is a class."
             )
         if len(labels) > MAX_CLASSES:

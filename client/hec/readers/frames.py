@@ -1,0 +1,91 @@
+"""Arrays, lists and data frames as sources. No data frame library is imported here."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from hec.readers.arrow import Cells, from_numpy, whole
+from hec.readers.cells import typed_field
+from hec.readers.source import Batch, Source
+from hec_miners.arrays import Array
+from hec_miners.errors import HecError
+
+
+def positional(columns: int) -> list[str]:
+    """Names for columns that have none, as scikit-learn gives them."""
+    return [f"x{j}" for j in range(columns)]
+
+
+def is_number_matrix(data: Any) -> bool:
+    plain = isinstance(data, np.ndarray) and not np.ma.isMaskedArray(data)
+    return plain and data.ndim == 2 and data.dtype.kind in "iuf"
+
+
+def frame_columns(data: Any) -> tuple[list[str] | None, list[Any]]:
+    """The names, if the columns have any, and each column in a form that `column_cells` takes."""
+    if hasattr(data, "iloc") and data.ndim == 2:
+        names, columns = list(data.columns), [column for _, column in data.items()]
+    elif isinstance(data, Mapping):
+        names, columns = list(data), list(data.values())
+    elif hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
+        table = pa.RecordBatchReader.from_stream(data).read_all()
+        names, columns = table.column_names, table.columns
+    elif isinstance(data, Sequence) and data and isinstance(data[0], Mapping):
+        names = list(dict.fromkeys(name for row in data for name in row))
+        columns = [[row.get(name) for row in data] for name in names]
+    elif isinstance(data, np.ndarray) and data.dtype.names:
+        names, columns = list(data.dtype.names), [data[name] for name in data.dtype.names]
+    else:
+        return None, list(_matrix(data).T)
+    return list(map(str, names)) if any(isinstance(n, str) for n in names) else None, columns
+
+
+def column_cells(column: Any) -> Cells:
+    if isinstance(column, pa.Array):
+        return column
+    if hasattr(column, "__arrow_c_stream__") and not hasattr(column, "iloc"):
+        return whole(pa.chunked_array(column))
+    if type(column) is np.ndarray and column.dtype.kind in "biuf" and column.dtype.isnative:
+        return from_numpy(column)
+    if np.iscomplexobj(column if hasattr(column, "dtype") else 0):
+        raise HecError("Complex data not supported. Give the real and imaginary parts as columns.")
+    try:
+        cells = pa.array(column, from_pandas=True)
+    except (pa.ArrowException, TypeError, OverflowError):  # mixed types; read as their text
+        cells = pa.array([None if _is_gap(cell) else str(cell) for cell in column], pa.string())
+    return whole(cells) if isinstance(cells, pa.ChunkedArray) else cells
+
+
+def frame_source(name: str, names: Sequence[str], columns: list[Cells]) -> Source:
+    rows = len(columns[0]) if columns else 0
+    for column_name, cells in zip(names, columns, strict=True):
+        if len(cells) != rows:
+            raise HecError(
+                f"{column_name!r} has {len(cells):,} rows, but {names[0]!r} has {rows:,}. "
+                "Give columns of one length."
+            )
+
+    def batches(wanted: list[int]) -> Iterator[Batch]:
+        yield Batch(rows, [columns[j] for j in wanted])
+
+    fields = [typed_field(n, cells.type) for n, cells in zip(names, columns, strict=True)]
+    return Source(name, fields, batches)
+
+
+def _matrix(data: Any) -> Array:
+    if hasattr(data, "toarray"):
+        raise HecError("sparse matrices are not supported. Give X.toarray().")
+    # Objects keep each cell's own type, where NumPy would find one type for all.
+    matrix = np.array(data, dtype=object) if isinstance(data, Sequence) else np.asanyarray(data)
+    if matrix.ndim != 2:
+        raise HecError(
+            f"X must be a table with rows of equal length, but it has {matrix.ndim} dimension(s). "
+            "Reshape your data: X.reshape(-1, 1) for one column, X.reshape(1, -1) for one row."
+        )
+    return matrix if np.ma.isMaskedArray(matrix) else np.asarray(matrix)
+
+
+def _is_gap(cell: Any) -> bool:
+    return cell is None or type(cell).__name__ == "NAType" or (cell != cell) is True

@@ -1,0 +1,195 @@
+"""Tables and prediction matrices from data in memory, typed as the same data in a file would be."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from hec.readers.arrow import Cells, floats
+from hec.readers.columns import INFINITE, ColumnBuilder
+from hec.readers.frames import (
+    column_cells,
+    frame_columns,
+    frame_source,
+    is_number_matrix,
+    positional,
+)
+from hec.readers.matrices import MatrixReader
+from hec.readers.options import ReadOptions
+from hec.readers.parallel import Pool
+from hec.readers.reading import Builder, Columns, Reading, build, labelled, plan_fields, target_last
+from hec.readers.source import CellError, Field, check_width
+from hec.readers.target import TargetBuilder
+from hec_miners.arrays import Array, Floats
+from hec_miners.encoding import encode_matrix
+from hec_miners.errors import HecError
+from hec_miners.model import Model
+from hec_miners.schema import Attribute
+from hec_miners.table import Column
+
+_GROUP = 16  # columns encoded together: their hash tables fit in the processor's cache
+
+
+def memory_table(
+    X: Any, y: Any, options: ReadOptions | None = None, threads: int | None = None
+) -> Reading:
+    """`y` holds the labels, or is the name of the column of `X` that does."""
+    with Pool(threads) as pool:
+        if is_number_matrix(X) and not options and not isinstance(y, str) and _exact(X):
+            return labelled(_matrix_columns(X, y, pool))
+        names, columns = _named_cells(X)
+        if not isinstance(y, str):
+            columns.append(_label_cells(y))
+            names.append(y := _label_name(y, names))
+        return labelled(_frame_columns(names, columns, y, options or ReadOptions(), pool))
+
+
+def memory_columns(
+    X: Any, options: ReadOptions | None = None, threads: int | None = None
+) -> Columns:
+    with Pool(threads) as pool:
+        return _frame_columns(*_named_cells(X), None, options or ReadOptions(), pool)
+
+
+def memory_matrix(
+    X: Any, model: Model, names: Sequence[str] | None = None, options: ReadOptions | None = None
+) -> tuple[Floats, list[str]]:
+    """A matrix to predict from, and notices. `names` are for an `X` whose columns have none."""
+    attributes = model.schema.attributes
+    if is_number_matrix(X) and not options and all(a.kind == "numeric" for a in attributes):
+        positions = {name: j for j, name in enumerate(_names(X.shape[1], model, names))}
+        order = [positions.get(attribute.name, -1) for attribute in attributes]
+        if -1 not in order:
+            whole = order == list(range(X.shape[1]))
+            return np.ascontiguousarray(X if whole else X[:, order], np.float64), []
+    own, columns = frame_columns(X)
+    source = frame_source(
+        "X", own or _names(len(columns), model, names), [*map(column_cells, columns)]
+    )
+    reader = MatrixReader(model, options)
+    parts = [rows.matrix for rows in reader.read_source(source)]
+    return np.concatenate([np.empty((0, len(attributes))), *parts]), reader.notices
+
+
+def _names(columns: int, model: Model, names: Sequence[str] | None) -> Sequence[str]:
+    if names is None:
+        schema = model.schema
+        names = [attribute.name for attribute in schema.attributes]
+        every = [*names, *(column.name for column in schema.set_aside)]
+        if set(every) == set(positional(len(every))):
+            names = positional(len(every))
+    if len(names) != columns:
+        raise HecError(
+            f"X has {columns} features, but the model is expecting {len(names)} features as "
+            "input. Give the columns that it learnt from, or a data frame that names them."
+        )
+    return names
+
+
+def _named_cells(X: Any) -> tuple[list[str], list[Cells]]:
+    names, columns = frame_columns(X)
+    if not columns:
+        raise HecError("X has no columns. Give at least one.")
+    return names or positional(len(columns)), list(map(column_cells, columns))
+
+
+def _label_cells(y: Any) -> Cells:
+    if getattr(y, "ndim", 1) != 1:
+        raise HecError(f"y must hold one label for each row, but its shape is {y.shape}.")
+    return column_cells(y)
+
+
+def _label_name(y: Any, taken: list[str]) -> str:
+    name = getattr(y, "name", None)
+    name = name if isinstance(name, str) and name else "class"
+    while name in taken:
+        name += "_"
+    return name
+
+
+def _frame_columns(
+    names: list[str], columns: list[Cells], target: str | None, options: ReadOptions, pool: Pool
+) -> Columns:
+    source = frame_source("the data", names, columns)
+    fields, set_aside = plan_fields(source, options)
+    last: list[Builder] = []
+    if target is not None:
+        fields = target_last(source, fields, target)
+        last.append(TargetBuilder(fields.pop(), options))
+    cells = dict(zip(names, columns, strict=True))
+
+    def builder(field: Field) -> Builder:
+        plain = (
+            field.kind != "nominal" and not options.missing and _holds_numbers(cells[field.name])
+        )
+        return _NumberBuilder(field) if plain else ColumnBuilder(field, options, source.decimal)
+
+    return replace(build([*map(builder, fields), *last], [source], pool), set_aside=set_aside)
+
+
+def _matrix_columns(X: Array, y: Any, pool: Pool) -> Columns:
+    rows, width = X.shape
+    names, labels = positional(width), _label_cells(y)
+    check_width("X", width)
+    if not rows or not width or len(labels) != rows:
+        raise HecError(
+            f"X has shape {X.shape}, and y has {len(labels):,} labels. Give at least one row and "
+            "one column, and a label for each row."
+        )
+    matrix = np.asarray(X, np.float64)
+    size = min(_GROUP, -(-width // pool.threads))
+    groups = [range(start, min(start + size, width)) for start in range(0, width, size)]
+
+    def encode(group: range) -> list[Column]:
+        columns = encode_matrix(matrix, group)
+        for j, column in zip(group, columns, strict=True):
+            if (row := _first_infinite(column)) is not None:
+                raise CellError(row, INFINITE).at("X", row, names[j])
+        return columns
+
+    columns = [column for group in pool.map(encode, groups) for column in group]
+    name = _label_name(y, names)
+    target = _frame_columns([name], [labels], name, ReadOptions(), pool)
+    attributes = [Attribute(name, "numeric") for name in names]
+    return replace(
+        target, attributes=(*attributes, *target.attributes), columns=(*columns, *target.columns)
+    )
+
+
+class _NumberBuilder:
+    """The quick way for a column of numbers that comes whole."""
+
+    def __init__(self, field: Field) -> None:
+        self.field = field
+        self.notices: list[str] = []
+
+    def add(self, cells: Cells) -> None:
+        self._cells = cells
+
+    def finish(self) -> tuple[Attribute, Column]:
+        [column] = encode_matrix(floats(self._cells).reshape(-1, 1), range(1))
+        if (row := _first_infinite(column)) is not None:
+            raise CellError(row, INFINITE)
+        return Attribute(self.field.name, "numeric"), column
+
+
+def _holds_numbers(cells: Cells) -> bool:
+    integers = pa.types.is_integer(cells.type)
+    return pa.types.is_floating(cells.type) or (
+        integers and not (abs(floats(cells)) >= 2**53).any()
+    )
+
+
+def _exact(X: Array) -> bool:
+    """Whether float64 holds every number of a matrix."""
+    return X.dtype.kind == "f" or max(-int(X.min(initial=0)), int(X.max(initial=0))) < 2**53
+
+
+def _first_infinite(column: Column) -> int | None:
+    infinite = np.isinf(column.cells if column.levels is None else column.levels)
+    if not infinite.any():
+        return None
+    rows = infinite if column.levels is None else np.append(infinite, False)[column.cells]
+    return int(rows.argmax())

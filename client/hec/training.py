@@ -1,0 +1,24 @@
+"""The one path from a table to a model, for the command line and for Python alike."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from hec.readers import Reading, set_aside_identifiers
+from hec_miners.model import Model
+from hec_miners.registry import CLASSIFIERS
+from hec_miners.seam import Executor, Outcome, Progress
+
+
+def train(
+    reading: Reading,
+    algorithm: str,
+    settings: Any,
+    executor: Executor,
+    report: Callable[[Progress], None] | None = None,
+) -> Outcome[Model]:
+    """The outcome's notices leave out the reading's own, which hold for every fold."""
+    table = set_aside_identifiers(reading.table, reading.declared)
+    outcome = executor.run(CLASSIFIERS[algorithm], settings, table.dataset(), report)
+    notices = [f"set aside column {c.name!r}, as {c.reason}." for c in table.schema.set_aside]
+    return replace(outcome, notices=(*notices, *outcome.notices))
