@@ -6,13 +6,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from hec_miners.arrays import Array, Int32s, Ints
+from hec_miners.arrays import Int32s, Ints
 from hec_miners.counting.blocks import add_up
 from hec_miners.counting.lattice import Level, candidates, single_items
 from hec_miners.dataset import Data
 from hec_miners.rules.block import ItemTask
 from hec_miners.rules.counts import Census
-from hec_miners.rules.items import NO_ITEM, Items, stacked
+from hec_miners.rules.items import ClassRules, Items, stacked
 from hec_miners.seam import Context, Plan
 
 
@@ -53,16 +53,6 @@ class CountClasses(ItemTask[Ints]):
         return counts
 
 
-@dataclass(frozen=True, eq=False)
-class ClassRules:
-    bodies: Int32s
-    labels: Ints
-    class_counts: Ints
-
-    def take(self, index: Array | slice) -> "ClassRules":
-        return ClassRules(self.bodies[index], self.labels[index], self.class_counts[index])
-
-
 def mine_class_rules(
     context: Context,
     census: Census,
@@ -71,7 +61,7 @@ def mine_class_rules(
     max_length: int | None,
     max_candidates: int,
 ) -> Plan[ClassRules]:
-    """The frequent, confident rules in order of precedence. Each class has its own minimum count."""
+    """The frequent, confident rules in order of precedence, given a minimum count per class."""
     items, minimums = census.items, np.array(min_counts)
     levels = [single_items(np.flatnonzero(row)) for row in census.item_counts >= minimums[:, None]]
     tried = np.count_nonzero(census.item_counts.any(axis=0)) * np.count_nonzero(census.class_counts)
@@ -146,11 +136,7 @@ def _step(sets: Int32s) -> str:
 
 
 def _by_precedence(rules: ClassRules, min_confidence: float) -> ClassRules:
-    correct = rules.class_counts[np.arange(len(rules.labels)), rules.labels]
-    matched = rules.class_counts.sum(axis=1)
+    rules = rules.take(rules.correct / rules.matched >= min_confidence)
     # Confidence to 62 binary places: a float would tie unequal ones past 90 million rows.
-    high, rest = np.divmod(correct << 31, matched)
-    confidence = (high << 31) + (rest << 31) // matched
-    lengths = (rules.bodies != NO_ITEM).sum(axis=1)
-    order = np.lexsort([*rules.bodies.T[::-1], lengths, -correct, -confidence])
-    return rules.take(order[(correct / matched >= min_confidence)[order]])
+    high, rest = np.divmod(rules.correct << 31, rules.matched)
+    return rules.ranked((high << 31) + (rest << 31) // rules.matched)

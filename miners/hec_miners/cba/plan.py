@@ -41,8 +41,7 @@ def plan(context: Context, settings: CBASettings) -> Plan[RuleList]:
     )
     rules = yield from select_rules(context, items, rules)
     rules, left = yield from cut_list(context, items, rules)
-    listed = items.rules(rules.bodies, rules.labels, rules.class_counts)
-    return RuleList("cba", rules=listed, **census.model_fields(settings, left))
+    return RuleList("cba", rules=items.records(rules), **census.model_fields(settings, left))
 
 
 def _note_rare_classes(context: Context, census: counts.Census, min_count: int) -> None:

@@ -18,12 +18,11 @@ from typing import ClassVar
 import numpy as np
 
 from hec_miners.arrays import Bools, Int32s, Ints
-from hec_miners.cba.mining import ClassRules
 from hec_miners.counting.blocks import add_up
 from hec_miners.dataset import Data
 from hec_miners.rules.block import ItemTask
 from hec_miners.rules.counts import count_uncovered
-from hec_miners.rules.items import Items
+from hec_miners.rules.items import ClassRules, Items
 from hec_miners.seam import Context, Plan
 
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from hec_miners.arrays import Array, Bools, Int32s, Ints, UInt32s, UInt64s
+from hec_miners.arrays import Bools, Int32s, Ints, UInt32s, UInt64s
 from hec_miners.counting.bits import lowest_bit
+from hec_miners.cpar.packing import PackedRows
 from hec_miners.kernel import kernel, subkernel
 
 
@@ -13,30 +14,32 @@ def _list_rows(bits: UInt64s, first: int, stop: int, rows: UInt32s, found: int) 
     for w in range(first, stop):
         word = bits[w]
         while word:
-            rows[found] = np.uint64(64) * np.uint64(w) + lowest_bit(word)
+            rows[np.uint64(found)] = np.uint64(64) * np.uint64(w) + lowest_bit(word)
             found += 1
             word &= word - np.uint64(1)
     return found
 
 
 @subkernel
-def _add(
-    codes: Array, offsets: UInt64s, rows: UInt32s, amounts: Ints, count: int, sums: Ints
-) -> None:
+def _add(packed: PackedRows, rows: UInt32s, amounts: Ints, count: int, sums: Ints) -> None:
+    """Add each listed row's amount to the sums of its items."""
+    codes, offsets, credits = packed
+    joint = np.zeros(offsets[-1], np.int64)
     for i in range(count):
         row, amount = rows[i], amounts[i]
-        for j in range(np.uint64(len(offsets))):
-            sums[offsets[j] + codes[row, j]] += amount
+        for j in range(np.uint64(codes.shape[1])):
+            joint[offsets[j] + codes[row, j]] += amount
+    for i in range(len(credits)):
+        sums[credits[i, 1]] += joint[credits[i, 0]]
 
 
 @kernel
 def decay(
     bits: UInt64s,
     labels: Ints,
-    bounds: UInt64s,
-    codes: Array,
-    offsets: UInt64s,
     factor: float,
+    bounds: UInt64s,
+    packed: PackedRows,
     weights: UInt32s,
     totals: Ints,
 ) -> None:
@@ -48,7 +51,7 @@ def decay(
             lighter = np.int64(weights[rows[i]] * factor)
             amounts[i] = lighter - weights[rows[i]]
             weights[rows[i]] = lighter
-        _add(codes, offsets, rows, amounts, count, totals[labels[r]])
+        _add(packed, rows, amounts, count, totals[labels[r]])
 
 
 @kernel
@@ -58,8 +61,7 @@ def weigh(
     labels: Ints,
     negatives: Bools,
     bounds: UInt64s,
-    codes: Array,
-    offsets: UInt64s,
+    packed: PackedRows,
     weights: UInt32s,
     totals: Ints,
     sums: Ints,
@@ -67,16 +69,18 @@ def weigh(
     """Add up by item the weights of each bit set's positive rows, or count its `negatives`."""
     rows, amounts = np.empty(len(weights), np.uint32), np.empty(len(weights), np.int64)
     for r in range(len(bits)):
-        if bodies[r, 0] < 0 and not negatives[r]:
-            for item in range(sums.shape[1]):
-                sums[r, item] = totals[labels[r], item]
-            continue
         first, stop = bounds[labels[r]], bounds[labels[r] + 1]
         if negatives[r]:
             count = _list_rows(bits[r], bounds[0], first, rows, np.int64(0))
             count = _list_rows(bits[r], stop, bounds[-1], rows, count)
-        else:
+            for i in range(count):
+                amounts[i] = 1
+            _add(packed, rows, amounts, count, sums[r])
+        elif bodies[r, 0] >= 0:
             count = _list_rows(bits[r], first, stop, rows, np.int64(0))
-        for i in range(count):
-            amounts[i] = 1 if negatives[r] else weights[rows[i]]
-        _add(codes, offsets, rows, amounts, count, sums[r])
+            for i in range(count):
+                amounts[i] = weights[rows[i]]
+            _add(packed, rows, amounts, count, sums[r])
+        else:
+            for item in range(sums.shape[1]):
+                sums[r, item] = totals[labels[r], item]

@@ -8,24 +8,26 @@ import numpy as np
 from hec_miners.arrays import Bools, Floats, Ints
 from hec_miners.records import RecordError
 from hec_miners.rules.model import RuleModel
-from hec_miners.rules.rule import Rule, matches
+from hec_miners.rules.rule import Rule, first_matches, matches
 
 
 @dataclass(frozen=True, eq=False)
 class RuleVote(RuleModel):
-    """`rules` are in order of falling Laplace accuracy.
+    """The first `exceptions` rules are a list, in which the first match decides. The others vote.
 
-    A class scores the mean accuracy of its first `best_k` rules that match, added in that order,
-    or 0 with none. The highest score wins; ties go to the class with more training rows, then to
-    the first. Probabilities are the scores scaled to a sum of 1.
+    Those are in order of falling Laplace accuracy. A class scores the mean accuracy of its first
+    `best_k` rules that match, added in that order, or 0 with none. The highest score wins; ties go
+    to the class with more training rows, then to the first. Probabilities are the scores scaled to
+    a sum of 1, or the class shares of the exception or default that decided.
     """
 
     best_k: int
+    exceptions: int
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not 1 <= self.best_k < 2**62:
-            raise RecordError("its best_k is not a count")
+        if not (1 <= self.best_k < 2**62 and 0 <= self.exceptions <= len(self.rules)):
+            raise RecordError("its best_k or its number of exceptions is out of range")
 
     def accuracy(self, rule: Rule) -> float:
         """The rule's Laplace accuracy."""
@@ -35,7 +37,6 @@ class RuleVote(RuleModel):
     def probabilities(self, matrix: Floats) -> Floats:
         shares = np.empty((len(matrix), len(self.class_counts)))
         for chunk, scores, winners in self._votes(matrix):
-            scores[~scores.any(axis=1)] = self.default_counts
             scores /= scores.sum(axis=1, keepdims=True)
             # The winner of a tie gets the next float up, so that the largest is the prediction.
             tied = np.flatnonzero(scores.argmax(axis=1) != winners)
@@ -51,25 +52,35 @@ class RuleVote(RuleModel):
 
     def explain(self, matrix: Floats) -> tuple[Ints, list[str]]:
         winners, positions = self.predict(matrix), np.empty(len(matrix), np.int64)
-        reasons: dict[tuple[int, ...], int] = {}
-        for chunk, matched_by_rule in matches(self.rules, matrix):
+        none, reasons = len(self.rules), dict[tuple[int, ...], int]()
+        for chunk, matched_by_rule in matches(self.rules[self.exceptions :], matrix):
             won = winners[chunk]
-            voters = np.full((len(won), min(self.best_k, len(self.rules) + 1)), len(self.rules))
+            voters = np.full((len(won), min(self.best_k, none + 1)), none)
             for position, rows, earlier in self._ballots(matched_by_rule, len(won)):
                 deciding = won[rows] == self.rules[position].label
                 voters[rows[deciding], earlier[deciding]] = position
+            rows, exceptions = self._excepted(matrix[chunk])
+            voters[rows], voters[rows, 0] = none, exceptions
             distinct, which = np.unique(voters, axis=0, return_inverse=True)
             known = [reasons.setdefault(tuple(row), len(reasons)) for row in distinct.tolist()]
             positions[chunk] = np.array(known)[which]
         return positions, [self._reason(list(voters)) for voters in reasons]
 
-    def _figures(self, rule: Rule) -> str:
-        return f"{rule.correct} of {rule.matched}, Laplace accuracy {self.accuracy(rule):.3f}"
+    def _figures(self, position: int) -> str:
+        rule = self.rules[position]
+        figures = f"{rule.correct} of {rule.matched}, Laplace accuracy {self.accuracy(rule):.3f}"
+        return figures + ", decides without a vote" * (position < self.exceptions)
+
+    def _excepted(self, matrix: Floats) -> tuple[Ints, Ints]:
+        """The rows that an exception decides, and its position for each."""
+        first = first_matches(self.rules[: self.exceptions], matrix)
+        rows = np.flatnonzero(first < self.exceptions)
+        return rows, first[rows]
 
     def _ballots(self, by_rule: Iterator[Bools], size: int) -> Iterator[tuple[int, Ints, Ints]]:
-        """Each rule's position, the rows that it votes on, and their earlier votes for its class."""
+        """Each voter's position, the rows it votes on, and their earlier votes for its class."""
         votes = np.zeros((len(self.class_counts), size), np.int64)
-        for position, matched in enumerate(by_rule):
+        for position, matched in enumerate(by_rule, self.exceptions):
             own, rows = votes[self.rules[position].label], np.flatnonzero(matched)
             rows = rows[own[rows] < self.best_k]
             yield position, rows, own[rows]
@@ -78,13 +89,18 @@ class RuleVote(RuleModel):
     def _votes(self, matrix: Floats) -> Iterator[tuple[slice, Floats, Ints]]:
         """Chunks of rows with their scores by class and their winners."""
         accuracies = [self.accuracy(rule) for rule in self.rules]
+        labels = np.array([rule.label for rule in self.rules], np.int64)
         preferred = np.argsort(np.negative(self.class_counts), kind="stable")
-        for chunk, matched_by_rule in matches(self.rules, matrix):
+        counts = np.reshape([rule.class_counts for rule in self.rules], (-1, len(preferred)))
+        for chunk, matched_by_rule in matches(self.rules[self.exceptions :], matrix):
             sums, votes = np.zeros((2, len(preferred), len(matrix[chunk])))
             for position, rows, earlier in self._ballots(matched_by_rule, sums.shape[1]):
-                label = self.rules[position].label
-                sums[label][rows] += accuracies[position]
-                votes[label][rows] = earlier + 1
-            scores = sums / np.maximum(votes, 1)
-            winners = preferred[scores[preferred].argmax(axis=0)]
-            yield chunk, scores.T, np.where(votes.any(axis=0), winners, self.default)
+                sums[labels[position]][rows] += accuracies[position]
+                votes[labels[position]][rows] = earlier + 1
+            scores = (sums / np.maximum(votes, 1)).T
+            winners = preferred[scores[:, preferred].argmax(axis=1)]
+            unmatched = ~votes.any(axis=0)
+            scores[unmatched], winners[unmatched] = self.default_counts, self.default
+            rows, exceptions = self._excepted(matrix[chunk])
+            scores[rows], winners[rows] = counts[exceptions], labels[exceptions]
+            yield chunk, scores, winners

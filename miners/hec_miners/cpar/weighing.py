@@ -9,10 +9,10 @@ from typing import ClassVar
 import numpy as np
 
 from hec_miners.arrays import Bools, Int32s, Ints, UInt32s
+from hec_miners.cpar.packing import pack
 from hec_miners.dataset import Data
 from hec_miners.rules.block import ItemBlock, ItemTask
-from hec_miners.rules.counts import BATCH_RULES
-from hec_miners.rules.items import NO_ITEM
+from hec_miners.rules.items import NO_ITEM, padded
 
 FULL_WEIGHT = 1 << 31
 
@@ -56,39 +56,28 @@ class Weigh(ItemTask[Ints]):
     negatives: Bools
 
     def run(self, data: Data) -> Ints:
-        from hec_miners.cpar.kernels import weigh
+        from hec_miners.cpar.kernels import decay, weigh
 
         rows = self.rows(data)
+        packed = data.cache.get(("packed", self.block, self.cuts), lambda: pack(rows))
         key = ("weights", self.block, self.share, self.cuts, self.decay)
-        weights = self._weights(rows, data.cache.take(key))
-        sums = np.zeros((len(self.labels), len(rows.digits)), np.int64)
-        arrays = rows.bounds, rows.codes, rows.offsets, weights.by_row
-        for start in range(0, len(sums), BATCH_RULES):
-            some = slice(start, start + BATCH_RULES)
-            bits = rows.matches(self.bodies[some])
-            weigh(
-                bits,
-                self.bodies[some],
-                self.labels[some],
-                self.negatives[some],
-                *arrays,
-                weights.by_item,
-                sums[some],
-            )
+        weights = data.cache.take(key)
+        if weights is None or not weights.lead_to(self.emitted, self.emitted_labels):
+            weights = _full_weights(rows)
+        state = rows.bounds, packed, weights.by_row, weights.by_item
+        for some, bits in rows.batches(self.emitted, start=len(weights.labels)):
+            decay(bits, self.emitted_labels[some], self.decay, *state)
+        weights.bodies, weights.labels = self.emitted, self.emitted_labels
+
+        sums = np.zeros((len(self.labels), len(rows.items)), np.int64)
+        for some, bits in rows.batches(self.bodies):
+            asked = self.bodies[some], self.labels[some], self.negatives[some]
+            weigh(bits, *asked, *state, sums[some])
         data.cache.put(key, weights)
         return sums
 
-    def _weights(self, rows: ItemBlock, known: _Weights | None) -> _Weights:
-        from hec_miners.cpar.kernels import decay
 
-        bodies, labels = self.emitted, self.emitted_labels
-        if known is None or not known.lead_to(bodies, labels):
-            full = np.full(len(rows.codes), FULL_WEIGHT, np.uint32)
-            known = _Weights(bodies[:0], labels[:0], full, rows.item_counts[:, :-1] * FULL_WEIGHT)
-        arrays = rows.bounds, rows.codes, rows.offsets
-        for start in range(len(known.labels), len(labels), BATCH_RULES):
-            some = slice(start, start + BATCH_RULES)
-            bits = rows.matches(bodies[some])
-            decay(bits, labels[some], *arrays, self.decay, known.by_row, known.by_item)
-        known.bodies, known.labels = bodies, labels
-        return known
+def _full_weights(rows: ItemBlock) -> _Weights:
+    by_row = np.full(rows.codes.shape[1], FULL_WEIGHT, np.uint32)
+    by_item = rows.item_counts[:, :-1] * FULL_WEIGHT
+    return _Weights(padded([]), np.empty(0, np.int64), by_row, by_item)

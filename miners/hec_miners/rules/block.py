@@ -1,5 +1,6 @@
 """A block of rows in the form that rules are counted on."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 from typing import TypeVar
@@ -10,10 +11,12 @@ from hec_miners.arrays import Array, Int32s, Ints, UInt64s
 from hec_miners.counting.blocks import BlockTask
 from hec_miners.dataset import Data, Layout, Need
 from hec_miners.discretise.plan import Cuts
-from hec_miners.rules.items import Items, item_attributes
+from hec_miners.rules.items import NO_ITEM, Items, item_attributes
 from hec_miners.table import LABELS, code_type, column_needs, read_column
 
 R_co = TypeVar("R_co", covariant=True)
+
+_BATCH = 32  # rules matched at a time, so that their bit sets stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,11 +27,11 @@ class ItemBlock:
     a few ANDs away, and 4,000 values take 12 planes, not 4,000. Plane 0 marks the real rows.
     """
 
+    items: Items
     bounds: UInt64s  # class c has words bounds[c] to bounds[c + 1]
-    codes: Array  # a row per row, a column per attribute that has items
+    codes: Array  # a row per attribute that has items, a column per row
     planes: UInt64s
     digits: Ints  # for each item: its first plane, one past its last, and its code
-    offsets: UInt64s  # of each attribute's first item
     item_counts: Ints  # a row per class; the last column counts all its rows
 
     @property
@@ -43,6 +46,12 @@ class ItemBlock:
         match(self.planes, self.digits, bodies, bits)
         return bits
 
+    def batches(self, bodies: Int32s, start: int = 0) -> Iterator[tuple[slice, UInt64s]]:
+        """The bit sets of the rules from `start` on, a few at a time."""
+        for first in range(start, len(bodies), _BATCH):
+            some = slice(first, first + _BATCH)
+            yield some, self.matches(bodies[some])
+
     def item_bits(self, bodies: Int32s) -> tuple[UInt64s, Int32s]:
         """Bit sets of the items in these rules, and the rules as positions among them.
 
@@ -50,7 +59,7 @@ class ItemBlock:
         """
         used = np.zeros(len(self.digits) + 1, np.bool_)
         used[bodies] = True
-        items = np.append(np.flatnonzero(used[:-1]), -1).astype(np.int32)
+        items = np.append(np.flatnonzero(used[:-1]), NO_ITEM).astype(np.int32)
         positions = np.zeros(len(used), np.int32)
         positions[items] = np.arange(len(items))
         return self.matches(items[:, None]), positions[bodies]
@@ -77,9 +86,9 @@ def _build(data: Data, block: int, cuts: Cuts) -> ItemBlock:
     labels = data.part(LABELS, block)
     sizes = np.bincount(labels, minlength=classes)[:classes]
     bounds = np.append(0, (-(-sizes // 64)).cumsum())
-    by_row = np.empty((len(items.attributes), len(labels)), code_type(max([1, *items.values])))
+    codes = np.empty((len(items.attributes), len(labels)), code_type(max([1, *items.values])))
     for position, attribute in enumerate(items.attributes):
-        by_row[position] = items.encode(attribute, read_column(data, attribute, block))
+        codes[position] = items.encode(attribute, read_column(data, attribute, block))
 
     order = labels.argsort(kind="stable")[: sizes.sum()]
     places = np.arange(len(order)) + (64 * bounds[:-1] - sizes.cumsum() + sizes).repeat(sizes)
@@ -87,19 +96,19 @@ def _build(data: Data, block: int, cuts: Cuts) -> ItemBlock:
     real[places] = True
     sources = np.zeros(len(real), np.int64)
     sources[places] = order
-    by_row = by_row.take(sources, axis=1)
+    codes = codes.take(sources, axis=1)
 
     widths = [values.bit_length() for values in items.values]
-    digits = (by_row[j] & (1 << d) for j, width in enumerate(widths) for d in range(width))
+    digits = (codes[j] & (1 << d) for j, width in enumerate(widths) for d in range(width))
     planes = [np.packbits(plane, bitorder="little") for plane in chain([real], digits)]
     ends = np.cumsum([1, *widths])
     return ItemBlock(
+        items,
         bounds.astype(np.uint64),
-        np.ascontiguousarray(by_row.T),
+        codes,
         np.array(planes).view(np.uint64),
         np.column_stack([ends[items.columns], ends[items.columns + 1], items.codes]),
-        items.offsets.astype(np.uint64),
-        _item_counts(items, by_row, 64 * bounds, sizes),
+        _item_counts(items, codes, 64 * bounds, sizes),
     )
 
 

@@ -15,8 +15,6 @@ from hec_miners.rules.block import ItemTask
 from hec_miners.rules.items import Items, padded, stacked
 from hec_miners.seam import Context, Plan
 
-BATCH_RULES = 32  # matched at a time, so that their bit sets stay in the processor's cache
-
 
 @dataclass(frozen=True, eq=False)
 class CountItems(ItemTask[Ints]):
@@ -40,9 +38,7 @@ class CountUncovered(ItemTask[Ints]):
         rows = self.rows(data)
         left = rows.planes[0].copy()
         counts = np.empty((len(self.bodies), len(rows.item_counts)), np.int64)
-        for start in range(0, len(self.bodies), BATCH_RULES):
-            some = slice(start, start + BATCH_RULES)
-            bits = rows.matches(self.bodies[some])
+        for some, bits in rows.batches(self.bodies):
             cover(bits, self.covers[some], rows.bounds, left, counts[some])
         return counts
 
@@ -91,9 +87,7 @@ def take_census(context: Context) -> Plan[Census]:
     return Census(items, counts[:, :-1], counts[:, -1])
 
 
-def count_uncovered(
-    context: Context, items: Items, bodies: Int32s, covers: Bools, step: str = ""
-) -> Plan[Ints]:
+def count_uncovered(context: Context, items: Items, bodies: Int32s, covers: Bools) -> Plan[Ints]:
     """`CountUncovered` over all rows, with a last row of counts for the rows left at the end."""
     bodies, covers = stacked([bodies, padded([()])]), np.append(covers, False)
     shape = (len(bodies), len(items.schema.classes))
@@ -101,4 +95,4 @@ def count_uncovered(
     def task(block: int, share: int, _: slice) -> CountUncovered:
         return CountUncovered(block, share, items.cuts, bodies, covers)
 
-    return (yield from add_up(context, task, shape, "selecting", step))
+    return (yield from add_up(context, task, shape, "selecting"))

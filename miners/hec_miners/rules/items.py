@@ -10,6 +10,7 @@ Plans and tasks pass rules as rows of item numbers, padded with NO_ITEM.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,6 +23,32 @@ from hec_miners.table import Column
 NO_ITEM = -1
 
 
+@dataclass(frozen=True, eq=False)
+class ClassRules:
+    """Rules while they are being learnt, a row each."""
+
+    bodies: Int32s
+    labels: Ints
+    class_counts: Ints
+
+    @property
+    def correct(self) -> Ints:
+        return self.class_counts[np.arange(len(self.labels)), self.labels]
+
+    @property
+    def matched(self) -> Ints:
+        return np.asarray(self.class_counts.sum(axis=1))
+
+    def take(self, index: Array | slice) -> "ClassRules":
+        return ClassRules(self.bodies[index], self.labels[index], self.class_counts[index])
+
+    def ranked(self, merit: Array) -> "ClassRules":
+        """By falling merit, then more rows right, then fewer conditions, then smaller items."""
+        lengths = (self.bodies != NO_ITEM).sum(axis=1)
+        keys = [self.labels, *self.bodies.T[::-1], lengths, -self.correct, -merit]
+        return self.take(np.lexsort(keys))
+
+
 def item_attributes(schema: Schema, cuts: Cuts) -> list[int]:
     """The attributes that have items. An ordered one without a cut has none."""
     return [j for j, attribute in enumerate(schema.attributes) if attribute.values or cuts[j]]
@@ -31,11 +58,11 @@ class Items:
     def __init__(self, schema: Schema, cuts: Cuts) -> None:
         self.schema, self.cuts = schema, cuts
         self.attributes = item_attributes(schema, cuts)
-        # These three are by position in `attributes`; `values` is also the code of a gap.
+        # These four are by position in `attributes`; `values` is also the code of a gap.
         self.values = [
             len(schema.attributes[j].values) or len(cuts[j]) + 1 for j in self.attributes
         ]
-        spans = np.array(self.values, np.int64) + 1
+        self.spans = spans = np.array(self.values, np.int64) + 1
         self.offsets = spans.cumsum() - spans
         self.gaps = spans.cumsum() - 1
         # And these two by item.
@@ -61,8 +88,9 @@ class Items:
         ends = (None, *self.cuts[attribute], None)
         return Condition(attribute, above=ends[code], up_to=ends[code + 1])
 
-    def rules(self, bodies: Int32s, labels: Ints, class_counts: Ints) -> tuple[Rule, ...]:
-        rows = zip(bodies.tolist(), labels.tolist(), class_counts.tolist(), strict=True)
+    def records(self, rules: ClassRules) -> tuple[Rule, ...]:
+        columns = rules.bodies, rules.labels, rules.class_counts
+        rows = zip(*(column.tolist() for column in columns), strict=True)
         return tuple(
             Rule(tuple(self.condition(i) for i in body if i != NO_ITEM), label, tuple(counts))
             for body, label, counts in rows

@@ -7,7 +7,7 @@ import numpy as np
 from hec_miners.arrays import Floats, Ints
 from hec_miners.model import Model
 from hec_miners.records import RecordError
-from hec_miners.rules.rule import Rule, matches
+from hec_miners.rules.rule import Rule, first_matches
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +48,13 @@ class RuleModel(Model):
     def text(self) -> str:
         width = len(str(len(self.rules)))
         lines = [
-            f"{number:>{width}}. {rule.text(self.schema)}  ({self._figures(rule)})\n"
+            f"{number:>{width}}. {rule.text(self.schema)}  ({self._figures(number - 1)})\n"
             for number, rule in enumerate(self.rules, 1)
         ]
         return "".join(lines) + f"otherwise {self.schema.classes[self.default]}\n"
 
-    def _figures(self, rule: Rule) -> str:
+    def _figures(self, position: int) -> str:
+        rule = self.rules[position]
         return f"{rule.correct} of {rule.matched}, confidence {rule.confidence:.3f}"
 
     def _reason(self, positions: list[int]) -> str:
@@ -73,20 +74,12 @@ class RuleList(RuleModel):
     def probabilities(self, matrix: Floats) -> Floats:
         counts = np.array([*(rule.class_counts for rule in self.rules), self.default_counts])
         shares: Floats = counts / counts.sum(axis=1, keepdims=True)
-        return shares[self._first_matches(matrix)]
+        return shares[first_matches(self.rules, matrix)]
 
     def predict(self, matrix: Floats) -> Ints:
         labels = np.array([*(rule.label for rule in self.rules), self.default], np.int64)
-        return labels[self._first_matches(matrix)]
+        return labels[first_matches(self.rules, matrix)]
 
     def explain(self, matrix: Floats) -> tuple[Ints, list[str]]:
-        return self._first_matches(matrix), [self._reason([i]) for i in range(len(self.rules) + 1)]
-
-    def _first_matches(self, matrix: Floats) -> Ints:
-        first = np.full(len(matrix), len(self.rules), np.int64)
-        for chunk, matched_by_rule in matches(self.rules, matrix):
-            undecided = np.ones(len(first[chunk]), np.bool_)
-            for position, matched in enumerate(matched_by_rule):
-                rows = np.flatnonzero(matched & undecided)
-                first[chunk][rows], undecided[rows] = position, False
-        return first
+        reasons = [self._reason([i]) for i in range(len(self.rules) + 1)]
+        return first_matches(self.rules, matrix), reasons

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hec_miners.arrays import Bools, Floats
+from hec_miners.arrays import Bools, Floats, Ints
 from hec_miners.schema import Attribute, Schema
 
 _CHUNK_ROWS = 1 << 15
@@ -91,6 +91,17 @@ def matches(rules: Sequence[Rule], matrix: Floats) -> Iterator[tuple[slice, Iter
         columns = {j: np.ascontiguousarray(matrix[chunk, j]) for j in attributes}
         met = [condition.holds(columns[condition.attribute]) for condition in numbers]
         yield chunk, _intersections(met, numbered)
+
+
+def first_matches(rules: Sequence[Rule], matrix: Floats) -> Ints:
+    """The position of each row's first matching rule, or one past the last."""
+    first = np.full(len(matrix), len(rules), np.int64)
+    for chunk, matched_by_rule in matches(rules, matrix):
+        undecided = np.ones(len(first[chunk]), np.bool_)
+        for position, matched in enumerate(matched_by_rule):
+            rows = np.flatnonzero(matched & undecided)
+            first[chunk][rows], undecided[rows] = position, False
+    return first
 
 
 def _intersections(met: list[Bools], rules: list[list[int]]) -> Iterator[Bools]:

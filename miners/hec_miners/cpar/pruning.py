@@ -1,0 +1,59 @@
+"""What follows growth by default: dropping rules that add nothing, and finding exceptions."""
+
+import numpy as np
+
+from hec_miners.arrays import Bools, Ints
+from hec_miners.rules.counts import count_uncovered
+from hec_miners.rules.items import ClassRules, Items
+from hec_miners.seam import Context, Plan
+
+_RARE_SHARE = 0.1  # of the largest class's rows
+_SIGNIFICANT = 3  # standard deviations of a fair coin
+
+
+def prune(
+    context: Context, items: Items, rules: ClassRules, class_counts: Ints
+) -> Plan[tuple[ClassRules, int, Ints]]:
+    """The rules kept, how many exceptions lead them, and the class counts of the rows left."""
+    kept, uncovered = yield from _coverage_pass(context, items, rules)
+    outvoted = np.zeros(len(kept), np.bool_)
+    for label in np.unique(rules.labels):
+        if class_counts[label] < _RARE_SHARE * class_counts.max():
+            own = np.flatnonzero(rules.labels == label)
+            outvoted[own] = yield from _outvoted(
+                context, items, rules.take(own), kept[own], uncovered[own]
+            )
+    if outvoted.any():
+        rules = rules.take(np.argsort(~outvoted, kind="stable"))
+        kept, uncovered = yield from _coverage_pass(context, items, rules)
+    return rules.take(kept), int(kept[: outvoted.sum()].sum()), uncovered[-1]
+
+
+def _coverage_pass(context: Context, items: Items, rules: ClassRules) -> Plan[tuple[Bools, Ints]]:
+    """Keep a rule if its class leads among the rows that no earlier kept rule matches.
+
+    Returns which are kept, and the counts that decided it. Rather than take a round for each rule,
+    it guesses all the answers and corrects them. Those up to the first wrong guess are then right,
+    so it ends with the answers of a pass in order, usually in a few rounds.
+    """
+    kept = np.ones(len(rules.labels), np.bool_)
+    while True:
+        counts = yield from count_uncovered(context, items, rules.bodies, kept)
+        leading = (counts[:-1].argmax(axis=1) == rules.labels) & counts[:-1].any(axis=1)
+        if np.array_equal(leading, kept):
+            return kept, counts
+        kept = leading
+
+
+def _outvoted(
+    context: Context, items: Items, own: ClassRules, kept: Bools, uncovered: Ints
+) -> Plan[Bools]:
+    """Which rules of a rare class are clearly right where only other classes' rules rank higher.
+
+    A broad rule hardly loses accuracy by taking in a pocket of a rare class, so it would outvote
+    the rule for that pocket on the very rows where that one is right.
+    """
+    contested = (yield from count_uncovered(context, items, own.bodies, kept))[:-1] - uncovered
+    rows = contested.sum(axis=1)
+    lead: Ints = 2 * contested[:, own.labels[0]] - rows
+    return lead > _SIGNIFICANT * np.sqrt(rows)
