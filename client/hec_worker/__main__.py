@@ -1,0 +1,3 @@
+from hec_worker.cli import main
+
+main(prog_name="hec-worker")

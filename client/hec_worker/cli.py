@@ -1,0 +1,99 @@
+"""The `hec-worker` command."""
+
+import logging
+import os
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from hec_protocol.daemon import daemon
+from hec_protocol.sizes import parse_size
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+log = logging.getLogger("hec.worker")
+
+
+@click.command(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.option(
+    "--server",
+    required=True,
+    envvar="HEC_SERVER",
+    metavar="HOST:PORT",
+    help="Where hec-server listens. [HEC_SERVER]",
+)
+@click.option(
+    "--key",
+    required=True,
+    envvar="HEC_KEY",
+    type=Path,
+    metavar="FILE",
+    help="A copy of the server's cluster.key. [HEC_KEY]",
+)
+@click.option(
+    "--threads", type=click.IntRange(1, 1024), metavar="N", help="Tasks to run at once. [all cores]"
+)
+@click.option(
+    "--memory",
+    type=parse_size,
+    metavar="SIZE",
+    help="Memory for tasks, their data and cached state, such as 4G. [no limit]",
+)
+@click.option(
+    "--cache-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Where to keep jobs' data; best on a local disk. [~/.cache/hec]",
+)
+@click.option(
+    "--cache-size", type=parse_size, default="20G", metavar="SIZE", help="Disk space for that data."
+)
+@click.option("-v", "--verbose", is_flag=True, help="Log every task.")
+@click.version_option(package_name="hec45", prog_name="hec-worker")
+def main(
+    server: str,
+    key: Path,
+    threads: int | None,
+    memory: int | None,
+    cache_dir: Path | None,
+    cache_size: int,
+    verbose: bool,
+) -> None:
+    """Run tasks for a hec server, job after job, until stopped."""
+    with daemon(verbose) as stop:
+        from hec_miners.threads import usable_cores
+        from hec_protocol.files import cache_home
+        from hec_protocol.sockets import Address
+        from hec_worker.worker import Worker
+
+        address = Address.parse(server)
+        folder, lock = _claim_folder(cache_dir or cache_home())
+        threads = threads or usable_cores()
+        worker = Worker(address, key, folder, threads=threads, memory=memory, cache_size=cache_size)
+        log.info("starting (threads: %d, cache: %s)", threads, folder)
+        from hec_worker.compiling import share_compiling
+
+        share_compiling(log.info)
+        worker.run(stop)
+        lock.release()
+    log.info("stopped")
+    os._exit(0)  # a kernel cannot be interrupted, and its task has moved to another worker
+
+
+def _claim_folder(parent: Path) -> tuple[Path, "BaseFileLock"]:
+    """The first numbered folder that no running worker holds."""
+    import filelock
+
+    from hec_protocol.files import private_folder
+
+    numbers = count(1)
+    while True:
+        folder = private_folder(private_folder(parent) / f"worker-{next(numbers)}")
+        lock = filelock.FileLock(folder / "lock", mode=0o600)
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            continue
+        return folder, lock

@@ -1,0 +1,78 @@
+"""Makes the processes on one machine take turns to compile, so that only the first one does.
+
+numba holds its compiler lock from looking in its disk cache until it has saved there. A file lock
+held for the same span lets every later process find the kernel cached.
+"""
+
+import hashlib
+import os
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import filelock
+from numba.core import event, registry
+
+from hec_protocol.files import cache_home, private_folder
+
+NOTICE = "compiling for this machine, which only the first run has to do"
+
+_STALE_SECONDS = 10.0  # a holder that shows no progress for this long may be frozen
+
+
+def share_compiling(notify: Callable[[str], None]) -> None:
+    """Call once, before any kernel runs. `notify` is called if something has to be compiled."""
+    # The slow part of loading any first kernel, done here so that it is outside the lock.
+    registry.cpu_target.target_context.refresh()
+    event.register("numba:compile", _Notice(notify))
+    installation = f"{Path(__file__).parent} {os.getenv('NUMBA_CACHE_DIR')}"
+    name = hashlib.sha256(os.fsencode(installation)).hexdigest()[:16]
+    with suppress(OSError, RuntimeError):  # with no home to write in, each compiles for itself
+        event.register("numba:compiler_lock", _Turns(private_folder(cache_home()) / name))
+
+
+class _Notice(event.Listener):  # type: ignore[misc]
+    def __init__(self, notify: Callable[[str], None]) -> None:
+        self._notify, self._given = notify, False
+
+    def on_start(self, _: Any) -> None:
+        if not self._given:
+            self._given = True
+            self._notify(NOTICE)
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+class _Turns(event.Listener):  # type: ignore[misc]
+    """numba's lock is re-entrant, and taken many times during one compilation."""
+
+    def __init__(self, stem: Path) -> None:
+        self._lock = filelock.FileLock(stem.with_suffix(".lock"), mode=0o600)
+        self._pulse = stem.with_suffix(".pulse")
+        self._thread = threading.local()
+
+    def on_start(self, _: Any) -> None:
+        self._thread.depth = getattr(self._thread, "depth", 0) + 1
+        with suppress(OSError):
+            if self._thread.depth == 1:
+                self._wait()
+            if self._lock.is_locked:
+                self._pulse.touch(mode=0o600)
+
+    def on_end(self, _: Any) -> None:
+        self._thread.depth -= 1
+        if not self._thread.depth and self._lock.is_locked:
+            self._lock.release()
+
+    def _wait(self) -> None:
+        while True:
+            try:
+                self._lock.acquire(timeout=0.5, poll_interval=0.01)
+                return
+            except filelock.Timeout:
+                if abs(time.time() - self._pulse.stat().st_mtime) > _STALE_SECONDS:
+                    return

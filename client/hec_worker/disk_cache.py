@@ -1,0 +1,180 @@
+"""Arrays on a worker's disk: a file each, named by content, filled part by part and mapped.
+
+A set of parts is an integer with one bit a part. Nothing records which parts a file holds: its
+bytes are hashed when a job first needs them, which also finds damage.
+"""
+
+import mmap
+import re
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+
+from hec_miners.arrays import Array
+from hec_protocol.chunks import ChunkedArray, chunk_id, raw_size
+from hec_protocol.files import open_private, private_folder
+from hec_protocol.sizes import KIB, format_size
+
+# Gives the id and the raw bytes of each chunk, in any order.
+Source = Callable[[list[bytes]], Iterable[tuple[bytes, bytes]]]
+Wanted = dict[str, tuple[ChunkedArray, int]]  # arrays and their parts, by digest
+
+_NAME = re.compile("[0-9a-f]{64}")
+_MIN_MAPPED = 64 * KIB  # a mapping holds a descriptor, and a table may have thousands of columns
+
+
+class NoRoomError(Exception):
+    """This worker cannot hold a task's data. The message gives the cause and the remedy."""
+
+
+def members(parts: int) -> list[int]:
+    return [i for i in range(parts.bit_length()) if parts >> i & 1]
+
+
+class ArrayFile:
+    def __init__(self, path: Path, size: int = 0) -> None:
+        self.path = path
+        self.size = size  # the space counted against the cache's limit
+        self.reserved = 0  # the parts that `size` is known to cover
+        self.checked = 0  # the parts that are known to be right
+        self.pins = 0
+        self._view: Array | None = None
+        self._loading = threading.Lock()
+
+    def load(self, array: ChunkedArray, parts: int, source: Source) -> None:
+        """Make sure of some parts. Tasks that need the same array take turns, and fetch it once."""
+        with self._loading, open_private(self.path, "r+b") as stream:
+            used = stream.seek(0, 2)
+            if used != array.offsets[-1]:
+                stream.truncate(array.offsets[-1])
+            absent: dict[bytes, list[int]] = {}
+            for part in members(parts & ~self.checked):
+                chunk = array.chunks[part]
+                stream.seek(array.offsets[part])
+                if used and chunk_id(stream.read(raw_size(chunk))) == chunk:
+                    self.checked |= 1 << part
+                else:
+                    absent.setdefault(chunk, []).append(part)
+            for chunk, raw in source(list(absent)):
+                for part in absent[chunk]:
+                    stream.seek(array.offsets[part])
+                    stream.write(raw)
+                    stream.flush()
+                    self.checked |= 1 << part
+
+    def view(self, array: ChunkedArray) -> Array:
+        """The whole array, read-only. Only the checked parts mean anything."""
+        if (view := self._view) is not None:
+            return view
+        size, complete = array.offsets[-1], self.checked.bit_count() == len(array.chunks)
+        try:
+            with self.path.open("rb") as stream:
+                if size < _MIN_MAPPED and (complete or not size):
+                    buffer: bytes | mmap.mmap = stream.read()
+                else:
+                    buffer = mmap.mmap(stream.fileno(), size, access=mmap.ACCESS_READ)
+            self._view = view = np.frombuffer(
+                buffer, array.dtype, size // np.dtype(array.dtype).itemsize
+            )
+        except (FileNotFoundError, ValueError):
+            self.checked = 0
+            raise RuntimeError(f"{self.path} was removed or cut short while in use") from None
+        return view
+
+    def unmap(self) -> None:
+        self._view = None
+
+
+class DiskCache:
+    """Past `limit` bytes, the least recently used arrays that no task holds are evicted."""
+
+    def __init__(self, folder: Path, limit: int, keep_mapped: bool) -> None:
+        self.folder, self._limit, self._keep_mapped = private_folder(folder), limit, keep_mapped
+        self._changed = threading.Condition()
+        self._files: OrderedDict[str, ArrayFile] = OrderedDict()
+        for path in sorted(folder.iterdir(), key=lambda path: path.stat().st_mtime):
+            if _NAME.fullmatch(path.name):
+                status = path.stat()  # a file that is partly filled is sparse
+                size = min(status.st_size, 512 * getattr(status, "st_blocks", status.st_size))
+                self._files[path.name] = ArrayFile(path, size)
+        self._size = sum(file.size for file in self._files.values())
+        self._make_room({})
+
+    @contextmanager
+    def hold(self, wanted: Wanted) -> Iterator[dict[str, ArrayFile]]:
+        """Files with room for these parts, safe from eviction. It may wait for other tasks."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._make_room(wanted))
+            files = {name: self._pin(name, *wanted[name]) for name in wanted}
+        try:
+            yield files
+        finally:
+            with self._changed:
+                for file in files.values():
+                    file.pins -= 1
+                    if not self._keep_mapped:
+                        file.unmap()
+                self._changed.notify_all()
+
+    def release(self, names: Iterable[str]) -> None:
+        """No open job uses these arrays any more: unmap them, and check them before the next."""
+        with self._changed:
+            for name in names:
+                if (file := self._files.get(name)) and not file.pins:
+                    file.checked = 0
+                    file.unmap()
+
+    def _growth(self, name: str, array: ChunkedArray, parts: int) -> int:
+        file = self._files.get(name)
+        new, used = (parts & ~file.reserved, file.size) if file else (parts, 0)
+        return min(_size_of(array, new), max(0, array.offsets[-1] - used)) if new else 0
+
+    def _pin(self, name: str, array: ChunkedArray, parts: int) -> ArrayFile:
+        growth = self._growth(name, array, parts)
+        if name not in self._files:
+            self._files[name] = ArrayFile(self.folder / name)
+        self._files.move_to_end(name)
+        file = self._files[name]
+        file.size, file.reserved, file.pins = (
+            file.size + growth,
+            file.reserved | parts,
+            file.pins + 1,
+        )
+        self._size += growth
+        return file
+
+    def _make_room(self, wanted: Wanted) -> bool:
+        growth = sum(self._growth(name, *wanted[name]) for name in wanted)
+        if self._size + growth <= self._limit:
+            return True
+        if (needed := sum(_size_of(*parts) for parts in wanted.values())) > self._limit:
+            raise NoRoomError(
+                f"a task needs {format_size(needed)} of data, and the cache may hold only "
+                f"{format_size(self._limit)}. Start hec-worker with a larger --cache-size."
+            )
+        # A wanted file goes last, and only if no running task will free some room instead.
+        alone = not any(file.pins for file in self._files.values())
+        for name in sorted(self._files, key=lambda name: name in wanted):
+            if self._files[name].pins or (name in wanted and not alone):
+                continue
+            growth -= self._growth(name, *wanted[name]) if name in wanted else 0
+            self._evict(name)
+            growth += self._growth(name, *wanted[name]) if name in wanted else 0
+            if self._size + growth <= self._limit:
+                return True
+        return False
+
+    def _evict(self, name: str) -> None:
+        file = self._files.pop(name)
+        file.unmap()
+        self._size -= file.size
+        with suppress(OSError):
+            file.path.unlink()
+
+
+def _size_of(array: ChunkedArray, parts: int) -> int:
+    return sum(raw_size(array.chunks[part]) for part in members(parts))

@@ -1,0 +1,56 @@
+"""A worker of a private cluster: `python -m hec_worker.private ADDRESS FOLDER NUMBER THREADS`.
+
+Its standard input is a pipe from its parent, which closes however the parent ends. The worker
+then removes the cluster's folder and exits.
+"""
+
+import os
+import shutil
+import sys
+import threading
+from pathlib import Path
+
+from hec_protocol.daemon import prepare_process
+from hec_protocol.errors import ClusterError
+
+
+def main(address: str, folder: Path, number: str, threads: int) -> None:
+    prepare_process()
+    from hec_protocol.keys import CLUSTER_KEY
+    from hec_protocol.sockets import Address
+    from hec_worker.compiling import share_compiling
+    from hec_worker.worker import Worker, log
+
+    share_compiling(lambda notice: _say_once(folder, notice))
+    log.setLevel("ERROR")
+    # Only now: on Windows, a blocked read of standard input can hang the loading of libraries.
+    watcher = threading.Thread(target=_outlive_nobody, args=[folder], daemon=True)
+    watcher.start()
+    name = f"worker-{number}"
+    try:
+        worker = Worker(
+            Address.parse(address), folder / CLUSTER_KEY, folder / name, threads=threads, name=name
+        )
+        worker.run(threading.Event())
+    except (ClusterError, OSError) as problem:
+        watcher.join(1)  # the parent may be gone, and the folder with it
+        sys.exit(f"Error: {problem}")
+
+
+def _outlive_nobody(folder: Path) -> None:
+    os.read(sys.stdin.fileno(), 1)
+    shutil.rmtree(folder, ignore_errors=True)
+    os._exit(0)
+
+
+def _say_once(folder: Path, notice: str) -> None:
+    """Once among all the cluster's workers."""
+    try:
+        (folder / "notified").touch(mode=0o600, exist_ok=False)
+    except OSError:
+        return
+    print(f"Note: {notice}", file=sys.stderr, flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], Path(sys.argv[2]), sys.argv[3], int(sys.argv[4]))

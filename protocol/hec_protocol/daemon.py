@@ -1,0 +1,46 @@
+"""What the `hec-server` and `hec-worker` commands share. Importing it does not import numpy."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from hec_protocol.errors import ClusterError
+
+_OPEN_FILES = 10_240  # the most that macOS allows
+
+
+def prepare_process() -> None:
+    """Call before numpy is imported."""
+    # No task uses BLAS, whose idle threads spin.
+    for name in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"):
+        os.environ.setdefault(name, "1")
+    if sys.platform != "win32":
+        import resource
+
+        # Each mapped array and each connection holds a descriptor.
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else hard
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+
+
+@contextmanager
+def daemon(verbose: bool) -> Iterator[threading.Event]:
+    """Log to standard error, and give an event that Ctrl-C or SIGTERM sets."""
+    prepare_process()
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    logging.getLogger("hec").setLevel(logging.DEBUG if verbose else logging.INFO)
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        # From another thread: the handler may interrupt one that holds the event's lock.
+        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
+    try:
+        yield stop
+    except ClusterError as problem:
+        sys.exit(f"Error: {problem}")
+    except OSError as problem:
+        sys.exit(f"Error: {problem.filename or 'a file'}: {problem.strerror or problem}")

@@ -1,0 +1,173 @@
+"""A worker's or client's connection to the server, made again for as long as it runs.
+
+A *session* lasts from `Welcome` to the first sign of trouble. Each has a socket of its own, so
+nothing queued for one server is ever delivered to its successor.
+"""
+
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Protocol
+
+import zmq
+
+from hec_protocol import frames
+from hec_protocol.errors import ClusterError, ProtocolError, VersionError, printable
+from hec_protocol.keys import public_key, read_cluster_key
+from hec_protocol.messages import Hello, Join, Message, Ping, Pong, Reset, Welcome
+from hec_protocol.sockets import (
+    Address,
+    Mailbox,
+    Socket,
+    monitor_events,
+    open_socket,
+    send_frames,
+    waiting_messages,
+)
+
+CONNECT_SECONDS = 5.0
+_PING_SECONDS = 1.0
+_POLL_MILLISECONDS = 200
+_RETRY_SECONDS = {"absent": 0.0, "lost": 0.1, "refused": 2.0}
+_BROKEN_HANDSHAKES = 3  # one may be a server that died; several in a row mean another key
+_BROKEN = zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
+
+
+@dataclass
+class LinkError(Exception):
+    kind: Literal["absent", "lost", "refused"]
+    text: str
+
+
+class Member(Protocol):
+    """What a link calls, always on its own thread."""
+
+    def joined(self) -> None: ...
+
+    def received(self, message: Message) -> None: ...
+
+    def parted(self, trouble: LinkError) -> None:
+        """A session has ended, or an attempt at one has failed."""
+
+    def tickets(self) -> list[int]: ...
+
+
+class Link:
+    def __init__(self, address: Address, key: Path, greeting: Hello | Join, member: Member) -> None:
+        public_key(read_cluster_key(key).member_secret)  # a bad key file fails here and now
+        self.address, self._key, self._greeting, self._member = address, key, greeting, member
+        self._mailbox = Mailbox()
+        self.post = self._mailbox.post
+        self._socket: Socket | None = None  # during a session
+
+    def send(self, message: Message) -> None:
+        """On the link's thread only. Between sessions, the message is dropped."""
+        if self._socket is not None:
+            send_frames(self._socket, frames.encode(message))
+
+    def run(self, stop: threading.Event) -> None:
+        context: zmq.Context[Socket] = zmq.Context()
+        try:
+            while not stop.is_set():
+                try:
+                    self._connect(context, stop)
+                except LinkError as trouble:
+                    self._member.parted(trouble)
+                    stop.wait(_RETRY_SECONDS[trouble.kind])
+        finally:
+            context.term()
+            self._mailbox.close()
+
+    def _connect(self, context: zmq.Context[Socket], stop: threading.Event) -> None:
+        try:
+            key = read_cluster_key(self._key)  # each time, so that a rotated key needs no restart
+        except ClusterError as problem:
+            raise LinkError("refused", str(problem)) from None
+        dealer = open_socket(context, zmq.DEALER, self.address)
+        monitor = dealer.get_monitor_socket(addr=f"inproc://monitor-{time.perf_counter_ns()}")
+        try:
+            dealer.sndhwm = 0  # credit bounds what is sent
+            dealer.curve_serverkey = key.server_public
+            dealer.curve_secretkey = key.member_secret
+            dealer.curve_publickey = public_key(key.member_secret)
+            dealer.connect(f"tcp://{self.address}")
+            self._converse(dealer, monitor, stop)
+            if self._socket is not None:
+                dealer.linger = 500  # a client's last words
+        except VersionError as problem:
+            raise LinkError(
+                "refused",
+                f"the server at {self.address} runs hec version {problem.theirs}, and this is "
+                f"version {frames.VERSION}. Install the same version on every machine.",
+            ) from None
+        except (ProtocolError, zmq.Again) as problem:
+            raise self._lost(str(problem)) from None
+        finally:
+            self._socket = None
+            dealer.disable_monitor()
+            monitor.close(0)
+            dealer.close()
+
+    def _converse(self, dealer: Socket, monitor: Socket, stop: threading.Event) -> None:
+        poller = zmq.Poller()
+        for source in (dealer, monitor, self._mailbox.descriptor):
+            poller.register(source, zmq.POLLIN)
+        self._timeout, self._broken = CONNECT_SECONDS, 0
+        heard = pinged = time.monotonic()
+        while not stop.is_set():
+            polled = time.monotonic()
+            ready = dict(poller.poll(_POLL_MILLISECONDS))
+            now = time.monotonic()
+            if dealer in ready:
+                heard = now
+                for message in waiting_messages(dealer):
+                    self._receive(dealer, frames.decode([frame.buffer for frame in message]))
+            elif monitor in ready:
+                for event, _ in monitor_events(monitor):
+                    self._observe(dealer, event)
+            elif polled - heard > self._timeout:
+                raise self._absent() if self._socket is None else self._lost("it has gone silent")
+            if self._mailbox.descriptor in ready:
+                self._mailbox.deliver()
+            if now - pinged > min(_PING_SECONDS, self._timeout / 5):
+                pinged = now
+                self.send(Ping(self._member.tickets()))
+
+    def _receive(self, dealer: Socket, message: Message) -> None:
+        if isinstance(message, Welcome):
+            self._socket, self._timeout = dealer, message.timeout
+            self._member.joined()
+        elif isinstance(message, Reset):
+            raise self._lost(printable(message.reason))
+        elif not isinstance(message, Pong):
+            self._member.received(message)
+
+    def _observe(self, dealer: Socket, event: int) -> None:
+        if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
+            send_frames(dealer, frames.encode(self._greeting))
+        elif event == zmq.EVENT_DISCONNECTED and self._socket is not None:
+            raise self._lost("the connection closed")
+        elif event == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
+            raise self._wrong_key("it is not this cluster's key")
+        elif event & _BROKEN:
+            self._broken += 1
+            if self._broken == _BROKEN_HANDSHAKES:
+                raise self._wrong_key("probably it is another cluster's, or has been rotated")
+
+    def _absent(self) -> LinkError:
+        return LinkError(
+            "absent",
+            f"no hec server answers at {self.address}. Check that hec-server is running there, "
+            "that its --bind lets other machines in, and that no firewall blocks the port.",
+        )
+
+    def _lost(self, why: str) -> LinkError:
+        return LinkError("lost", f"lost the server at {self.address}: {why}.")
+
+    def _wrong_key(self, why: str) -> LinkError:
+        return LinkError(
+            "refused",
+            f"the server at {self.address} refused the key {self._key}: {why}. "
+            "Copy cluster.key from the server's state folder again.",
+        )

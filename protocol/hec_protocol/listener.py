@@ -1,0 +1,150 @@
+"""The server's end of every connection. It admits only holders of the cluster's key."""
+
+import socket
+from collections import deque
+from collections.abc import Callable
+from typing import Protocol
+
+import zmq
+
+from hec_protocol import frames
+from hec_protocol.errors import ClusterError, ProtocolError
+from hec_protocol.keys import ServerKey
+from hec_protocol.messages import Hello, Join, Message
+from hec_protocol.sockets import (
+    Address,
+    Mailbox,
+    Socket,
+    monitor_events,
+    open_socket,
+    send_frames,
+    waiting_messages,
+)
+
+# A function stands for a message that is read from disk only when its turn comes.
+Outgoing = Message | Callable[[], Message | None]
+
+_QUEUED_MESSAGES = 32  # inside ZeroMQ, for each peer and direction
+_MAX_OUTBOX = 50_000
+_RETRY_SECONDS = 0.005
+_BROKEN = zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
+
+
+class Host(Protocol):
+    """What a listener calls. A peer is the id that ZeroMQ gave its connection."""
+
+    def received(self, peer: bytes, message: Message) -> None: ...
+
+    def malformed(self, peer: bytes, problem: ProtocolError) -> None: ...
+
+    def disconnected(self, peer: bytes) -> None: ...
+
+    def turned_away(self) -> None:
+        """Someone without the key tried to connect."""
+
+
+class Listener:
+    def __init__(self, address: Address, key: ServerKey, host: Host) -> None:
+        self._key, self._host = key, host
+        self._outboxes: dict[bytes, deque[Outgoing]] = {}
+        self._peers: dict[int, bytes] = {}  # by file descriptor, which is all that a monitor gives
+        self._mailbox = Mailbox()
+        self.post = self._mailbox.post
+        self._context: zmq.Context[Socket] = zmq.Context()
+        self._authenticator = self._context.socket(zmq.REP)
+        self._authenticator.bind("inproc://zeromq.zap.01")
+        self._router = router = open_socket(self._context, zmq.ROUTER, address)
+        router.curve_server, router.curve_secretkey = True, key.server_secret
+        # Without both, CURVE admits everyone whenever the authenticator is gone.
+        router.zap_domain, router.zap_enforce_domain = b"hec", True
+        router.router_mandatory = True
+        router.sndhwm = router.rcvhwm = _QUEUED_MESSAGES
+        self._monitor = router.get_monitor_socket(
+            zmq.EVENT_DISCONNECTED | zmq.EVENT_HANDSHAKE_FAILED_AUTH | _BROKEN
+        )
+        self._poller = zmq.Poller()
+        for source in (router, self._monitor, self._authenticator, self._mailbox.descriptor):
+            self._poller.register(source, zmq.POLLIN)
+        self.address = self._bind(address)
+
+    def poll(self, seconds: float) -> None:
+        """Handle what has arrived, waiting at most `seconds` for something."""
+        ready = dict(self._poller.poll(1000 * (_RETRY_SECONDS if self._outboxes else seconds)))
+        if self._authenticator in ready:
+            self._authenticate()
+        if self._router in ready:
+            for message in waiting_messages(self._router):
+                self._receive(message)
+        if self._monitor in ready:
+            self._observe()
+        if self._mailbox.descriptor in ready:
+            self._mailbox.deliver()
+        for peer in list(self._outboxes):
+            self._flush(peer)
+
+    def send(self, peer: bytes, message: Outgoing) -> None:
+        """Queue a message, to leave at the end of this poll or the next. It never blocks."""
+        self._outboxes.setdefault(peer, deque()).append(message)
+
+    def forget(self, peer: bytes) -> None:
+        self._outboxes.pop(peer, None)
+
+    def close(self) -> None:
+        self._router.disable_monitor()
+        self._context.destroy(linger=0)
+        self._mailbox.close()
+
+    def _bind(self, address: Address) -> Address:
+        try:
+            host = address.host if self._router.ipv6 else socket.gethostbyname(address.host)
+            self._router.bind(f"tcp://{host}:{address.port or '*'}")
+        except (OSError, UnicodeError, zmq.ZMQError) as problem:
+            self.close()
+            cause = (
+                zmq.strerror(problem.errno or 0) if isinstance(problem, zmq.ZMQError) else problem
+            )
+            raise ClusterError(
+                f"cannot listen on {address}: {cause}. "
+                "Give --bind an address of this machine and a free port."
+            ) from None
+        return Address.parse(self._router.getsockopt_string(zmq.LAST_ENDPOINT))
+
+    def _authenticate(self) -> None:
+        """Answer one request of ZeroMQ's authentication protocol (RFC 27)."""
+        version, request, _, _, _, *credentials = self._authenticator.recv_multipart()
+        admitted = credentials == [b"CURVE", self._key.member_public]
+        status = b"200" if admitted else b"400"
+        self._authenticator.send_multipart([version, request, status, b"", b"", b""])
+
+    def _receive(self, parts: list[zmq.Frame]) -> None:
+        peer = parts[0].bytes
+        try:
+            message = frames.decode([part.buffer for part in parts[1:]])
+            if isinstance(message, Hello | Join):
+                self._observe()  # the descriptor's last user may have only just left
+                self._peers[int(parts[1].get(zmq.SRCFD))] = peer
+            self._host.received(peer, message)
+        except ProtocolError as problem:
+            self._host.malformed(peer, problem)
+
+    def _observe(self) -> None:
+        for event, descriptor in monitor_events(self._monitor):
+            if event != zmq.EVENT_DISCONNECTED:
+                self._host.turned_away()
+            elif peer := self._peers.pop(descriptor, None):
+                self._host.disconnected(peer)
+
+    def _flush(self, peer: bytes) -> None:
+        outbox = self._outboxes.get(peer, deque())
+        try:
+            while outbox:
+                message = outbox[0]() if callable(outbox[0]) else outbox[0]
+                if message:
+                    outbox[0] = message
+                    send_frames(self._router, [peer, *frames.encode(message)])
+                outbox.popleft()
+        except zmq.ZMQError as problem:
+            if isinstance(problem, zmq.Again) and len(outbox) <= _MAX_OUTBOX:
+                return
+            self._host.disconnected(peer)
+        self.forget(peer)

@@ -1,0 +1,98 @@
+"""What both ends of a connection share: addresses, socket options and frames in and out."""
+
+import re
+import socket
+import struct
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import zmq
+
+from hec_protocol.errors import ClusterError
+from hec_protocol.frames import MAX_FRAME
+from hec_protocol.values import Buffer
+
+Socket = zmq.Socket[bytes]
+
+DEFAULT_PORT = 5555
+
+# As plain integers: combining pyzmq's enums costs more than a small send.
+_NOW, _MORE = int(zmq.DONTWAIT), int(zmq.DONTWAIT | zmq.SNDMORE)
+_BATCH = 64  # messages read in one go, so that a flood cannot starve timers
+
+
+@dataclass(frozen=True)
+class Address:
+    host: str
+    port: int
+
+    @classmethod
+    def parse(cls, text: str) -> "Address":
+        pattern = r"(?:tcp://)?(\[[0-9a-fA-F:.]+\]|[A-Za-z0-9][\w.-]*|\*)(?::(\d{1,5}))?"
+        match = re.fullmatch(pattern, text.strip(), re.ASCII)
+        if not match or int(match[2] or 0) > 65535:
+            raise ClusterError(f"{text!r} is not an address. Write HOST:PORT, like lab1:5555.")
+        return cls(match[1].replace("*", "0.0.0.0"), int(match[2] or DEFAULT_PORT))
+
+    def __str__(self) -> str:
+        return f"{self.host}:{self.port}"
+
+
+def open_socket(context: zmq.Context[Socket], kind: int, address: Address) -> Socket:
+    opened = context.socket(kind)
+    opened.linger = 0
+    opened.ipv6 = address.host.startswith("[")
+    opened.maxmsgsize = MAX_FRAME + 1024  # encryption adds a little to each frame
+    opened.handshake_ivl = 10_000
+    opened.tcp_keepalive = 1
+    return opened
+
+
+def send_frames(target: Socket, frames: Sequence[Buffer]) -> None:
+    for frame in frames[:-1]:
+        target.send(frame, _MORE)
+    target.send(frames[-1], _NOW)
+
+
+def waiting_messages(source: Socket) -> Iterator[list[zmq.Frame]]:
+    for _ in range(_BATCH):
+        try:
+            frames = [source.recv(_NOW, copy=False)]
+        except zmq.Again:
+            return
+        while frames[-1].more:
+            frames.append(source.recv(copy=False))
+        yield frames
+
+
+def monitor_events(monitor: Socket) -> Iterator[tuple[int, int]]:
+    """Each event with its value. pyzmq's own parser would import asyncio."""
+    for frames in waiting_messages(monitor):
+        yield struct.unpack("=HI", frames[0].bytes)
+
+
+class Mailbox:
+    """How other threads have work done on the one thread that owns a socket."""
+
+    def __init__(self) -> None:
+        self._calls: deque[Callable[[], None]] = deque()
+        self._reader, self._writer = socket.socketpair()
+        self._writer.setblocking(False)
+        self.descriptor = self._reader.fileno()
+
+    def post(self, call: Callable[[], None]) -> None:
+        self._calls.append(call)
+        with suppress(OSError):  # full, so the owner will wake anyway, or closed
+            self._writer.send(b"!")
+
+    def deliver(self) -> None:
+        """Call when `descriptor` is readable."""
+        self._reader.recv(4096)
+        while self._calls:
+            self._calls.popleft()()
+
+    def close(self) -> None:
+        self._writer.close()
+        self._reader.close()

@@ -1,0 +1,3 @@
+from hec_server.cli import main
+
+main(prog_name="hec-server")

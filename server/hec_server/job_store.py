@@ -1,0 +1,107 @@
+"""Jobs on the server's disk: a numbered folder each, holding `job.json` and its other files."""
+
+import json
+import logging
+import shutil
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hec_miners.records import from_plain, to_plain
+from hec_protocol.errors import ClusterError
+from hec_protocol.files import private_folder, write_private
+from hec_protocol.messages import JobState
+from hec_protocol.values import Buffer
+
+log = logging.getLogger("hec.server")
+
+FORMAT_VERSION = 1
+MAX_ENDED_JOBS = 1000
+
+RECORD, SUBMISSION, JOURNAL, OUTCOME = "job.json", "submission", "journal", "outcome"
+
+
+@dataclass
+class JobRecord:
+    id: str
+    number: int
+    owner: str
+    algorithm: str
+    submitted: float = field(default_factory=time.time)
+    state: JobState = "running"
+    ended: float | None = None
+    error: str | None = None
+    bytes_sent: int = 0
+    outcome_size: int = 0
+    collected: bool = False
+
+
+class JobStore:
+    """Keeps at most `MAX_ENDED_JOBS` ended jobs, with `limit` bytes of results."""
+
+    def __init__(self, folder: Path, limit: int) -> None:
+        self._folder, self._limit = private_folder(folder), limit
+        numbers = sorted(int(path.name) for path in folder.iterdir() if path.name.isdecimal())
+        self._last = max(numbers, default=0)
+        self.records = {record.id: record for record in map(self._load, numbers) if record}
+
+    def path(self, record: JobRecord, name: str) -> Path:
+        return self._folder / str(record.number) / name
+
+    def create(self, job: str, owner: str, algorithm: str, submission: Buffer) -> JobRecord:
+        self._last += 1
+        record = JobRecord(job, self._last, owner, algorithm)
+        try:
+            private_folder(self.path(record, ""))
+            write_private(self.path(record, SUBMISSION), submission)
+            self._write(record)
+        except OSError:
+            shutil.rmtree(self.path(record, ""), ignore_errors=True)
+            raise
+        self.records[job] = record
+        return record
+
+    def end(self, record: JobRecord, state: JobState, error: str | None) -> None:
+        record.state, record.error, record.ended = state, error, time.time()
+        self.update(record)
+        self._tidy(record)
+        self._evict(record)
+
+    def update(self, record: JobRecord) -> None:
+        try:
+            self._write(record)
+        except OSError as problem:
+            log.error("cannot record that job %s has %s: %s", record.id, record.state, problem)
+
+    def _write(self, record: JobRecord) -> None:
+        text = json.dumps({"version": FORMAT_VERSION, "job": to_plain(record)})
+        write_private(self.path(record, RECORD), text.encode())
+
+    def _load(self, number: int) -> JobRecord | None:
+        path = self._folder / str(number) / RECORD
+        try:
+            stored = json.loads(path.read_bytes())
+            if stored["version"] > FORMAT_VERSION:
+                raise ClusterError(f"{path} comes from a later release. Upgrade hec.")
+            return from_plain(JobRecord, stored["job"] | {"number": number})
+        except (OSError, ValueError, KeyError, TypeError) as problem:
+            log.warning("ignoring the job in %s: %s", path.parent, problem)
+            return None
+
+    def _tidy(self, record: JobRecord) -> None:
+        for name in (SUBMISSION, JOURNAL):
+            # Windows refuses while the plan's thread has the journal open; eviction removes it.
+            with suppress(OSError):
+                self.path(record, name).unlink()
+
+    def _evict(self, newest: JobRecord) -> None:
+        """Results that nobody has fetched go last."""
+        ended = [r for r in self.records.values() if r.state != "running" and r is not newest]
+        count, size = len(ended) + 1, sum(r.outcome_size for r in ended) + newest.outcome_size
+        for record in sorted(ended, key=lambda r: r.state == "finished" and not r.collected):
+            if count <= MAX_ENDED_JOBS and size <= self._limit:
+                return
+            count, size = count - 1, size - record.outcome_size
+            del self.records[record.id]
+            shutil.rmtree(self.path(record, ""), ignore_errors=True)

@@ -1,0 +1,1 @@
+"""Who runs which task: a state machine with no socket, thread, file or clock."""

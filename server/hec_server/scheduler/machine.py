@@ -1,0 +1,242 @@
+"""The state machine: `handle` takes one event and its time, and returns what to do."""
+
+from itertools import count
+
+from hec_protocol.sizes import format_size
+from hec_server.scheduler import events as e
+from hec_server.scheduler import policy
+from hec_server.scheduler.state import Attempt, Job, Lane, Owner, Pace, Task, Worker
+
+MAX_FAILURES = 3
+MAX_LOSSES = 5  # workers lost under one task, before the task is taken for the cause
+QUIET_SECONDS = 3.0
+STUCK_SECONDS = 5.0  # for a suitable worker to come back, as after a restart
+
+
+class Scheduler:
+    def __init__(self, timeout: float) -> None:
+        """A worker that is silent for `timeout` seconds is given up."""
+        self.workers: dict[str, Worker] = {}
+        self.jobs: dict[str, Job] = {}
+        self._timeout = timeout
+        self._tickets = count()
+        self._now = 0.0
+        self._out: list[e.Instruction] = []
+
+    def handle(self, event: e.Event, now: float) -> list[e.Instruction]:
+        """Events about a worker, job or ticket that is no longer known change nothing."""
+        self._now, self._out = now, []
+        match event:
+            case e.Joined(name, threads, memory):
+                self.workers.setdefault(name, Worker(name, threads, memory, now, now))
+            case e.Submitted(job, owner):
+                self.jobs.setdefault(job, Job(job, self._owner(owner)))
+            case e.Planned(job) if job in self.jobs:
+                self._begin_round(self.jobs[job], event)
+            case e.Ended(job) if job in self.jobs:
+                self._remove(self.jobs[job])
+            case e.Tick():
+                self._check_workers()
+                self._check_jobs()
+            case e.Left() | e.Heard() | e.Waiting() | e.Replied() | e.Failed():
+                if event.worker in self.workers:
+                    self._hear(self.workers[event.worker], event)
+        self._advance_plans()
+        while self._assign_one():
+            pass
+        return self._out
+
+    # Jobs
+
+    def _owner(self, name: str) -> Owner:
+        """A newcomer starts level with the others, with neither credit nor debt."""
+        owners = {job.owner.name: job.owner for job in self.jobs.values()}
+        return owners.get(name) or Owner(name, min((o.used for o in owners.values()), default=0.0))
+
+    def _advance_plans(self) -> None:
+        for job in self.jobs.values():
+            # The first step waits for a worker, so that the plan sees a real number of slots.
+            if not job.planning and not job.unfinished and (job.begun or self.workers):
+                policy.rate_workers(job)
+                job.begun, job.planning, job.since = True, True, self._now
+                able = [w for w in self.workers.values() if w.name not in job.barred]
+                shares = [w.memory // w.threads for w in able if w.memory is not None]
+                slots = max(1, sum(worker.threads for worker in able))
+                self._out.append(e.Advance(job.id, slots, min(shares, default=None)))
+
+    def _begin_round(self, job: Job, round_: e.Planned) -> None:
+        tasks = [Task(i, demand) for i, demand in enumerate(round_.tasks) if i not in round_.done]
+        job.planning, job.since = False, self._now
+        job.unfinished = {task.index: task for task in tasks}
+        # Tasks bound to a worker come first, so that the free ones even out the end of the round.
+        job.pending = sorted(tasks, key=lambda task: (not job.lane(task), -task.demand.cost))
+        job.pace, job.paces = Pace(), {}
+
+    def _remove(self, job: Job) -> None:
+        del self.jobs[job.id]
+        for task in job.unfinished.values():
+            self._recall(task)
+
+    def _abort(self, job: Job, cause: str) -> None:
+        self._remove(job)
+        self._out.append(e.Abort(job.id, cause))
+
+    def _check_jobs(self) -> None:
+        for job in list(self.jobs.values()):
+            cause = self._obstacle(job)
+            if cause is None:
+                job.stuck_since = None
+            elif job.stuck_since is None:
+                job.stuck_since = self._now
+            elif self._now - job.stuck_since > min(STUCK_SECONDS, self._timeout):
+                self._abort(job, cause)
+
+    def _obstacle(self, job: Job) -> str | None:
+        """Why none of the present workers can run one of the job's tasks."""
+        if not job.pending or not self.workers:
+            return None
+        largest = max(job.pending, key=lambda task: task.demand.memory)
+        roomy = [worker for worker in self.workers.values() if worker.fits(largest)]
+        if not roomy:
+            most = max(worker.memory or 0 for worker in self.workers.values())
+            return (
+                f"a task needs {format_size(largest.demand.memory)} of memory, and no worker "
+                f"allows a task more than {format_size(most)}. Start a worker with more --memory."
+            )
+        if all(worker.name in job.barred for worker in roomy):
+            return f"no worker can run it. On {roomy[0].name}, {job.barred[roomy[0].name]}"
+        return None
+
+    # Workers
+
+    def _hear(self, worker: Worker, event: e.WorkerEvent) -> None:
+        worker.heard, worker.quiet = self._now, False
+        if isinstance(event, e.Left):
+            self._lose(worker)
+        elif isinstance(event, e.Heard):
+            self._confirm(worker, set(event.tickets))
+        elif attempt := worker.attempts.get(event.ticket):
+            if isinstance(event, e.Waiting):
+                attempt.loading, attempt.started = event.loading, self._now
+            elif isinstance(event, e.Replied):
+                self._succeed(attempt)
+            else:
+                self._fail(attempt, event)
+
+    def _confirm(self, worker: Worker, tickets: set[int]) -> None:
+        """An attempt that its worker has long ceased to list will never be answered."""
+        for attempt in list(worker.attempts.values()):
+            if attempt.ticket in tickets:
+                attempt.confirmed = self._now
+            elif self._now - attempt.confirmed > self._timeout and self._release(attempt):
+                self._requeue(attempt)
+
+    def _check_workers(self) -> None:
+        for worker in list(self.workers.values()):
+            silence = self._now - worker.heard
+            worker.quiet = silence > min(QUIET_SECONDS, self._timeout / 2)
+            if silence > self._timeout:
+                self._out.append(e.Expel(worker.name))
+                self._lose(worker)
+
+    def _lose(self, worker: Worker) -> None:
+        del self.workers[worker.name]
+        for job in self.jobs.values():
+            job.lanes = {
+                name: lane for name, lane in job.lanes.items() if lane.worker is not worker
+            }
+            job.barred.pop(worker.name, None)
+            job.warm.discard(worker.name)
+        for attempt in list(worker.attempts.values()):
+            if not self._release(attempt):
+                continue
+            attempt.task.losses += not attempt.loading
+            if attempt.task.losses < MAX_LOSSES:
+                self._requeue(attempt)
+            else:
+                self._abort(
+                    attempt.job,
+                    f"{MAX_LOSSES} workers were lost while running the same task, the last being "
+                    f"{worker.name}. It may use up their memory: see their logs, and set --memory.",
+                )
+
+    # Attempts
+
+    def _assign_one(self) -> bool:
+        """Give one free slot a task: fresh work if there is any, or else a straggler's."""
+        workers = self.workers.values()
+        free = [w for w in workers if not w.quiet and w.running() < w.threads]
+        if not free or not self.jobs:
+            return False
+        jobs = policy.fair_order(self.jobs.values(), workers)
+        spare = sum(worker.threads - worker.running() for worker in free)
+        for job in jobs:
+            spare -= policy.holds_slot(job, self._now) and job.owner is not jobs[-1].owner
+            if spare <= 0:
+                return False
+            for worker in policy.candidates(job, free) if job.pending else ():
+                if task := policy.next_task(job, worker, workers, self._now):
+                    job.pending.remove(task)
+                    self._assign(job, task, worker)
+                    return True
+        for job in jobs:
+            for worker in policy.candidates(job, free) if job.unfinished else ():
+                if task := policy.straggler(job, worker, workers, self._now):
+                    self._assign(job, task, worker)
+                    return True
+        return False
+
+    def _assign(self, job: Job, task: Task, worker: Worker) -> None:
+        now = self._now
+        attempt = Attempt(next(self._tickets), job, task, worker, now, now, now)
+        task.attempts.append(attempt)
+        worker.attempts[attempt.ticket] = attempt
+        job.warm.add(worker.name)
+        self._out.append(e.Assign(worker.name, attempt.ticket, job.id, task.index))
+
+    def _release(self, attempt: Attempt) -> bool:
+        """Free the attempt's slot, and say whether its task still awaits a reply."""
+        del attempt.worker.attempts[attempt.ticket]
+        attempt.worker.freed = self._now
+        attempt.task.attempts.remove(attempt)
+        attempt.job.owner.used += self._now - attempt.started
+        return attempt.wanted
+
+    def _requeue(self, attempt: Attempt) -> None:
+        if not attempt.task.attempts:
+            attempt.job.pending.insert(0, attempt.task)
+
+    def _recall(self, task: Task) -> None:
+        for attempt in task.attempts:
+            attempt.wanted = False
+            if self.workers.get(attempt.worker.name) is attempt.worker:
+                self._out.append(e.Recall(attempt.worker.name, attempt.ticket))
+
+    def _succeed(self, attempt: Attempt) -> None:
+        if not self._release(attempt):
+            return
+        job, task, worker = attempt.job, attempt.task, attempt.worker
+        del job.unfinished[task.index]
+        self._recall(task)
+        for pace in (job.pace, job.paces.setdefault(worker, Pace())):
+            pace.add(task.demand.cost, self._now - attempt.started)
+        lane = job.lane(task)
+        if task.demand.lane is not None and (lane is None or lane.worker is not worker):
+            job.lanes[task.demand.lane] = Lane(worker, self._now - attempt.assigned)
+        self._out.append(e.Keep(worker.name, job.id, task.index))
+
+    def _fail(self, attempt: Attempt, failure: e.Failed) -> None:
+        if not self._release(attempt):
+            return
+        job, task = attempt.job, attempt.task
+        if failure.blame == "worker":
+            job.barred[failure.worker] = failure.cause
+        elif failure.blame == "task":
+            task.failed_on.append(failure.worker)
+        if failure.blame == "job":
+            self._abort(job, failure.cause)
+        elif len(task.failed_on) >= MAX_FAILURES:
+            where = f"{MAX_FAILURES} times, last on {failure.worker}"
+            self._abort(job, f"a task failed {where}: {failure.cause}")
+        else:
+            self._requeue(attempt)

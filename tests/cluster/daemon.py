@@ -1,0 +1,38 @@
+"""A real daemon that knows the toy algorithm: `python -m tests.cluster.daemon server|worker ...`.
+
+With DIE_AT set to a kind of message, it is killed on sending or receiving the first of that kind.
+"""
+
+import os
+import signal
+import sys
+import types
+
+from hec_protocol.daemon import prepare_process
+
+
+def die_at(kind):
+    from hec_protocol import frames
+
+    encode, decode = frames.encode, frames.decode
+
+    def fatal(message):
+        if type(message).__name__ == kind:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return message
+
+    frames.encode = lambda message: encode(fatal(message))
+    frames.decode = lambda parts: fatal(decode(parts))
+
+
+if __name__ == "__main__":
+    prepare_process()
+    from hec_server.cli import main as server
+    from hec_worker.cli import main as worker
+    from tests.cluster import toy
+
+    toy.register()
+    die_at(os.getenv("DIE_AT"))
+    # Most of these workers die before they run a kernel, so they need not load numba at start.
+    sys.modules["hec_worker.compiling"] = types.SimpleNamespace(share_compiling=lambda _: None)
+    {"server": server, "worker": worker}[sys.argv[1]](sys.argv[2:])

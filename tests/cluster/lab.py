@@ -1,0 +1,114 @@
+"""A cluster on loopback for one test. Its parts run as real processes or, quicker, as threads."""
+
+import os
+import re
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from itertools import count
+from pathlib import Path
+
+from hec.cluster import connect
+from hec_protocol.sockets import Address
+from hec_server.server import Server
+from hec_worker.worker import Worker
+from tests.cluster import toy
+
+ROOT = Path(__file__).parents[2]
+DEADLINE = 120
+
+
+def until(condition):
+    """Wait for a condition to hold, and return its value."""
+    deadline = time.monotonic() + DEADLINE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.01)
+    return value
+
+
+def lines(path):
+    return path.read_text().splitlines() if path.exists() else []
+
+
+class Lab(ExitStack):
+    def __init__(self, folder):
+        super().__init__()
+        self.folder, self.state = folder, folder / "state"
+        self.key, self.address = self.state / "cluster.key", "127.0.0.1:0"
+        self.gate, self.ledger = folder / "gate", folder / "ledger"
+        self._numbers = count()
+        self._pool = self.enter_context(ThreadPoolExecutor(16))
+        self.callback(self.gate.touch)
+
+    def server(self, store_size=1 << 30, timeout=60):
+        """On a thread. A later one takes the same port."""
+        server = Server(Address.parse(self.address), self.state, store_size, timeout)
+        self.address = str(server.address)
+        return self._thread(server)
+
+    def worker(self, name=None, **options):
+        name = name or f"w{next(self._numbers)}"
+        address = Address.parse(self.address)
+        return self._thread(Worker(address, self.key, self.folder / name, name=name, **options))
+
+    def server_process(self, *options, **how):
+        arguments = ["--bind", self.address, "--state-dir", self.state, *options]
+        process = self._daemon("server", arguments, **how)
+        self.address = until(lambda: re.search(r"listening on (\S+);", process.log.read_text()))[1]
+        return process
+
+    def worker_process(self, *options, **how):
+        arguments = ["--server", self.address, "--key", self.key, "--threads", 1, *options]
+        return self._daemon("worker", [*arguments, "--cache-dir", self.folder / "cache"], **how)
+
+    def process(self, *arguments, env=None, cwd=ROOT):
+        """Python with these arguments. What it prints is in the file `.log`."""
+        log = self.folder / f"{next(self._numbers)}.log"
+        with log.open("w") as stream:
+            command = [sys.executable, *map(str, arguments)]
+            environment = os.environ | (env or {})
+            process = subprocess.Popen(
+                command, stdout=stream, stderr=stream, cwd=cwd, env=environment
+            )
+        process.log = log
+        self.callback(process.wait)
+        self.callback(process.kill)
+        return process
+
+    def client(self, **options):
+        return self.enter_context(connect(self.address, self.key, **options))
+
+    def options(self):
+        return "--server", self.address, "--key", self.key
+
+    def background(self, function, *arguments):
+        return self._pool.submit(function, *arguments)
+
+    def gated_job(self, client, data, rounds=2, report=None):
+        """A toy job, once it has reached the round that waits for `gate`."""
+        settings = toy.Settings(rounds, gate=str(self.gate), ledger=str(self.ledger))
+        job = self.background(client.run, toy.TOY, settings, data, report)
+        until(lambda: any(line.startswith(f"{rounds - 1} ") for line in lines(self.ledger)))
+        return job
+
+    def _daemon(self, role, arguments, die_at="", stock=False):
+        module = ["-m", f"hec_{role}"] if stock else ["-m", "tests.cluster.daemon", role]
+        return self.process(*module, *arguments, env={"DIE_AT": die_at})
+
+    def _thread(self, daemon):
+        stop = threading.Event()
+        thread = threading.Thread(target=daemon.run, args=[stop])
+        thread.start()
+
+        def end():
+            stop.set()
+            (daemon if isinstance(daemon, Server) else daemon._link).post(lambda: None)
+            thread.join()
+
+        daemon.end = end
+        self.callback(end)
+        return daemon
