@@ -16,7 +16,7 @@ def _every_method(request, monkeypatch):
     if request.param != "one subtree":
         monkeypatch.setattr(recipe, "subtree_cases", lambda rows: rows // 12)
     if request.param == "levels with lists":
-        monkeypatch.setattr(evaluate, "MIN_HISTOGRAM_LIMIT", 1)
+        monkeypatch.setattr(evaluate, "MAX_HISTOGRAM", 0)
 
 
 pytestmark = pytest.mark.usefixtures("_every_method")

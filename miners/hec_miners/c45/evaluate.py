@@ -1,17 +1,17 @@
-"""A level's task: apply the tests just chosen, and score a range of attributes under each outcome."""
+"""A level's task: apply the tests just chosen, and score some attributes under each outcome."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from hec_miners.arrays import Floats, Ints
-from hec_miners.c45.conditions import Conditions, sibling
+from hec_miners.c45.conditions import Conditions
 from hec_miners.c45.recipe import Recipe
 from hec_miners.dataset import Data, Layout, Need
 from hec_miners.seam import Task
 from hec_miners.table import column_needs, levels_name
 
-MIN_HISTOGRAM_LIMIT = 1 << 15
+MAX_HISTOGRAM = 1 << 17
 # Bytes per case: a node's rows while it is split, sorting one list, and keeping one.
 _SPLIT_BYTES, _SORT_BYTES, _LIST_BYTES = 24, 56, 12
 
@@ -47,7 +47,7 @@ class Evaluate(Task[Evaluation]):
         return float(self.tests.cases.sum()) * (1 + len(self.attributes))
 
     def memory(self, layout: Layout) -> int:
-        lists = sum(needs_list(layout, a) for a in self.attributes)
+        lists = sum(not histogram_cells(layout, a) for a in self.attributes)
         return evaluation_memory(int(self.tests.cases.max()), lists)
 
     def lane(self) -> str | None:
@@ -55,21 +55,16 @@ class Evaluate(Task[Evaluation]):
 
     def run(self, data: Data) -> Evaluation:
         from hec_miners.c45.sample import Sample
-        from hec_miners.c45.scoring import LargeNode, Scorer
+        from hec_miners.c45.scoring import Family, Scorer
 
         sample = Sample(data, self.recipe, self._read_attributes())
-        scorer = Scorer(sample, self.attributes, data.layout.rows)
+        scorer = Scorer(sample, self.attributes)
         cases, class_weights, scores = [], [], []
         for test in self.tests.unpack():
-            siblings = sample.siblings(test)
-            large = [
-                LargeNode(sample, sibling(test, j), siblings.class_weights[j])
-                for j, count in enumerate(siblings.cases.tolist())
-                if self.recipe.is_large(count, siblings.class_weights[j], len(test))
-            ]
-            cases.append(siblings.cases)
-            class_weights.append(siblings.class_weights)
-            scores.append(scorer.score(test[:-1] if test else None, large))
+            family = Family(sample, test)
+            cases.append(family.cases)
+            class_weights.append(family.class_weights)
+            scores.append(scorer.score(family))
         return Evaluation(*map(np.concatenate, (cases, class_weights, scores)))
 
     def _read_attributes(self) -> list[int]:
@@ -80,14 +75,11 @@ def evaluation_memory(cases: int, lists: int) -> int:
     return cases * (_SPLIT_BYTES + (_SORT_BYTES + _LIST_BYTES * lists if lists else 0))
 
 
-def histogram_limit(layout: Layout) -> int:
-    """The most cells for which a histogram beats a sorted list."""
-    return max(MIN_HISTOGRAM_LIMIT, layout.rows // 32)
-
-
-def needs_list(layout: Layout, a: int) -> bool:
+def histogram_cells(layout: Layout, a: int) -> int:
+    """The size of an attribute's histogram, or 0 if a sorted list serves it better."""
     attribute = layout.schema.attributes[a]
     if not attribute.nominal and levels_name(a) not in layout.arrays:
-        return True
+        return 0
     codes = len(attribute.values) if attribute.nominal else layout.arrays[levels_name(a)] // 8
-    return (codes + 1) * len(layout.schema.classes) > histogram_limit(layout)
+    cells = (codes + 1) * len(layout.schema.classes)
+    return cells if cells <= min(MAX_HISTOGRAM, max(layout.rows // 4, 4096)) else 0

@@ -4,11 +4,13 @@ from statistics import NormalDist
 
 import numpy as np
 
-from hec_miners.c45.kernels.entries import Packing, Sorter
+from hec_miners.c45.kernels.entries import Packing
 from hec_miners.c45.kernels.gain import Scanner, xlogx_table
 from hec_miners.c45.kernels.grow import OUT_OF_ENTRIES, OUT_OF_NODES, Grower, Nodes, grow_subtree
 from hec_miners.c45.kernels.prune import OUT_OF_ROOM, Pruner, simplify_subtree
 from hec_miners.c45.kernels.routing import Router
+from hec_miners.c45.kernels.screen import Screen
+from hec_miners.c45.kernels.sorting import Sorter
 from hec_miners.c45.recipe import branch_count
 from hec_miners.c45.sample import UNWEIGHTED, Cases, Sample
 from hec_miners.c45.subtrees import Subtree
@@ -26,7 +28,7 @@ class SubtreeGrower:
         table = sample.cache.get(("xlogx", cases), lambda: xlogx_table(cases))
         packing = Packing.of(cases, sample.classes)
         self._scanner = Scanner.of(packing, recipe.settings.min_cases, table, cases, sample.classes)
-        self._sorter = Sorter.of(cases)
+        self._sorter, self._screen = Sorter.of(cases), Screen.of(sample.classes)
         gaps = sample.has_gaps()
         self._allocate(entries=cases * (4 if gaps else 1), nodes=cases + self._branches + 1)
 
@@ -40,6 +42,7 @@ class SubtreeGrower:
                 recipe.depth_left(depth),
                 self._sorter,
                 self._scanner,
+                self._screen,
                 self._work,
                 self._nodes,
             )

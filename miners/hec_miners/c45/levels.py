@@ -10,7 +10,7 @@ import numpy as np
 from hec_miners.arrays import Floats
 from hec_miners.c45.choice import choose_attribute
 from hec_miners.c45.conditions import Condition, Conditions, Step
-from hec_miners.c45.evaluate import Evaluate, Evaluation, evaluation_memory, needs_list
+from hec_miners.c45.evaluate import Evaluate, Evaluation, evaluation_memory, histogram_cells
 from hec_miners.c45.recipe import Recipe, branch_count
 from hec_miners.c45.subtrees import Subtree
 from hec_miners.seam import Context, Plan, gather
@@ -67,7 +67,7 @@ def _share_out(context: Context, level: list[Node]) -> list[tuple[list[Node], li
     """
     layout, slots = context.layout, context.slots
     attributes = len(layout.schema.attributes)
-    lists = sum(needs_list(layout, a) for a in range(attributes))
+    lists = sum(not histogram_cells(layout, a) for a in range(attributes))
     count = max(1, min(slots, attributes))
     while (
         context.memory is not None

@@ -1,110 +1,168 @@
 """Scoring attributes at the large children of one test.
 
-A column with few values is summed into a histogram, straight from the node's rows. Any other has
-a sorted list, which is made once and then handed down through the cache from parent to child.
+A column with few values is summed into a histogram, and any other has a sorted list. Both are
+handed down through the cache from parent to child, and made afresh where they are not found.
 """
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from hec_miners.arrays import Floats, Ints, UInt8s, UInt16s
+from hec_miners.arrays import Floats, Ints, UInt16s, UInt64s
 from hec_miners.c45.choice import weight_and_errors
-from hec_miners.c45.conditions import Condition
-from hec_miners.c45.evaluate import histogram_limit, needs_list
-from hec_miners.c45.kernels.entries import Packing, Sorter, keep_members, sort_entries
+from hec_miners.c45.conditions import Condition, sibling
+from hec_miners.c45.evaluate import histogram_cells
+from hec_miners.c45.kernels.entries import Packing
 from hec_miners.c45.kernels.gain import Scanner, xlogx_table
-from hec_miners.c45.kernels.large import histogram_entries, score_entries
-from hec_miners.c45.sample import UNWEIGHTED, Sample
+from hec_miners.c45.kernels.histograms import fill_histograms, score_histograms
+from hec_miners.c45.kernels.lists import keep_members, mark_members, score_list, sort_list
+from hec_miners.c45.kernels.routing import gather_labels
+from hec_miners.c45.kernels.sorting import Sorter
+from hec_miners.c45.sample import UNWEIGHTED, Cases, Sample
 
 
-class LargeNode:
-    """A node being scored. Its lists use row numbers as ids."""
-
+class _LargeNode:
     def __init__(self, sample: Sample, condition: Condition, class_weights: Floats) -> None:
-        self.condition, self._sample = condition, sample
-        self.rows, self.weights = sample.cases(condition)
+        self.condition, self.cases, self._rows = (
+            condition,
+            sample.cases(condition),
+            sample.layout.rows,
+        )
         self.weight = weight_and_errors(class_weights)[0]
 
     @cached_property
-    def labels(self) -> UInt16s:
-        return self._sample.source.labels.take(self.rows)
-
-    @cached_property
-    def member(self) -> UInt8s:
-        member = np.zeros(self._sample.layout.rows, np.uint8)
-        member[self.rows] = 1
-        return member
+    def members(self) -> UInt64s:
+        members = np.zeros(self._rows // 64 + 1, np.uint64)
+        mark_members(self.cases.rows, members)
+        return members
 
     @cached_property
     def weights_by_row(self) -> Floats:
-        if len(self.weights) == 0:
+        if len(self.cases.weights) == 0:
             return UNWEIGHTED
-        by_row = np.empty(self._sample.layout.rows)
-        by_row[self.rows] = self.weights
+        by_row = np.empty(self._rows)
+        by_row[self.cases.rows] = self.cases.weights
         return by_row
 
 
-class Scorer:
-    def __init__(self, sample: Sample, attributes: range, cases: int) -> None:
-        """`cases` is the most that any node will have."""
-        layout, cells = sample.layout, histogram_limit(sample.layout)
-        self._sample, self._attributes, self._cases = sample, attributes, cases
-        self._listed = [needs_list(layout, a) for a in attributes]
-        self._packing = Packing.of(max(layout.rows, cells), sample.classes)
-        table, entries = UNWEIGHTED, cells
-        if any(self._listed):
-            table = sample.cache.get(("xlogx", layout.rows), lambda: xlogx_table(layout.rows))
-            entries = max(cases, cells)
-        min_cases = sample.recipe.settings.min_cases
-        self._scanner = Scanner.of(self._packing, min_cases, table, entries, sample.classes)
-        self._counts, self._cells = np.empty(cells, np.uint32), np.empty(cells)
-        self._entries = np.empty(cells, np.int64)
+class Family:
+    """The children of one test."""
 
-    def score(self, parent: Condition | None, nodes: list[LargeNode]) -> Floats:
-        """Gain, gain ratio and threshold, by node and attribute."""
-        scores = np.empty((len(nodes), len(self._attributes), 3))
-        sample = self._sample
-        by_size = sorted(range(len(nodes)), key=lambda i: len(nodes[i].rows))
-        for k, a in enumerate(self._attributes):
-            column = sample.source.columns[a]
-            if not self._listed[k]:
-                for i, node in enumerate(nodes):
-                    scores[i, k] = self._score_histogram(column, node)
-                continue
-            # Taken, not read: the largest child overwrites it.
-            inherited = None if parent is None else sample.cache.take(sample.key(a, parent))
-            for i in by_size:
-                node = nodes[i]
-                entries = self._list(column, node, inherited, in_place=i == by_size[-1])
-                scores[i, k] = score_entries(
-                    column, self._scanner, entries, node.weights_by_row, node.weight, False
-                )
-                sample.cache.put(sample.key(a, node.condition), entries)
+    def __init__(self, sample: Sample, test: Condition) -> None:
+        self._sample, self._test = sample, test
+        self.cases, self.class_weights = sample.siblings(test)
+        self.large: list[_LargeNode] = []
+        self.others: list[Condition] = []
+        for j in np.flatnonzero(self.cases).tolist():
+            if sample.recipe.is_large(self.cases[j], self.class_weights[j], len(test)):
+                self.large.append(_LargeNode(sample, sibling(test, j), self.class_weights[j]))
+            else:
+                self.others.append(sibling(test, j))
+        # The largest comes last, and gets what is left of the parent's lists and histograms.
+        self.order = sorted(range(len(self.large)), key=lambda i: len(self.large[i].cases.rows))
+
+    def inherit(self, what: object) -> Any:
+        """Take something of the parent's from the cache, to be overwritten."""
+        return (
+            self._sample.cache.take(self._sample.key(what, self._test[:-1])) if self._test else None
+        )
+
+
+class Scorer:
+    def __init__(self, sample: Sample, attributes: range) -> None:
+        cells = np.array([histogram_cells(sample.layout, a) for a in attributes], np.int64)
+        self._sample, self._attributes = sample, attributes
+        self._summed, self._listed = np.flatnonzero(cells), np.flatnonzero(cells == 0).tolist()
+        self._summed_columns = sample.source.columns[attributes.start + self._summed]
+        self._cells, self._entries = int(cells.sum()), np.empty(cells.max(initial=0), np.int64)
+
+    def score(self, family: Family) -> Floats:
+        """Gain, gain ratio and threshold, by large child and attribute."""
+        scores = np.empty((len(family.large), len(self._attributes), 3))
+        if self._cells:
+            scores[:, self._summed] = self._score_histograms(family)
+        for k in self._listed:
+            scores[:, k] = self._score_lists(family, self._attributes[k])
         return scores
 
-    def _score_histogram(self, column: Ints, node: LargeNode) -> tuple[float, float, float]:
-        scanner, cells, entries = self._scanner, self._cells, self._entries
-        used = histogram_entries(
-            column, node.rows, node.labels, node.weights, scanner, self._counts, cells, entries
-        )
-        return score_entries(column, scanner, entries[:used], cells, node.weight, True)
+    def _score_histograms(self, family: Family) -> Floats:
+        sample, scores = self._sample, np.empty((len(family.large), len(self._summed), 3))
+        rest = family.inherit(self._attributes)
+        for i in family.order:
+            node = family.large[i]
+            rows, weights = node.cases
+            # Whole numbers subtract exactly, so this gives the same bits as summing.
+            if len(weights):
+                rest = None
+            if rest is not None and i == family.order[-1] and 2 * len(rows) > family.cases.sum():
+                cells = rest
+                if family.others:
+                    others = np.concatenate([sample.cases(other).rows for other in family.others])
+                    cells -= self._histograms(Cases(others, UNWEIGHTED))
+            else:
+                cells = self._histograms(node.cases)
+                if rest is not None:
+                    rest -= cells
+            score_histograms(
+                self._summed_columns,
+                cells,
+                node.weight,
+                self._cell_scanner,
+                self._entries,
+                scores[i],
+            )
+            # Keep them only where they save more than they cost.
+            if len(weights) == 0 and cells.nbytes <= 2 * len(rows) * len(self._summed):
+                sample.cache.put(sample.key(self._attributes, node.condition), cells)
+        return scores
 
-    def _list(self, column: Ints, node: LargeNode, inherited: Ints | None, in_place: bool) -> Ints:
-        size = len(node.rows)
-        if inherited is None:
-            entries = np.empty(size, np.int64)
-            cases = node.labels.astype(np.int64) << self._packing.class_shift | node.rows
-            sort_entries(column, node.rows, cases, self._packing, self._sorter, entries)
-            return entries
-        # A short list must not keep a long buffer alive.
-        buffer = inherited if inherited.base is None else inherited.base
-        entries = (
-            inherited[:size] if in_place and 3 * size > len(buffer) else np.empty(size, np.int64)
+    def _histograms(self, cases: Cases) -> Floats:
+        labels: UInt16s = np.empty(len(cases.rows), np.uint16)
+        gather_labels(self._sample.source.labels, cases.rows, labels)
+        cells, classes = np.zeros(self._cells), self._sample.classes
+        fill_histograms(self._summed_columns, cases.rows, labels, cases.weights, classes, cells)
+        return cells
+
+    def _score_lists(self, family: Family, a: int) -> Floats:
+        sample, scanner, scores = self._sample, self._list_scanner, np.empty((len(family.large), 3))
+        column, inherited = sample.source.columns[a], family.inherit(a)
+        for i in family.order:
+            node = family.large[i]
+            rows = node.cases.rows
+            entries = _room_for(len(rows), inherited if i == family.order[-1] else None)
+            if inherited is None:
+                sort_list(
+                    column, rows, sample.source.labels, scanner.packing, self._sorter, entries
+                )
+            else:
+                keep_members(inherited, node.members, scanner.packing, entries)
+            scores[i] = score_list(column, scanner, entries, node.weights_by_row, node.weight)
+            sample.cache.put(sample.key(a, node.condition), entries)
+        return scores
+
+    @cached_property
+    def _cell_scanner(self) -> Scanner:
+        return self._scanner(len(self._entries), UNWEIGHTED)
+
+    @cached_property
+    def _list_scanner(self) -> Scanner:
+        rows = self._sample.layout.rows
+        return self._scanner(
+            rows, self._sample.cache.get(("xlogx", rows), lambda: xlogx_table(rows))
         )
-        keep_members(inherited, node.member, self._packing, entries)
-        return entries
+
+    def _scanner(self, entries: int, table: Floats) -> Scanner:
+        classes, min_cases = self._sample.classes, self._sample.recipe.settings.min_cases
+        return Scanner.of(Packing.of(entries, classes), min_cases, table, entries, classes)
 
     @cached_property
     def _sorter(self) -> Sorter:
-        return Sorter.of(self._cases)
+        return Sorter.of(self._sample.layout.rows)
+
+
+def _room_for(size: int, spent: Ints | None) -> Ints:
+    """The start of a list that is no longer needed, unless that would keep far more alive."""
+    if spent is not None and 3 * size > len(spent if spent.base is None else spent.base):
+        return spent[:size]
+    return np.empty(size, np.int64)

@@ -27,19 +27,18 @@ class FindThresholds(Task[Floats]):
         return [Need(tuple(name for name in names if name in layout.arrays))]
 
     def memory(self, layout: Layout) -> int:
-        return 2 * layout.arrays[cells_name(self.attribute)]
+        return 16 * layout.rows
 
     def run(self, data: Data) -> Floats:
         column = read_column(data, self.attribute)
-        cells = column.cells
-        if WEIGHTS in data.layout.arrays:
-            cells = cells[data.whole(WEIGHTS) > 0]
+        weighted = WEIGHTS in data.layout.arrays
+        cells = column.cells[data.whole(WEIGHTS) > 0] if weighted else column.cells
         if column.levels is None:
             values = np.sort(cells)
+        elif weighted:
+            values = np.flatnonzero(np.bincount(cells))
         else:
-            occurs = np.zeros(len(column.levels) + 1, bool)
-            occurs[cells] = True
-            values = np.flatnonzero(occurs)
+            values = np.arange(len(column.levels))
         found = values[np.searchsorted(values, self.limits, side="right") - 1]
         thresholds: Floats = found if column.levels is None else column.levels[found]
         return thresholds + 0.0  # never -0

@@ -144,7 +144,7 @@ def scan_ordered(
     scanner: Scanner, entries: Ints, weights: Floats, weight: float
 ) -> tuple[float, float, int]:
     """The best cut's corrected gain, its gain ratio, and the number of entries on its left."""
-    packing, table = scanner.packing, scanner.table[: 0 if len(weights) else len(scanner.table)]
+    table = scanner.table[: 0 if len(weights) else len(scanner.table)]
     first, last = _tried_range(scanner, entries, weights, weight)
     if first >= last:
         return NO_GAIN, 0.0, 0
@@ -185,6 +185,13 @@ def scan_ordered(
 
 
 @lean_subkernel
+def least_side(known: float, classes: int, min_cases: float) -> float:
+    """The weight that a try leaves on each side."""
+    side = 0.1 * known / classes
+    return min_cases if side < min_cases + EPSILON else min(side, _MAX_MIN_SIDE)
+
+
+@lean_subkernel
 def _tried_range(
     scanner: Scanner, entries: Ints, weights: Floats, weight: float
 ) -> tuple[int, int]:
@@ -199,8 +206,7 @@ def _tried_range(
                 break  # more would change nothing
     elif len(weights):
         known = weight
-    side = 0.1 * known / len(scanner.running)
-    side = scanner.min_cases if side < scanner.min_cases + EPSILON else min(side, _MAX_MIN_SIDE)
+    side = least_side(known, len(scanner.running), scanner.min_cases)
     if len(weights) == 0:
         return int(side - EPSILON), stop - 1 - int(side - EPSILON)
     first, last, left, right = -1, stop, 0.0, 0.0

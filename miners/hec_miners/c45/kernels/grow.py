@@ -24,18 +24,18 @@ from hec_miners.c45.kernels.cells import (
 )
 from hec_miners.c45.kernels.entries import (
     Packing,
-    Sorter,
     class_of,
     count_known,
     differ,
     id_of,
-    sort_cases,
     weight_of,
 )
-from hec_miners.c45.kernels.gain import Scanner, scan_nominal, scan_ordered
+from hec_miners.c45.kernels.gain import Scanner, least_side, scan_nominal, scan_ordered
 from hec_miners.c45.kernels.routing import to_shares
+from hec_miners.c45.kernels.screen import SCREEN_CASES, Screen, is_hopeless, prepare_screen
+from hec_miners.c45.kernels.sorting import Sorter, sort_cases
 from hec_miners.kernel import lean_kernel, lean_subkernel
-from hec_miners.trees.tree import LEAF
+from hec_miners.trees.tree import EPSILON, LEAF
 
 for _decision in weight_and_errors, worth_splitting, choose_attribute:
     lean_subkernel(_decision)
@@ -102,6 +102,7 @@ def grow_subtree(
     max_depth: int,
     sorter: Sorter,
     scanner: Scanner,
+    screen: Screen,
     work: Grower,
     nodes: Nodes,
 ) -> int:
@@ -109,11 +110,11 @@ def grow_subtree(
     packing, lists, stack = scanner.packing, work.lists, work.stack
     cases = lists[len(many_valued)]
     for i in range(len(rows)):
-        cases[i] = int(source.labels[rows[i]]) << packing.class_shift | i
+        cases[i] = sorter.cases[i] = int(source.labels[rows[i]]) << packing.class_shift | i
     for i in range(len(row_weights)):
         work.list_weights[i] = row_weights[i]
     for a in range(len(many_valued)):
-        sort_cases(source.columns[a], rows, cases, packing, sorter, lists[a])
+        sort_cases(source.columns[a], rows, packing, sorter, lists[a])
         work.spent_from[a] = _NEVER
     stack[0, _START], stack[0, _STOP] = 0, len(rows)
     stack[0, _DEPTH], stack[0, _WEIGHTED] = 0, len(row_weights) > 0
@@ -128,8 +129,7 @@ def grow_subtree(
         nodes.attribute[node], nodes.branches[node], nodes.threshold[node] = LEAF, 0, 0.0
         if depth >= max_depth or not worth_splitting(class_weights, scanner.min_cases):
             continue
-        weight = weight_and_errors(class_weights)[0]
-        _score_attributes(source, scanner, work, start, stop, depth, weights, weight)
+        _score_attributes(source, scanner, screen, work, stack[height], weights, class_weights)
         a = choose_attribute(work.gains, work.ratios, many_valued)
         if a == LEAF:
             continue
@@ -174,13 +174,18 @@ def _enter(
 def _score_attributes(
     source: Source,
     scanner: Scanner,
+    screen: Screen,
     work: Grower,
-    start: int,
-    stop: int,
-    depth: int,
+    node: Ints,
     weights: Floats,
-    weight: float,
+    class_weights: Floats,
 ) -> None:
+    start, stop, depth = node[_START], node[_STOP], node[_DEPTH]
+    weight = weight_and_errors(class_weights)[0]
+    screened = len(weights) == 0 and stop - start <= SCREEN_CASES
+    if screened:
+        prepare_screen(screen, class_weights, scanner.table)
+    first_try = int(least_side(weight, len(class_weights), scanner.min_cases) - EPSILON)
     for a in range(len(work.gains)):
         work.gains[a], work.ratios[a] = NO_GAIN, 0.0
         if work.spent_from[a] <= depth:
@@ -192,7 +197,11 @@ def _score_attributes(
             work.spent_from[a] = depth + 1
         elif source.columns[a, NOMINAL]:
             work.gains[a], work.ratios[a] = scan_nominal(scanner, entries, weights, weight)
-        else:
+        elif not (
+            screened
+            and known == len(entries)
+            and is_hopeless(screen, entries, scanner.packing, first_try)
+        ):
             work.gains[a], work.ratios[a], work.cuts[a] = scan_ordered(
                 scanner, entries, weights, weight
             )
@@ -213,9 +222,14 @@ def _assign_branches(
 
     Returns how many those are.
     """
+    known = count_known(entries)
+    if known == len(entries) and not column[NOMINAL]:
+        for i in range(len(entries)):
+            work.branch[id_of(entries[i], packing)] = i >= cut
+        work.sizes[0], work.sizes[1] = cut, known - cut
+        return 0
     for j in range(branches + 1):
         work.sizes[j], work.shares[j] = 0, 0.0
-    known = count_known(entries)
     for i in range(len(entries)):
         case, j = id_of(entries[i], packing), int(i >= cut)
         if i >= known:

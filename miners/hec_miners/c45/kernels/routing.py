@@ -101,6 +101,13 @@ def add_class_weights(
     labels: UInt16s, rows: UInt32s, weights: Floats, partial: Floats, totals: Floats
 ) -> None:
     """Add the cases' weights to `totals`, in partial sums that keep millions of them accurate."""
+    if len(weights) == 0 and len(totals) == 2:
+        seconds = 0  # in a register, which is several times as quick
+        for i in range(len(rows)):
+            seconds += labels[rows[i]]
+        totals[0] += len(rows) - seconds
+        totals[1] += seconds
+        return
     for start in range(0, len(rows), _PARTIAL_SUM):
         for c in range(len(totals)):
             partial[c] = 0.0
@@ -115,6 +122,12 @@ def group_cases(
     column: Ints, threshold: float, rows: UInt32s, weights: Floats, router: Router
 ) -> None:
     group_by_branch(column, threshold, rows, weights, router)
+
+
+@lean_kernel
+def gather_labels(labels: UInt16s, rows: UInt32s, gathered: UInt16s) -> None:
+    for i in range(len(rows)):
+        gathered[i] = labels[rows[i]]
 
 
 @lean_kernel
