@@ -15,6 +15,7 @@ from hec_miners.table import LABELS, WEIGHTS, column_needs
 from hec_miners.trees.tree import EPSILON
 
 MAX_CLASSES = 4096
+_IN_CACHE = 1 << 14  # cases
 _MANY_VALUED = 0.3  # values per row, from which a nominal attribute is left out of the average gain
 
 
@@ -83,7 +84,9 @@ def make_recipe(layout: Layout, settings: C45Settings) -> Plan[Recipe]:
 
 def subtree_cases(rows: int) -> int:
     """Enough subtrees to share out, each small enough for the processor's cache if possible."""
-    return max(4096, min(rows // 16, 16384), min(rows // 512, 1 << 18))
+    if rows <= _IN_CACHE:
+        return rows
+    return max(_IN_CACHE // 4, min(rows // 16, _IN_CACHE), min(rows // 512, 16 * _IN_CACHE))
 
 
 def _check_size(layout: Layout) -> None:

@@ -34,14 +34,20 @@ class FindThresholds(Task[Floats]):
         weighted = WEIGHTS in data.layout.arrays
         cells = column.cells[data.whole(WEIGHTS) > 0] if weighted else column.cells
         if column.levels is None:
-            values = np.sort(cells)
-        elif weighted:
-            values = np.flatnonzero(np.bincount(cells))
-        else:
-            values = np.arange(len(column.levels))
-        found = values[np.searchsorted(values, self.limits, side="right") - 1]
-        thresholds: Floats = found if column.levels is None else column.levels[found]
-        return thresholds + 0.0  # never -0
+            return _greatest_values(cells, self.limits) + 0.0  # never -0
+        codes = np.flatnonzero(np.bincount(cells)) if weighted else np.arange(len(column.levels))
+        return column.levels[codes[np.searchsorted(codes, self.limits, side="right") - 1]] + 0.0
+
+
+def _greatest_values(cells: Floats, limits: Floats) -> Floats:
+    from hec_miners.c45.kernels.thresholds import greatest_between
+
+    distinct, positions = np.unique(limits, return_inverse=True)
+    padded = np.full(1 << len(distinct).bit_length(), np.inf)
+    padded[: len(distinct)] = distinct
+    greatest = np.full(len(padded), -np.inf)
+    greatest_between(cells, padded, greatest)
+    return np.maximum.accumulate(greatest)[positions]
 
 
 def settle_thresholds(layout: Layout, tree: Tree) -> Plan[Tree]:

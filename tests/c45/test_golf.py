@@ -1,0 +1,76 @@
+"""Quinlan's 14 days of golf, with the figures that the HEC4.5 paper gives for them."""
+
+import numpy as np
+import pytest
+
+from hec_miners.c45.choice import NO_GAIN
+from hec_miners.c45.conditions import Conditions
+from hec_miners.c45.evaluate import Evaluate
+from hec_miners.c45.recipe import Recipe
+from hec_miners.c45.settings import C45Settings
+from hec_miners.schema import Attribute, Schema
+from hec_miners.table import Table
+from hec_miners.threads import LocalData
+from tests.c45.support import fit
+from tests.support import nominal_column, ranked_column
+
+OUTLOOK = [{"s": "sunny", "o": "overcast", "r": "rainy"}[day] for day in "ssorrrossrsoor"]
+WIND = [{"w": "weak", "s": "strong"}[day] for day in "wswwwsswwwssws"]
+PLAY = [{"y": "yes", "n": "no"}[day] for day in "nnyyynynyyyyyn"]
+TEMPERATURE = np.array([80, 80, 80, 70, 60, 60, 60, 70, 60, 70, 70, 70, 80, 70.0])
+HUMIDITY = np.array([80, 80, 80, 80, 70, 70, 70, 90, 70, 70, 70, 80, 70, 80.0])
+
+
+def golf(**columns):
+    def encode(name, cells):
+        if np.asarray(cells).dtype == float:
+            return Attribute(name, "numeric"), ranked_column(cells)
+        values, codes = np.unique(cells, return_inverse=True)
+        attribute = Attribute(name, "nominal", tuple(map(str, values)))
+        return attribute, nominal_column(codes, len(values))
+
+    attributes, cells = zip(*(encode(*column) for column in columns.items()), strict=True)
+    target, labels = encode("play", PLAY)
+    return Table(Schema(attributes, target), cells, labels.cells)
+
+
+def gain_and_ratio(cells):
+    """As a worker reports them for the root."""
+    recipe = Recipe(C45Settings(), np.array([False]), np.empty(0), subtree_cases=0)
+    task = Evaluate(recipe, Conditions.of([()], [14]), 0, 1)
+    return task.run(LocalData(golf(attribute=cells).dataset())).scores[0, 0, :2].tolist()
+
+
+@pytest.mark.parametrize(
+    ("cells", "gain", "ratio"),
+    [
+        (OUTLOOK, 0.246, 0.156),
+        (WIND, 0.048, 0.049),
+        (TEMPERATURE.astype(str), 0.029, None),
+        (HUMIDITY > 70, 0.151, 0.151),
+        (TEMPERATURE > 60, 0.015, None),
+        (TEMPERATURE > 70, 0.025, 0.029),
+        (HUMIDITY, 0.151, 0.151),  # one try, so nothing is taken off
+    ],
+)
+def test_the_papers_gains_and_ratios(cells, gain, ratio):
+    found = gain_and_ratio(cells)
+    assert found[0] == pytest.approx(gain, abs=0.001)
+    assert ratio is None or found[1] == pytest.approx(ratio, abs=0.001)
+
+
+def test_temperature_does_not_pay_for_choosing_between_its_two_cuts():
+    assert gain_and_ratio(TEMPERATURE)[0] == NO_GAIN
+
+
+def test_the_tree():
+    table = golf(outlook=OUTLOOK, temperature=TEMPERATURE, humidity=HUMIDITY, wind=WIND)
+    assert fit(table).text().splitlines() == [
+        "outlook = overcast: yes (4.0)",
+        "outlook = rainy",
+        "|   wind = strong: no (2.0)",
+        "|   wind = weak: yes (3.0)",
+        "outlook = sunny",
+        "|   humidity <= 70: yes (2.0)",
+        "|   humidity > 70: no (3.0)",
+    ]

@@ -1,0 +1,142 @@
+"""The model does not depend on how its tasks are shared out, ordered, repeated or cached."""
+
+import importlib
+import pkgutil
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numba.extending import is_jitted
+
+import hec_miners
+from hec.model_file import load_model, model_bytes, save_model
+from hec_miners.c45 import recipe
+from hec_miners.c45.evaluate import Evaluate
+from hec_miners.c45.plan import C45
+from hec_miners.c45.settings import C45Settings
+from hec_miners.errors import HecError
+from hec_miners.records import from_plain, to_plain
+from hec_miners.schema import Attribute, Schema
+from hec_miners.seam import Context, drive
+from hec_miners.table import Column, Table
+from hec_miners.threads import LocalData
+from tests.c45.support import assert_matches_plain, fit, numeric_table
+from tests.support import nominal_column, random_table, ranked_column
+
+
+class OnlyWhatIsNeeded:
+    def __init__(self, data, task):
+        self.layout, self.cache, self._data = data.layout, data.cache, data
+        self._names = {name for need in task.needs(data.layout) for name in need.arrays}
+
+    def whole(self, name):
+        assert name in self._names
+        return self._data.whole(name)
+
+    def part(self, name, block):
+        assert name in self._names
+        return self._data.part(name, block)
+
+
+def fit_on_fickle_workers(table, slots, seed, cache_limit=None, memory=None):
+    """Each task goes to a random worker, some twice. Returns the model and its tasks."""
+    dataset, rng, tasks = table.dataset(), random.Random(seed), []
+    workers = [LocalData(dataset, cache_limit) for _ in range(slots)]
+
+    def run(task):
+        tasks.append(task)
+        task = from_plain(type(task), to_plain(task))
+        for _ in range(rng.choice([1, 1, 2])):
+            reply = task.run(OnlyWhatIsNeeded(rng.choice(workers), task))
+        return from_plain(task.reply_type(), to_plain(reply))
+
+    plan = C45.plan(Context(dataset.layout, slots, memory), C45Settings())
+    return drive(plan, lambda round_: list(map(run, round_.tasks))), tasks
+
+
+@pytest.mark.parametrize("gaps", [0, 0.05])
+def test_the_same_bytes_however_the_work_is_spread(gaps):
+    table = random_table(1, rows=30_000, attributes=7, gaps=gaps)
+    expected = model_bytes(fit(table))
+    assert model_bytes(fit(table, threads=2)) == expected
+    for seed, (slots, cache_limit) in enumerate([(2, None), (5, None), (20, None), (2, 200_000)]):
+        assert model_bytes(fit_on_fickle_workers(table, slots, seed, cache_limit)[0]) == expected
+
+
+def test_large_conditions_are_shared_by_range_and_others_go_whole(monkeypatch):
+    monkeypatch.setattr(recipe, "subtree_cases", lambda rows: 2000)
+    rng = np.random.default_rng(0)
+    columns = rng.normal(size=(6, 60_000)).round(1)
+    table = numeric_table(columns, columns.sum(axis=0) > rng.normal(size=60_000), ranked_column)
+    model, tasks = fit_on_fickle_workers(table, slots=3, seed=0)
+    ranges = [task.attributes for task in tasks if isinstance(task, Evaluate)]
+    assert ranges[:3] == [range(0, 2), range(2, 4), range(4, 6)]
+    assert range(6) in ranges
+    assert model_bytes(model) == model_bytes(fit(table))
+
+
+def test_ranges_narrow_to_fit_a_workers_memory():
+    columns = np.random.default_rng(0).normal(size=(8, 20_000))
+    table, memory = numeric_table(columns, columns[0] > columns[1]), 2_200_000
+    model, tasks = fit_on_fickle_workers(table, 1, 0, memory=memory)
+    levels = [task for task in tasks if isinstance(task, Evaluate)]
+    assert max(task.memory(table.dataset().layout) for task in levels) <= memory
+    assert model_bytes(model) == model_bytes(fit(table))
+
+
+@pytest.mark.parametrize("stripes", [500, 1200])
+def test_a_very_deep_tree_trains_saves_loads_and_prints(stripes, tmp_path):
+    values = np.arange(stripes).repeat(30)
+    table = numeric_table([values], values % 2, ranked_column)
+    model, tasks = fit_on_fickle_workers(table, 1, 0)
+    assert model.size()["depth"] == stripes - 1
+    assert len(tasks) == 3 or stripes > 500  # a small table is one subtree, however deep
+    save_model(model, tmp_path / "deep.json")
+    loaded = load_model(tmp_path / "deep.json")
+    assert loaded.text().count("\n") == 2 * (stripes - 1)
+    assert loaded.predict(table.matrix()).tolist() == table.labels.tolist()
+    np.testing.assert_allclose(loaded.probabilities(np.array([[np.nan]])), [[0.5, 0.5]])
+
+
+def test_missing_cases_that_spread_over_many_branches():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(30, size=(2, 600)).astype(float)
+    labels = (codes[0] % 2 + codes[1] % 3 // 2).astype(np.uint8)
+    codes[rng.random(codes.shape) < 0.5] = np.nan
+    values = tuple(map(str, range(30)))
+    schema = Schema(
+        tuple(Attribute(name, "nominal", values) for name in "ab"),
+        Attribute("class", "nominal", ("x", "y", "z")),
+    )
+    table = Table(schema, tuple(nominal_column(column, 30) for column in codes), labels)
+    assert len(assert_matches_plain(table, unpruned=True, min_cases=1)[0].tree) > 700
+    assert_matches_plain(table, min_cases=1)
+
+
+def test_a_table_with_no_attribute_is_one_leaf():
+    for rows in 9, 30_000:
+        labels = np.arange(rows) % 3 // 2
+        assert fit(numeric_table([], labels)).text() == f": c0 ({rows}.0/{rows / 3})\n"
+
+
+def test_refusals():
+    table = random_table(0)
+    with pytest.raises(HecError, match="no row has a class"):
+        fit(table.without(np.ones(table.rows, bool)))
+    with pytest.raises(HecError, match="at most 4,096"):
+        fit(numeric_table([range(5000)], range(5000)))
+    short = replace(table, columns=(Column(table.columns[0].cells[:5]), *table.columns[1:]))
+    with pytest.raises(HecError, match="malformed"):
+        fit(short)
+    for bad in {"min_cases": 0}, {"confidence": 0.6}, {"confidence": np.nan}, {"max_depth": 0}:
+        with pytest.raises(HecError, match="must be"):
+            C45Settings(**bad)
+
+
+def test_every_kernel_releases_the_gil():
+    modules = pkgutil.walk_packages(hec_miners.__path__, "hec_miners.")
+    members = [v for m in modules for v in vars(importlib.import_module(m.name)).values()]
+    kernels = list(filter(is_jitted, members))
+    assert len(kernels) > 10
+    assert all(kernel.targetoptions["nogil"] for kernel in kernels)

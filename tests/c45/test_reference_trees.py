@@ -1,0 +1,23 @@
+import runpy
+
+import pytest
+
+from hec.readers import ReadOptions, read_table
+from hec_miners.c45 import recipe
+from tests.c45.support import fit
+
+
+@pytest.mark.parametrize("by_levels", [False, True])
+def test_every_tree_is_wekas(shared, by_levels, monkeypatch):
+    if by_levels:
+        monkeypatch.setattr(recipe, "subtree_cases", lambda rows: rows // 20)
+    compare = runpy.run_path(str(shared / "tools" / "compare_trees.py"))["compare_trees"]
+    differences = {}
+    for path in sorted((shared / "data" / "trees").rglob("*.arff")):
+        table = read_table([str(path)], ReadOptions(), None).table
+        for kind in "pruned", "unpruned":
+            expected = path.with_suffix(f".{kind}.txt").read_text(encoding="utf-8")
+            actual = fit(table, unpruned=kind == "unpruned").text()
+            differences[path.stem, kind] = compare(expected, actual)
+    assert len(differences) == 62
+    assert {name: text for name, text in differences.items() if text} == {}
