@@ -2,22 +2,30 @@
 
 import numpy as np
 
-from hec_miners.arrays import Array, Ints, UInt64s
+from hec_miners.arrays import Array, Floats, Ints, UInt64s
 from hec_miners.kernel import kernel, subkernel
 
-SLOT_BITS = 18  # of the largest hash table
-_FIRST_BITS = 8
-_BLOCK_ROWS = 1024  # read once from memory, then once per column from the cache
+_BLOCK_ROWS = 2048  # read once from memory, then once per column from the cache
+_MOST_SLOTS = 1 << 18
 _MIX = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 
 
+def table_size(rows: int) -> int:
+    """The most slots that a column's hash table can grow to."""
+    return min(_MOST_SLOTS, 32 * rows + 4 * _BLOCK_ROWS)
+
+
 @subkernel
-def _slot(table: Array, known: UInt64s, cell: np.uint64, bits: int) -> np.uint64:
+def _home(cell: np.uint64, mask: np.uint64) -> np.uint64:
+    return (((cell ^ (cell >> np.uint64(32))) * _MIX) >> np.uint64(46)) & mask
+
+
+@subkernel
+def _slot(table: Array, known: UInt64s, cell: np.uint64, mask: np.uint64) -> np.uint64:
     """The slot that holds this cell's code, or else the empty one where it belongs."""
-    one = np.uint64(1)
-    slot = ((cell ^ (cell >> np.uint64(32))) * _MIX) >> np.uint64(64 - bits)
-    while table[slot] != 0 and known[np.uint64(table[slot]) - one] != cell:
-        slot = (slot + one) & np.uint64((1 << bits) - 1)
+    slot = _home(cell, mask)
+    while table[slot] != 0 and known[table[slot]] != cell:
+        slot = (slot + np.uint64(1)) & mask
     return slot
 
 
@@ -25,47 +33,58 @@ def _slot(table: Array, known: UInt64s, cell: np.uint64, bits: int) -> np.uint64
 def number_values(
     cells: UInt64s, first: int, codes: Array, values: UInt64s, counts: Ints, slots: Array
 ) -> None:
-    """Number the distinct bit patterns of the columns from `first` on, as they first appear.
+    """Number the distinct bit patterns of the columns from `first` on, from 1, as they appear.
 
     Cell i of column first + k is `values[k, codes[k, i]]`. `counts[k]` is the number of values, or
-    -1 where there were too many for `values`. `slots[k]` is a hash table of codes plus one. It
-    starts small to stay in the cache, and is kept so sparse that the first probe mostly hits.
+    -1 where there are too many. `slots[k]` is a hash table of codes. It starts small to stay in the
+    cache, and is kept so sparse that the first probe mostly hits.
     """
-    bits = counts + _FIRST_BITS
+    sizes = counts.copy()
     for start in range(0, len(cells), _BLOCK_ROWS):
         end = np.uint64(min(start + _BLOCK_ROWS, len(cells)))
         for k in range(len(counts)):
-            count = counts[k]
-            if count < 0:
+            table, known, out, count = slots[k], values[k], codes[k], counts[k]
+            # A long column that has not repeated a value yet will hardly end with few.
+            if count < 0 or (count == start == 2 * _BLOCK_ROWS and len(cells) >= len(known)):
+                counts[k] = -1
                 continue
-            table, known, out, j = slots[k], values[k], codes[k], np.uint64(first + k)
-            if bits[k] < SLOT_BITS and 1 << bits[k] < 16 * count + 2 * _BLOCK_ROWS:
-                for slot in range(1 << bits[k]):
+            size = 2 * _BLOCK_ROWS
+            while size < min(_MOST_SLOTS, 16 * count + _BLOCK_ROWS):
+                size *= 2
+            mask, j = np.uint64(size - 1), np.uint64(first + k)
+            if size > sizes[k]:
+                for slot in range(sizes[k]):
                     table[slot] = 0
-                while bits[k] < SLOT_BITS and 1 << bits[k] < 16 * count + 2 * _BLOCK_ROWS:
-                    bits[k] += 1
-                for code in range(count):
-                    table[_slot(table, known, known[code], bits[k])] = code + 1
-            size = bits[k]
+                for code in range(1, count + 1):
+                    table[_slot(table, known, known[code], mask)] = code
+                sizes[k] = size
             for i in range(np.uint64(start), end):
                 cell = cells[i, j]
-                place = _slot(table, known, cell, size)
-                if table[place] == 0:
-                    if count == len(known):
-                        count = -1
-                        break
-                    known[count] = cell
-                    count += 1
-                    table[place] = count
-                out[i] = table[place] - 1
+                found = table[_home(cell, mask)]
+                if (found == 0) | (known[found] != cell):
+                    place = _slot(table, known, cell, mask)
+                    if table[place] == 0:
+                        count += 1
+                        if count == len(known):
+                            count = -1
+                            break
+                        known[count], table[place] = cell, count
+                    found = table[place]
+                out[i] = found
             counts[k] = count
 
 
 @kernel
-def copy_columns(cells: UInt64s, columns: Ints, copies: UInt64s) -> None:
-    for start in range(0, len(cells), _BLOCK_ROWS):
-        end = np.uint64(min(start + _BLOCK_ROWS, len(cells)))
+def renumber(codes: Array, new_codes: Array) -> None:
+    for i in range(len(codes)):
+        codes[i] = new_codes[codes[i]]
+
+
+@kernel
+def copy_columns(matrix: Floats, columns: Ints, copies: Floats) -> None:
+    for start in range(0, len(matrix), _BLOCK_ROWS):
+        end = np.uint64(min(start + _BLOCK_ROWS, len(matrix)))
         for k in range(len(columns)):
             j = np.uint64(columns[k])
             for i in range(np.uint64(start), end):
-                copies[k, i] = cells[i, j]
+                copies[k, i] = matrix[i, j] + 0.0  # negative zero becomes zero

@@ -39,8 +39,12 @@ def view(cells: Cells, dtype: type[np.generic]) -> Array:
 
 def bools(cells: Cells) -> Bools:
     """False at nulls."""
-    flags: Bools = view(pc.and_kleene(cells, cells.is_valid()).cast(pa.uint8()), np.bool_)
-    return flags
+    if not len(cells):
+        return np.zeros(0, bool)
+    bits = np.frombuffer(cells.buffers()[1], np.uint8)
+    flags = np.unpackbits(bits, count=cells.offset + len(cells), bitorder="little").view(bool)
+    flags = flags[cells.offset :]
+    return flags & bools(cells.is_valid()) if cells.null_count else flags
 
 
 def ints(cells: Cells) -> Ints:

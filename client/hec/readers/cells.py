@@ -33,7 +33,7 @@ def simplified(cells: Cells) -> Cells:
         return cells.cast(pa.float64())
     if pa.types.is_boolean(cells.type):
         return strings(["False", "True"]).take(cells.cast(pa.int8()))
-    if native_kind(cells):
+    if pa.types.is_string(cells.type) or native_kind(cells):
         return cells
     try:
         return cells.cast(pa.string())
@@ -65,6 +65,8 @@ def without_marks(numbers: Floats, missing: tuple[str, ...]) -> Floats:
 
 
 def as_text(cells: Cells) -> Cells:
+    if pa.types.is_string(cells.type):
+        return cells
     if not pa.types.is_floating(cells.type):
         return cells.cast(pa.string())
     # Whole floats keep their point, as in the CSV that a data frame would write.

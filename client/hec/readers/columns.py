@@ -14,7 +14,7 @@ from hec.readers.arrow import Cells, strings, view
 from hec.readers.cells import as_text, simplified
 from hec.readers.dates import DAY, FIRST_SECOND, LAST_SECOND
 from hec.readers.encoders import AmbiguousError, CategoryEncoder, OrderedEncoder
-from hec.readers.kinds import categories, infer_kind
+from hec.readers.kinds import categories, infer_kind, lookalikes
 from hec.readers.options import ReadOptions
 from hec.readers.source import CellError, Field, quote
 from hec_miners.arrays import Array, Floats
@@ -22,7 +22,7 @@ from hec_miners.encoding import ranked, recoded
 from hec_miners.schema import Attribute, Kind
 from hec_miners.table import MAX_LEVELS, Column, code_type
 
-INFINITE = "the value is infinite. Mend the cell, or give --missing inf --missing=-inf to skip it."
+INFINITE = "the value is infinite. Mend the cell, or give --missing inf (or -inf)."
 
 
 class Growing:
@@ -108,18 +108,20 @@ class ColumnBuilder:
         self._rows += len(cells)
 
     def finish(self) -> tuple[Attribute, Column]:
+        try:
+            return self._finish()
+        except CellError as error:
+            raise self._dictionary.in_row(error) from None
+
+    def _finish(self) -> tuple[Attribute, Column]:
         if self._spilled is not None:
             column = Column(self._spilled.array())
-        else:
-            try:
-                numbers = self._parse_values()
-                if numbers is None:
-                    attribute = categories(self.field, self._dictionary.values, self._options)
-                    codes = nominal_codes(self.field, attribute, self._dictionary, self._options)
-                    return attribute, Column(codes)
-            except CellError as error:
-                raise self._dictionary.in_row(error) from None
+        elif (numbers := self._parse_values()) is not None:
             column = ranked(numbers, self._dictionary.codes())
+        else:
+            attribute = categories(self.field, self._dictionary.values, self._options)
+            self.notices += lookalikes(self.field, attribute)
+            return attribute, nominal_column(self.field, attribute, self._dictionary, self._options)
         self.notices += self._encoder.notices()
         if self._kind in ("date", "datetime"):
             known = column.cells if column.levels is None else column.levels
@@ -153,9 +155,9 @@ class ColumnBuilder:
         return checked(numbers, self._kind)
 
 
-def nominal_codes(
+def nominal_column(
     field: Field, attribute: Attribute, dictionary: Dictionary, options: ReadOptions
-) -> Array:
+) -> Column:
     values, missing = dictionary.values, len(attribute.values)
     codes = CategoryEncoder(field, attribute, options).encode(values)
     if field.values is not None:
@@ -165,7 +167,8 @@ def nominal_codes(
                     position,
                     f"{quote(text)} is not a declared value. Mend the cell, or declare it.",
                 )
-    return recoded(dictionary.codes(), np.nan_to_num(codes, nan=missing).astype(code_type(missing)))
+    new_codes = np.nan_to_num(codes, nan=missing).astype(code_type(missing))
+    return Column(recoded(dictionary.codes(), new_codes))
 
 
 def checked(numbers: Floats, kind: Kind) -> Floats:

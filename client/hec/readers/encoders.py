@@ -130,7 +130,7 @@ class OrderedEncoder:
     def _unreadable(self, text: str) -> str:
         noun = NOUNS[self._kind]
         return (
-            f"{quote(text)} is not a {noun} like the rest of the column. "
+            f"{quote(text)} is not a {noun}, as the cells of this column must be. "
             f"Mend the cell, or give --missing {argument(text)} to count it as missing."
         )
 

@@ -85,33 +85,38 @@ def _check(source: str, header: Row, body: list[Row]) -> None:
             "are, or --header if they are the names of the columns."
         )
     second, *rest = body
-    words = [second.cell(j) for j in columns if _holds_values(rest, j) and _known(second.cell(j))]
-    if words and len(rest) > 1 and not any(re.match(r"[-+<>(]?\d", word) for word in words):
+    if len(columns) == 1 or len(rest) < 2 or second.cells == header.cells:
+        return
+    above = _above_values(second, rest, columns)
+    if any(re.match(r"[-+<>(]?\d", second.cell(j)) for j in above):
+        return
+    if above and not _recurring(second, rest, columns):
         raise HecError(
             f"{source}, line {second.line}: this looks like a second header or a row of units, "
-            f"with {quote(words[0])} above a column of numbers. If it holds the names, give "
+            f"with {quote(second.cell(above[0]))} above the numbers of column "
+            f"{quote(header.cell(above[0]) or numbered(above[0]))}. If it holds the names, give "
             f"--skip-rows {second.line - 1}. If it holds units, delete it. If it is data, give "
             "--header."
         )
 
 
 def _is_data(header: Row, body: list[Row], columns: list[int]) -> bool:
-    above = [header.cell(j) for j in columns if _holds_values(body, j) and _known(header.cell(j))]
-    if not above:
-        named = [j for j in columns if header.cell(j)]
-        recurring = sum(any(row.cell(j) == header.cell(j) for row in body) for j in named)
-        repeated = any(row.cells == header.cells for row in body)
-        distinct = len(set(header.cells)) == len(header.cells)
-        # Files that were joined repeat their header, and then its names recur for that reason.
-        return 2 * recurring >= len(named) and not (repeated and distinct and _rare(header, body))
+    others = [row for row in body if row.cells != header.cells]  # joined files repeat their header
+    above = [header.cell(j) for j in _above_values(header, others, columns)]
     counting = len(above) > 2 and above == [str(n) for n in range(len(above))]  # as pandas writes
-    return not counting and all(map(_VALUE.fullmatch, above))
+    if above and not counting:
+        return all(map(_VALUE.fullmatch, above))
+    return 2 * _recurring(header, body, columns) >= len(columns)
 
 
-def _rare(header: Row, body: list[Row]) -> bool:
-    """Whether the header's cells occur only in copies of the whole header."""
-    others = [row for row in body if row.cells != header.cells]
-    return not any(row.cell(j) == name for row in others for j, name in enumerate(header.cells))
+def _above_values(row: Row, below: list[Row], columns: list[int]) -> list[int]:
+    """The columns in which this row has something, and those below have only values."""
+    return [j for j in columns if _known(row.cell(j)) and _holds_values(below, j)]
+
+
+def _recurring(row: Row, below: list[Row], columns: list[int]) -> int:
+    """How many of this row's cells occur again in their columns."""
+    return sum(any(r.cell(j) == row.cell(j) for r in below) for j in columns if row.cell(j))
 
 
 def _holds_values(rows: list[Row], column: int) -> bool:

@@ -1,5 +1,7 @@
 """Deciding what kind a column is, from its distinct values alone."""
 
+import re
+import unicodedata
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,14 +16,16 @@ from hec.readers.options import MAX_CELL_BYTES, ReadOptions
 from hec.readers.source import CellError, Field, argument, listing, quote
 from hec_miners.schema import Attribute, Kind
 
-# Every text of a kind matches its outline, which is far cheaper to try than its notations.
+# Every text of a kind starts with its outline, which is far cheaper to try than its notations.
 _OUTLINES: dict[Kind, str] = {
-    "numeric": r"[^a-zA-Z]*\d.*|[-+]?(?i:inf).*",
-    "datetime": r"\d+[-/.]\d+[-/.]\d.*|.*[a-zA-Z]{3}.*\d\d.*",
-    "time": r"\d+:\d.*",
+    "numeric": r"[^a-zA-Z]*\d|[-+]?(?i:inf)",
+    "datetime": r"\d+[-/.]\d+[-/.]\d|.{0,5}[a-zA-Z]{3}.*\d\d",
+    "time": r"\d+:\d",
 }
+_HANDFUL = 5
 _FEW = 20  # so few distinct whole numbers can well be codes
-_SAMPLE = 1000
+_SAMPLE = 200
+_MOST_COMPARED = 1000
 
 
 @dataclass(frozen=True)
@@ -47,8 +51,9 @@ def infer_kind(column: Field, values: Cells, options: ReadOptions, decimal: str 
         words = category_texts(values, options.missing).drop_null().unique()
         return Verdict("nominal" if len(words) > 1 else "numeric")
     sample = known.take(from_numpy(np.arange(0, len(known), -(-len(known) // _SAMPLE))))
+    starts = [text[:100] for text in sample.to_pylist()]
     for kind, outline in _OUTLINES.items():
-        if matches(sample, outline).mean() < 0.25:
+        if sum(1 for text in starts if re.match(outline, text)) < len(starts) / 4:
             continue
         encoder = OrderedEncoder(column, kind, options, decimal)
         if len(sample) < len(known) and encoder.parse(sample).unread.mean() > 0.75:
@@ -81,10 +86,25 @@ def categories(column: Field, values: Cells, options: ReadOptions) -> Attribute:
     return Attribute(column.name, "nominal", tuple(distinct.to_pylist()))
 
 
+def lookalikes(column: Field, attribute: Attribute) -> list[str]:
+    """A notice if two categories may be one, typed in two ways."""
+    if column.values is not None or len(attribute.values) > _MOST_COMPARED:
+        return []
+    seen: dict[str, str] = {}
+    for value in attribute.values:
+        other = seen.setdefault(unicodedata.normalize("NFKC", value).casefold().rstrip("."), value)
+        if other != value:
+            return [
+                f"column {quote(column.name)} has both {quote(other)} and {quote(value)}, which "
+                "count as different values. If they mean the same, spell them alike."
+            ]
+    return []
+
+
 def _numbers_or_codes(column: Field, values: Cells) -> Verdict:
     """Whole numbers are codes if reading them as numbers would lose something."""
     texts = as_text(values).drop_null()
-    if not (matches(texts[:32], r"[-+]?\d+").all() and matches(texts, r"[-+]?\d+").all()):
+    if not matches(texts, r"0\d+|[-+]?\d{16,}").any() or not matches(texts, r"[-+]?\d+").all():
         return Verdict("numeric")
     padded, long = matches(texts, r"0\d+"), select(texts, matches(texts, r".{16,}")).unique()
     if padded.any():
@@ -100,10 +120,12 @@ def _with_strays(column: Field, kind: Kind, parsed: Parsed) -> Verdict:
     """Codes such as 1, 2 and 4X are categories. Measurements with a word among them are a fault."""
     strays = select(parsed.texts, parsed.unread)
     read = parsed.numbers[~np.isnan(parsed.numbers)]
-    few_strays = len(strays) <= max(5, len(read) // 20)
-    measured = kind != "numeric" or len(read) > _FEW or (read % 1 != 0).any()
+    if kind != "numeric" or (read % 1).any():
+        measured = len(read) > _HANDFUL
+    else:
+        measured = len(read) > _FEW and len(strays) <= max(_HANDFUL, len(read) // 20)
     noun, name = NOUNS[kind], argument(column.name)
-    if few_strays and measured:
+    if measured:
         text = strays[0].as_py()
         others = f" Nor is {listing(strays[1:].to_pylist(), 3)}." if len(strays) > 1 else ""
         every = f", --numeric {name} to do so with all such cells," if kind == "numeric" else ""

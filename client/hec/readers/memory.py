@@ -142,6 +142,8 @@ def _matrix_columns(X: Array, y: Any, pool: Pool) -> Columns:
     size = min(_GROUP, -(-width // pool.threads))
     groups = [range(start, min(start + size, width)) for start in range(0, width, size)]
 
+    name = _label_name(y, names)
+
     def encode(group: range) -> list[Column]:
         columns = encode_matrix(matrix, group)
         for j, column in zip(group, columns, strict=True):
@@ -150,7 +152,6 @@ def _matrix_columns(X: Array, y: Any, pool: Pool) -> Columns:
         return columns
 
     columns = [column for group in pool.map(encode, groups) for column in group]
-    name = _label_name(y, names)
     target = _frame_columns([name], [labels], name, ReadOptions(), pool)
     attributes = [Attribute(name, "numeric") for name in names]
     return replace(

@@ -34,7 +34,8 @@ def plain_numbers(texts: Cells, decimal: str = ".") -> Floats | None:
     if decimal != "." and bools(pc.match_substring(texts, ".")).any():
         return None
     try:
-        floats(texts[:32])  # a cast that fails is slow, so fail on a few
+        if len(texts) > 256:  # a cast that fails is slow, so fail on a few
+            floats(texts[:32])
         return floats(texts)
     except pa.ArrowInvalid:
         return None

@@ -4,8 +4,8 @@ import numpy as np
 
 from hec.readers.arrow import Cells, strings
 from hec.readers.cells import ordered_texts, simplified
-from hec.readers.columns import Dictionary, nominal_codes
-from hec.readers.kinds import categories
+from hec.readers.columns import Dictionary, nominal_column
+from hec.readers.kinds import categories, lookalikes
 from hec.readers.numerals import parse_numbers
 from hec.readers.options import MAX_CLASSES, ReadOptions
 from hec.readers.source import CellError, Field, argument, quote
@@ -33,9 +33,8 @@ class TargetBuilder:
     def finish(self) -> tuple[Attribute, Column]:
         try:
             target = self._classes()
-            return target, Column(
-                nominal_codes(self.field, target, self._dictionary, self._options)
-            )
+            self.notices += lookalikes(self.field, target)
+            return target, nominal_column(self.field, target, self._dictionary, self._options)
         except CellError as error:
             raise self._dictionary.in_row(error) from None
 

@@ -53,7 +53,8 @@ def _sheet(
                 f"{name} has no sheet {quote(wanted)}. Its sheets are {listing(book.sheet_names)}."
             )
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        sheets = map(book.get_sheet_by_name, shown if wanted is None else [wanted])
+        titles = shown if wanted is None else [wanted]
+        sheets = (book.get_sheet_by_name(title, load_merged_cells=False) for title in titles)
         sheet = next((sheet for sheet in sheets if sheet.start is not None), None)
     except CalamineError as problem:
         raise HecError(

@@ -1,0 +1,95 @@
+"""How fast hec reads and encodes a numeric table, beside pyarrow.csv.read_csv alone.
+
+    python scripts/benchmarks/reading.py [--rows N] [--attributes N] [--precise]
+
+The table is make_classification's with two decimals. Times are the best of three, in seconds.
+"""
+
+import multiprocessing
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import click
+import pyarrow as pa
+import pyarrow.csv
+
+from hec.readers import memory_table, read_table
+
+_PART_ROWS = 1_000_000
+
+
+def make_table(rows: int, attributes: int, precise: bool):
+    from sklearn.datasets import make_classification
+
+    X, y = make_classification(rows, attributes, n_informative=2, n_redundant=2, random_state=0)
+    return X if precise else X.round(2), y
+
+
+def write_csv(path: Path, X, y, rows: int) -> None:
+    """Write `rows` rows, starting over at the end of `X`."""
+    part = pa.table({f"x{j}": column for j, column in enumerate(X.T)} | {"class": y})
+    with pyarrow.csv.CSVWriter(path, part.schema) as writer:
+        for start in range(0, rows, len(part)):
+            writer.write(part[: rows - start])
+
+
+def best_times(*works: Callable[[], object]) -> list[tuple[float, float]]:
+    """Each work's clock and CPU time. They take turns, so that a busy spell slows all alike."""
+    runs: list[list[tuple[float, float]]] = [[] for _ in works]
+    for _ in range(3):
+        for times, work in zip(runs, works, strict=True):
+            clock, cpu = time.perf_counter(), time.process_time()
+            work()
+            times.append((time.perf_counter() - clock, time.process_time() - cpu))
+    return [(min(clock for clock, _ in times), min(cpu for _, cpu in times)) for times in runs]
+
+
+def peak_memory(path: Path) -> int:
+    """The most bytes that this process has held, after reading the file."""
+    import psutil
+
+    read_table(path)
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10 * (sys.platform != "darwin")
+
+
+@click.command(help=__doc__)
+@click.option("--rows", default=1_000_000, show_default=True)
+@click.option("--attributes", default=10, show_default=True)
+@click.option("--precise", is_flag=True, help="Keep every digit.")
+def main(rows: int, attributes: int, precise: bool) -> None:
+    # A child inherits its parent's peak on Linux, so it starts before the table is made.
+    spawn = multiprocessing.get_context("spawn")
+    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, spawn) as child:
+        child.submit(int).result()
+        X, y = make_table(min(rows, _PART_ROWS), attributes, precise)
+        base, large = Path(folder, "base.csv"), Path(folder, "large.csv")
+        write_csv(base, X, y, rows)
+        write_csv(large, X, y, 10 * rows)
+        works = {
+            "pyarrow.csv.read_csv": lambda: pyarrow.csv.read_csv(base),
+            "hec": lambda: read_table(base),
+            "hec, ten times the rows": lambda: read_table(large),
+            "hec, from an array": lambda: memory_table(X, y),
+            "hec, from an array, 1 thread": lambda: memory_table(X, y, threads=1),
+        }
+        times = best_times(*works.values())
+        click.echo(f"{'':30}{'clock':>8}{'CPU':>8}")
+        for name, (clock, cpu) in zip(works, times, strict=True):
+            click.echo(f"{name:30}{clock:8.3f}{cpu:8.3f}")
+        for name, (over, under) in {"hec / pyarrow": (1, 0), "ten times / once": (2, 1)}.items():
+            clock, cpu = (a / b for a, b in zip(times[over], times[under], strict=True))
+            click.echo(f"{name:30}{clock:8.2f}{cpu:8.2f}")
+        peak, size = child.submit(peak_memory, large).result(), large.stat().st_size
+        click.echo(f"peak memory {peak / 1e6:,.0f} MB on the larger file, of {size / 1e6:,.0f} MB")
+
+
+if __name__ == "__main__":
+    main()
