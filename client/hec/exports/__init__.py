@@ -1,0 +1,31 @@
+"""A model as text, a picture, a page, or a program for another tool."""
+
+import importlib
+from html import escape
+
+from hec_miners.errors import HecError
+from hec_miners.model import Model
+
+# Each is the function `render` in the module of its name, which is imported only when it is used.
+FORMATS = ("text", "rules", "dot", "svg", "html", "sql", "pmml")
+_PICTURES = ("dot", "svg")
+
+
+def export(model: Model, format: str = "text", *, max_depth: int | None = None) -> str:
+    """The model in one of `FORMATS`. A picture shows `max_depth` levels, or as many as fit."""
+    if format not in FORMATS:
+        raise HecError(f"there is no format {format!r}. Choose from {', '.join(FORMATS)}.")
+    if max_depth is not None and format not in _PICTURES:
+        raise HecError(f"a max depth is for dot and svg; {format} always holds the whole model.")
+    options = [max_depth] if format in _PICTURES else []
+    text: str = importlib.import_module(f"hec.exports.{format}").render(model, *options)
+    return text
+
+
+def notebook_html(model: Model) -> str:
+    """The page in a frame, which keeps its styles and scripts apart from the notebook's."""
+    return (
+        f'<iframe title="hec model" sandbox="allow-scripts" '
+        f'style="width:100%;height:640px;border:0;resize:vertical" '
+        f'srcdoc="{escape(export(model, "html"))}"></iframe>'
+    )

@@ -1,0 +1,110 @@
+"""The parts of the page that need no script."""
+
+from collections.abc import Iterable
+from html import escape
+
+import numpy as np
+
+from hec.exports.html.views import View
+from hec.exports.looks import amount, class_colour, counted, percent, visible
+from hec_miners.model import Model
+from hec_miners.schema import Attribute
+
+_MOST_IMPORTANCES = 20
+_MOST_VALUES = 8
+_KINDS = {"numeric": "number", "date": "date", "datetime": "date and time", "time": "time of day"}
+
+
+def figures(model: Model, view: View) -> str:
+    total = view.class_weights.sum()
+    shown = {
+        "training rows": amount(total),
+        **{name: f"{count:,}" for name, count in model.size().items()},
+        **view.figures,
+        "majority baseline": percent(view.class_weights.max() / total),
+    }
+    return "".join(f"<div><dt>{name}</dt><dd>{value}</dd></div>" for name, value in shown.items())
+
+
+def classes(model: Model, view: View) -> str:
+    shares = view.class_weights / view.class_weights.sum()
+    rows = (
+        [
+            f'<i class="dot" style="background:{class_colour(c)}"></i>{_text(name)}',
+            amount(view.class_weights[c]),
+            percent(shares[c]),
+            *(column[c] for column in view.class_figures.values()),
+        ]
+        for c, name in enumerate(model.schema.classes)
+    )
+    heads = ["Class", "Rows", "Share", *view.class_figures]
+    return _table("numbers", heads, rows) + _note(view.class_note)
+
+
+def importances(model: Model, view: View) -> str:
+    shares = view.importances
+    order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
+    if not len(order):
+        return _note("The model tests no column.")
+    rows = (
+        [
+            _text(model.schema.attributes[j].name),
+            f'<span class="bar"><i style="width:{shares[j] / shares.max():.1%}"></i></span>',
+            percent(shares[j]),
+        ]
+        for j in order[:_MOST_IMPORTANCES]
+    )
+    more = f" These are the top {_MOST_IMPORTANCES} of {len(order):,}."
+    note = view.importance_note + more * (len(order) > _MOST_IMPORTANCES)
+    return _table("numbers", ["Column", "", "Share"], rows) + _note(note)
+
+
+def columns(model: Model) -> str:
+    schema, used = model.schema, set(model.used_attributes())
+    rows = [
+        [_text(attribute.name), _understood(attribute), "tested" if j in used else "not tested"]
+        for j, attribute in enumerate(schema.attributes)
+    ]
+    rows += [[_text(c.name), f"set aside, as {_text(c.reason)}", ""] for c in schema.set_aside]
+    rows.append([_text(schema.target.name), _understood(schema.target), "predicted"])
+    return _table("", ["Column", "Understood as", "Use"], rows)
+
+
+def settings(model: Model) -> str:
+    chosen = {"algorithm": model.algorithm, **model.settings}
+    rows = (
+        [_text(name.replace("_", " ")), _text(_setting(value))] for name, value in chosen.items()
+    )
+    return _table("numbers", ["Setting", "Value"], rows)
+
+
+def _setting(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "not set" if value is None else str(value)
+
+
+def _understood(attribute: Attribute) -> str:
+    if not attribute.nominal:
+        return _KINDS[attribute.kind]
+    values = attribute.values
+    chips = " ".join(f'<span class="chip">{_text(v)}</span>' for v in values[:_MOST_VALUES])
+    more = " \N{HORIZONTAL ELLIPSIS}" * (len(values) > _MOST_VALUES)
+    return f"{counted(len(values), 'category', 'categories')} {chips}{more}"
+
+
+def _table(style: str, heads: list[str], rows: Iterable[list[str]]) -> str:
+    head = "".join(f'<th scope="col">{text}</th>' for text in heads)
+    body = "\n".join(f"<tr><td>{'</td><td>'.join(cells)}</td></tr>" for cells in rows)
+    return (
+        f'<div class="scroll"><table class="{style}">'
+        f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>"
+    )
+
+
+def _note(text: str) -> str:
+    return f'<p class="note">{text}</p>'
+
+
+def _text(text: str) -> str:
+    return escape(visible(text))

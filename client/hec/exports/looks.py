@@ -1,0 +1,48 @@
+"""Colours, figures and labels, alike in the page and the pictures."""
+
+import colorsys
+import re
+
+# Each stands out on both white and near-black.
+_COLOURS = [
+    "#3b82d6",
+    "#e8912d",
+    "#2ba58a",
+    "#d9577e",
+    "#8d6fd6",
+    "#9aa82e",
+    "#35b0d1",
+    "#b0714a",
+    "#d17fc9",
+    "#7d8a9c",
+]
+_GOLDEN_TURN = 0.381966
+# Control characters, those that reorder the text around them, and those that XML forbids.
+_UNSEEN = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def class_colour(position: int) -> str:
+    if position < len(_COLOURS):
+        return _COLOURS[position]
+    parts = colorsys.hls_to_rgb(position * _GOLDEN_TURN % 1, 0.45 + position % 3 * 0.08, 0.5)
+    return "#" + bytes(round(255 * part) for part in parts).hex()
+
+
+def visible(text: str) -> str:
+    """The text on one line, with escapes for what would not show."""
+    return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def amount(weight: float) -> str:
+    """A number of rows, which gaps and class weights can make fractional."""
+    return f"{weight:,.{0 if weight >= 100 else 2 if weight < 1 else 1}f}".removesuffix(".0")
+
+
+def counted(weight: float, one: str, many: str) -> str:
+    figure = amount(weight) if weight else "0"
+    return f"{figure} {one if figure == '1' else many}"
+
+
+def percent(share: float) -> str:
+    """Only the whole makes 100%."""
+    return "100%" if share > 1 - 1e-12 else f"{min(share, 0.999):.1%}"

@@ -1,0 +1,10 @@
+"""What a format cannot express."""
+
+from hec_miners.errors import HecError
+from hec_miners.model import Model
+
+
+def refusal(model: Model, format: str, reason: str, instead: str) -> HecError:
+    return HecError(
+        f"this {model.algorithm} model cannot be written as {format}: {reason}. Use {instead}."
+    )
