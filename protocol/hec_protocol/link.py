@@ -126,7 +126,7 @@ class Link:
             elif monitor in ready:
                 for event, _ in monitor_events(monitor):
                     self._observe(dealer, event)
-            elif polled - heard > self._timeout:
+            if polled - heard > self._timeout:
                 raise self._absent() if self._socket is None else self._lost("it has gone silent")
             if self._mailbox.descriptor in ready:
                 self._mailbox.deliver()
