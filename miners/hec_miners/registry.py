@@ -2,13 +2,14 @@
 
 from typing import Any
 
+from hec_miners.apriori.plan import APRIORI
 from hec_miners.c45.plan import C45
 from hec_miners.cba.plan import CBA
 from hec_miners.cpar.plan import CPAR
 from hec_miners.model import Model
 from hec_miners.seam import Algorithm, Task
 
-_ALL: tuple[Algorithm[Any, Any], ...] = (C45, CBA, CPAR)
+_ALL: tuple[Algorithm[Any, Any], ...] = (C45, CBA, CPAR, APRIORI)
 
 ALGORITHMS = {algorithm.name: algorithm for algorithm in _ALL}
 CLASSIFIERS = {name: a for name, a in ALGORITHMS.items() if issubclass(a.result, Model)}

@@ -1,10 +1,10 @@
-"""Joining itemsets, and counting them in bit sets and in sparse baskets."""
+"""Joining itemsets, and counting them in bit sets."""
 
 import numpy as np
 
 from hec_miners.arrays import Int32s, Ints, UInt64s
 from hec_miners.counting.bits import popcount
-from hec_miners.kernel import kernel
+from hec_miners.kernel import kernel, subkernel
 
 
 @kernel
@@ -51,6 +51,11 @@ def join(
 
 @kernel
 def count_sets(bits: UInt64s, sets: Int32s, bounds: UInt64s, counts: Ints) -> None:
+    count_in_bits(bits, sets, bounds, counts)
+
+
+@subkernel
+def count_in_bits(bits: UInt64s, sets: Int32s, bounds: UInt64s, counts: Ints) -> None:
     """Set `counts[r, s]` to the rows with all of set r in words `bounds[s]` to `bounds[s + 1]`.
 
     A set reuses the intersections of the prefix that it shares with the set before it.

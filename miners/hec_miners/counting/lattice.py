@@ -28,6 +28,10 @@ class Level:
         return Level(self.sets.compress(keep, axis=0), self.subsets.compress(keep, axis=0))
 
 
+def concatenated(parts: list[Level]) -> Level:
+    return Level(np.vstack([p.sets for p in parts]), np.vstack([p.subsets for p in parts]))
+
+
 def single_items(items: Ints) -> Level:
     return Level(items.astype(np.int32)[:, None], np.zeros((len(items), 1), np.int32))
 

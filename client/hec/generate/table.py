@@ -1,0 +1,80 @@
+"""A numeric table built as Guyon (2003) describes, like scikit-learn's `make_classification`.
+
+Each class is two Gaussian clusters at corners of a hypercube in the *informative* attributes.
+*Redundant* attributes are linear combinations of those, *repeated* ones are copies, and the rest
+are noise. scikit-learn makes all rows at once; here the clusters are fixed and rows are drawn.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from hec.readers.arrow import from_numpy
+from hec_miners.errors import HecError
+
+_CLUSTERS_PER_CLASS = 2
+_CHUNK_CELLS = 1 << 20
+_CORNER_BITS = 30
+
+
+@dataclass(frozen=True)
+class TableRecipe:
+    rows: int
+    attributes: int
+    informative: int
+    redundant: int
+    repeated: int
+    classes: int
+    weights: tuple[float, ...]  # of the classes; empty for equal ones
+    noise: float
+    decimals: int
+    seed: int
+
+    def __post_init__(self) -> None:
+        if (needed := self.informative + self.redundant + self.repeated) > self.attributes:
+            raise HecError(
+                f"the informative, redundant and repeated attributes come to {needed}, but there "
+                f"are only {self.attributes}. Raise --attributes."
+            )
+        if self.classes * _CLUSTERS_PER_CLASS > 2**self.informative:
+            enough = (self.classes * _CLUSTERS_PER_CLASS - 1).bit_length()
+            raise HecError(f"{self.classes} classes need --informative {enough} or more.")
+        positive = all(0 < weight < math.inf for weight in self.weights)
+        if self.weights and not (len(self.weights) == self.classes and positive):
+            raise HecError(f"--weights needs {self.classes} numbers above 0, one for each class.")
+
+
+def table_chunks(recipe: TableRecipe) -> Iterator[Any]:
+    """Arrow tables with the columns a1, a2, ... and class."""
+    rng = np.random.default_rng(recipe.seed)
+    informative, clusters = recipe.informative, recipe.classes * _CLUSTERS_PER_CLASS
+    useful = informative + recipe.redundant
+    corners = rng.integers(2, size=(clusters, informative))
+    bits = min(informative, _CORNER_BITS)  # distinct in these, so no two clusters coincide
+    corners[:, :bits] = rng.choice(1 << bits, (clusters, 1), replace=False) >> np.arange(bits) & 1
+    spreads = rng.uniform(-1, 1, (clusters, informative, informative))
+    mixtures = rng.uniform(-1, 1, (recipe.redundant, informative))
+    copied = rng.integers(useful, size=recipe.repeated)
+    weights = np.array(recipe.weights or [1] * recipe.classes)
+    names = [*(f"a{j + 1}" for j in range(recipe.attributes)), "class"]
+
+    size = max(1, _CHUNK_CELLS // recipe.attributes)
+    for start in range(0, recipe.rows, size):
+        rows = min(size, recipe.rows - start)
+        labels = rng.choice(recipe.classes, rows, p=weights / weights.sum())
+        homes = labels * _CLUSTERS_PER_CLASS + rng.integers(_CLUSTERS_PER_CLASS, size=rows)
+        columns = rng.standard_normal((recipe.attributes, rows))
+        for cluster in np.unique(homes):
+            members = np.flatnonzero(homes == cluster)
+            spread = spreads[cluster] @ columns[:informative, members]
+            columns[:informative, members] = spread + (2 * corners[cluster, :, None] - 1)
+        columns[informative:useful] = mixtures @ columns[:informative]
+        columns[useful : useful + recipe.repeated] = columns[copied]
+        redrawn = rng.random(rows) < recipe.noise
+        labels[redrawn] = rng.integers(recipe.classes, size=redrawn.sum())
+        columns = columns.round(recipe.decimals) + 0.0  # adding 0 turns -0 into 0
+        yield pa.Table.from_arrays([*map(from_numpy, columns), from_numpy(labels)], names)

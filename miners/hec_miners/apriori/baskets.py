@@ -1,0 +1,35 @@
+"""Baskets as a dataset: the schema's target lists the items, and each basket is a row."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hec_miners.arrays import Array, UInt32s
+from hec_miners.dataset import Data, Dataset, even_blocks
+from hec_miners.schema import Attribute, Schema
+
+CELLS = "cells"  # the items of one basket after another, in any order and with any repeats
+SIZES = "sizes"  # how many cells each basket has
+EVERY_BASKET = -1
+
+
+def basket_dataset(
+    names: Sequence[str], cells: Array, sizes: Array, blocks: Sequence[int] | None = None
+) -> Dataset:
+    blocks = even_blocks(len(sizes)) if blocks is None else blocks
+    block_cells = [int(part.sum()) for part in np.split(sizes, np.cumsum(blocks)[:-1])]
+    arrays = {CELLS: np.asarray(cells, np.uint32), SIZES: np.asarray(sizes, np.uint32)}
+    schema = Schema((), Attribute("item", "nominal", tuple(names)))
+    return Dataset(schema, blocks, arrays, {CELLS: block_cells})
+
+
+def read_baskets(data: Data, block: int, within: int) -> tuple[UInt32s, UInt32s]:
+    """A block's cells and sizes, of the baskets that hold the item `within` or of every basket."""
+    cells, sizes = data.part(CELLS, block), data.part(SIZES, block)
+    if within != EVERY_BASKET:
+        holds = np.zeros(len(sizes), np.bool_)
+        holds[sizes.cumsum().searchsorted(np.flatnonzero(cells == within), "right")] = True
+        cells, sizes = cells[holds.repeat(sizes)], sizes[holds]
+        # Like the dataset's own, so that the kernels are compiled once.
+        cells.flags.writeable = sizes.flags.writeable = False
+    return cells, sizes

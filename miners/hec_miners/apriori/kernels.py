@@ -1,0 +1,146 @@
+"""Counting in a block of baskets. `ranks` renumbers the items to count, and is -1 for the rest.
+
+The sparse form lists each basket's ranks in order with -1 after them, and where each item occurs:
+
+    baskets {0, 2} and {1, 2}    lists    0 2 -1 1 2 -1
+                                 places   0 | 3 | 1 4      starts 0 1 2 4
+
+For each place, `hints` has bit `rank % 64` set for every rank that follows in that basket.
+"""
+
+import numpy as np
+
+from hec_miners.arrays import Int32s, Ints, UInt32s, UInt64s
+from hec_miners.counting.bits import popcount
+from hec_miners.counting.kernels import count_in_bits
+from hec_miners.kernel import kernel
+
+
+@kernel
+def count_items(cells: UInt32s, sizes: UInt32s, last_seen: Ints, counts: Ints) -> None:
+    """`last_seen` is workspace that starts as zeros."""
+    at = 0
+    for basket in range(1, len(sizes) + 1):
+        for _ in range(sizes[basket - 1]):
+            item = cells[at]
+            counts[item] += last_seen[item] != basket
+            last_seen[item] = basket
+            at += 1
+
+
+@kernel
+def fill_bits(cells: UInt32s, sizes: UInt32s, ranks: Int32s, bits: UInt64s) -> None:
+    """`bits` has a spare last row, for rank -1."""
+    at = 0
+    for basket in range(len(sizes)):
+        bit = np.uint64(1) << np.uint64(basket & 63)
+        for _ in range(sizes[basket]):
+            bits[ranks[cells[at]], basket >> 6] |= bit
+            at += 1
+
+
+@kernel
+def fill_lists(
+    cells: UInt32s,
+    sizes: UInt32s,
+    ranks: Int32s,
+    lists: Int32s,
+    starts: Ints,
+    places: UInt32s,
+    hints: UInt64s,
+) -> None:
+    """`lists` starts as -1s. Going by basket and then by item sorts and drops repeats."""
+    next_place = np.empty(len(starts), np.int64)
+    for rank in range(len(starts)):
+        next_place[rank] = starts[rank]
+    ends, later = np.empty(len(sizes), np.int64), np.empty(len(sizes), np.uint64)
+    at = used = 0
+    for basket in range(len(sizes)):
+        for _ in range(sizes[basket]):
+            rank = ranks[cells[at]]
+            at += 1
+            if rank >= 0:
+                place = next_place[rank]
+                if place == starts[rank] or places[place - 1] != basket:
+                    places[place] = basket
+                    next_place[rank] += 1
+                    used += 1
+        ends[basket], later[basket] = used, 0
+        used += 1
+    for rank in range(len(starts) - 2, -1, -1):
+        for place in range(starts[rank], starts[rank + 1]):
+            owner = places[place]
+            ends[owner] -= 1
+            lists[ends[owner]] = rank
+            places[place], hints[place] = ends[owner], later[owner]
+            later[owner] |= np.uint64(1) << np.uint64(rank & 63)
+
+
+@kernel
+def count_pairs(
+    lists: Int32s, starts: Ints, places: UInt32s, first: int, stop: int, counts: UInt32s
+) -> None:
+    """Count (a, a + 1), (a, a + 2) and so on to the last item, for each a from first to stop."""
+    row = 0
+    for a in range(first, stop):
+        for place in range(starts[a], starts[a + 1]):
+            at = np.uint64(places[place] + 1)
+            while lists[at] >= 0:
+                counts[np.uint64(row + lists[at] - a - 1)] += 1
+                at += np.uint64(1)
+        row += len(starts) - a - 2
+
+
+@kernel
+def count_sparse(
+    lists: Int32s, starts: Ints, places: UInt32s, hints: UInt64s, sets: Int32s, counts: Ints
+) -> None:
+    """Count the sets of each first item in bit sets of only the baskets that hold that item.
+
+    Most of those baskets hold too few of the other items, which their hints show at a glance.
+    """
+    slots = np.empty(len(starts), np.int32)  # each item's bit set; 0 is a spare for the others
+    for rank in range(len(slots)):
+        slots[rank] = 0
+    rests = np.empty((len(sets), sets.shape[1] - 1), np.int32)
+    bounds = np.empty(2, np.uint64)
+    begin = 0
+    while begin < len(sets):
+        first, end, used = sets[begin, 0], begin, 1
+        wanted, fewest = np.uint64(0), 64
+        while end < len(sets) and sets[end, 0] == first:
+            hint = np.uint64(0)
+            for j in range(1, sets.shape[1]):
+                rank = sets[end, j]
+                hint |= np.uint64(1) << np.uint64(rank & 63)
+                if slots[rank] == 0:
+                    slots[rank] = used
+                    used += 1
+                rests[end, j - 1] = slots[rank]
+            wanted, fewest = wanted | hint, min(fewest, popcount(hint))
+            end += 1
+        bits = np.zeros((used, (starts[first + 1] - starts[first] + 63) >> 6), np.uint64)
+        basket = 0
+        for place in range(starts[first], starts[first + 1]):
+            if popcount(hints[place] & wanted) >= fewest:
+                at = np.uint64(places[place] + 1)
+                while lists[at] >= 0:
+                    bits[slots[lists[at]], basket >> 6] |= np.uint64(1) << np.uint64(basket & 63)
+                    at += np.uint64(1)
+                basket += 1
+        bounds[0], bounds[1] = 0, (basket + 63) >> 6
+        count_in_bits(bits, rests[begin:end], bounds, counts[begin:end])
+        for r in range(begin, end):
+            for j in range(1, sets.shape[1]):
+                slots[sets[r, j]] = 0
+        begin = end
+
+
+@kernel
+def gather_sets(items: Int32s, offsets: Ints, rows: Ints, gathered: Int32s) -> None:
+    """Copy some sets one after another."""
+    at = np.uint64(0)
+    for row in rows:
+        for i in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            gathered[at] = items[i]
+            at += np.uint64(1)

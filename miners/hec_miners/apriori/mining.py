@@ -1,0 +1,171 @@
+"""Itemsets or rules at one minimum count."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from hec_miners.apriori.itemsets import (
+    Itemsets,
+    check_room,
+    count_items,
+    count_sets,
+    find_itemsets,
+    frequent_items,
+    scope_of,
+)
+from hec_miners.apriori.patterns import Patterns, Sets, joined
+from hec_miners.apriori.settings import AprioriSettings
+from hec_miners.arrays import Array, Ints
+from hec_miners.seam import Context, Plan
+
+
+@dataclass(frozen=True, eq=False)
+class Census:
+    item_counts: Ints
+    consequents: dict[int, Ints]  # each fixed consequent's item counts within its own baskets
+
+    @property
+    def highest(self) -> int:
+        """No pattern has a greater count."""
+        return int(self.item_counts[list(self.consequents) or slice(None)].max(initial=0))
+
+
+def take_census(context: Context, consequents: list[int]) -> Plan[Census]:
+    census = Census((yield from count_items(context)), {})
+    for item in consequents:
+        census.consequents[item] = yield from count_items(context, item)
+        census.consequents[item][item] = 0
+    return census
+
+
+def mine(
+    context: Context, census: Census, settings: AprioriSettings, min_count: int
+) -> Plan[Patterns]:
+    baskets, found = context.layout.rows, _Collection(settings)
+    for consequent in census.consequents:
+        yield from _rules_for(context, census, settings, min_count, consequent, found)
+    if not census.consequents:
+        counts = census.item_counts
+        scope = scope_of(frequent_items(counts, min_count), counts, baskets)
+        depth, limit = _depth(settings, settings.max_length), settings.max_results
+        itemsets = yield from find_itemsets(context, scope, counts, min_count, depth, limit)
+        for k, rows in _wanted(itemsets, settings, settings.max_length):
+            if settings.itemsets:
+                found.add(_itemsets(itemsets, baskets, k, rows))
+            else:
+                for rules in _rules(itemsets, baskets, settings, k, rows, rows, ()):
+                    found.add(rules)
+    rules = joined(baskets, found.parts)
+    if settings.classes:
+        rules = _grouped(rules, list(census.consequents))
+    return rules.best(settings.measure, settings.top)
+
+
+class _Collection:
+    def __init__(self, settings: AprioriSettings) -> None:
+        self.parts: list[Patterns] = []
+        self._settings, self._size = settings, 0
+
+    def add(self, part: Patterns) -> None:
+        settings = self._settings
+        self.parts.append(part)
+        self._size += len(part)
+        if settings.top and self._size > 2 * settings.top:
+            self.parts = [joined(part.baskets, self.parts).best(settings.measure, settings.top)]
+            self._size = settings.top
+        remedy = "Raise --min-confidence or --min-support, or give --top or --max-length."
+        check_room(self._size, settings.max_results, "rules", remedy)
+
+
+def _depth(settings: AprioriSettings, length: int | None) -> int | None:
+    """Only the next level shows whether a set is closed or maximal."""
+    return length + 1 if length and (settings.closed or settings.maximal) else length
+
+
+def _wanted(
+    itemsets: Itemsets, settings: AprioriSettings, length: int | None
+) -> Iterator[tuple[int, Ints]]:
+    """Each level with the rows of it to report."""
+    for k, level in enumerate(itemsets.levels[:length]):
+        if settings.closed or settings.maximal:
+            yield k, np.flatnonzero(~itemsets.extendable(k, equally=settings.closed))
+        else:
+            yield k, np.arange(len(level))
+
+
+def _itemsets(itemsets: Itemsets, baskets: int, k: int, rows: Ints) -> Patterns:
+    counts, nothing = itemsets.counts[k][rows], Sets.of(np.empty((len(rows), 0), np.int32))
+    everything = np.full(len(rows), baskets)
+    return Patterns(baskets, itemsets.sets(k, rows), nothing, counts, counts, everything)
+
+
+def _rules(
+    itemsets: Itemsets,
+    baskets: int,
+    settings: AprioriSettings,
+    k: int,
+    rows: Array,
+    antecedents: Array,
+    moved: tuple[int, ...],
+) -> Iterator[Patterns]:
+    """The confident rules that move one more item of these sets into the consequent, and so on.
+
+    `moved` holds the positions already there, descending, and `antecedents` the rows of what is
+    left. Confidence cannot rise as items move, so only confident rules are taken further.
+    """
+    below = k - len(moved)
+    if not below or not len(rows) or len(moved) == (settings.max_consequent or 1):
+        return
+    levels, counts = itemsets.levels, itemsets.counts
+    for position in range(min(moved, default=k + 1)):
+        shorter = levels[below].subsets[antecedents, position]
+        confident = counts[k][rows] / counts[below - 1][shorter] >= settings.min_confidence
+        kept, shorter, now_moved = rows[confident], shorter[confident], (*moved, position)
+        consequents = kept
+        for step, stays in enumerate(j for j in range(k, -1, -1) if j not in now_moved):
+            consequents = levels[k - step].subsets[consequents, stays]
+        yield Patterns(
+            baskets,
+            itemsets.sets(below - 1, shorter),
+            itemsets.sets(len(moved), consequents),
+            counts[k][kept],
+            counts[below - 1][shorter],
+            counts[len(moved)][consequents],
+        )
+        yield from _rules(itemsets, baskets, settings, k, kept, shorter, now_moved)
+
+
+def _rules_for(
+    context: Context,
+    census: Census,
+    settings: AprioriSettings,
+    min_count: int,
+    consequent: int,
+    found: _Collection,
+) -> Plan[None]:
+    """Mine only the baskets that hold the consequent, then count the antecedents in all."""
+    baskets, holders = context.layout.rows, int(census.item_counts[consequent])
+    counts = census.consequents[consequent]
+    scope = scope_of(frequent_items(counts, min_count), counts, holders, consequent)
+    length = 1 if settings.classes else settings.max_length and settings.max_length - 1
+    depth, limit = _depth(settings, length), settings.max_results
+    itemsets = yield from find_itemsets(context, scope, counts, min_count, depth, limit)
+    everywhere = scope_of(scope.items, census.item_counts, baskets)
+    for k, rows in _wanted(itemsets, settings, length):
+        sets, both = itemsets.sets(k, rows), itemsets.counts[k][rows]
+        if k:
+            left = yield from count_sets(context, everywhere, itemsets.levels[k].sets[rows])
+        else:
+            left = census.item_counts[sets.items]
+        consequents = Sets.of(np.full((len(rows), 1), consequent, np.int32))
+        rules = Patterns(baskets, sets, consequents, both, left, np.full(len(rows), holders))
+        found.add(rules.take(np.flatnonzero(both / left >= settings.min_confidence)))
+
+
+def _grouped(rules: Patterns, classes: list[int]) -> Patterns:
+    """For each item, its rule with the highest lift. A class goes only under a commoner class."""
+    broader = rules.consequent_counts > rules.antecedent_counts
+    rules = rules.take(np.flatnonzero(broader | ~np.isin(rules.antecedents.items, classes)))
+    rules = rules.best("lift", None)
+    return rules.take(np.unique(rules.antecedents.items, return_index=True)[1])

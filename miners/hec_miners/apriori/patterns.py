@@ -1,0 +1,94 @@
+"""The result of mining, and its measures."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from hec_miners.arrays import Array, Floats, Int32s, Ints
+
+Measure = Literal["support", "confidence", "lift", "leverage", "conviction"]
+
+
+@dataclass(frozen=True, eq=False)
+class Sets:
+    """Itemsets of any lengths, one after another, each with its items ascending."""
+
+    items: Int32s
+    lengths: Ints
+
+    @staticmethod
+    def of(rows: Int32s) -> "Sets":
+        """From sets of one length. It sorts `rows` in place."""
+        rows.sort(axis=1)
+        return Sets(rows.ravel(), np.full(len(rows), rows.shape[1]))
+
+    @staticmethod
+    def joined(parts: list["Sets"]) -> "Sets":
+        items, lengths = zip(*((part.items, part.lengths) for part in parts), strict=True)
+        return Sets(np.concatenate(items), np.concatenate(lengths))
+
+    def offsets(self) -> Ints:
+        return np.append(0, self.lengths.cumsum())
+
+    def take(self, rows: Ints) -> "Sets":
+        from hec_miners.apriori.kernels import gather_sets
+
+        lengths = self.lengths[rows]
+        items = np.empty(lengths.sum(), np.int32)
+        if len(items):
+            gather_sets(self.items, self.offsets(), rows, items)
+        return Sets(items, lengths)
+
+
+@dataclass(frozen=True, eq=False)
+class Patterns:
+    """Rules. An itemset is a rule with an empty consequent, which every basket holds."""
+
+    baskets: int
+    antecedents: Sets
+    consequents: Sets
+    counts: Ints
+    antecedent_counts: Ints
+    consequent_counts: Ints
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def take(self, rows: Ints) -> "Patterns":
+        sides = self.antecedents.take(rows), self.consequents.take(rows)
+        counts = self.counts[rows], self.antecedent_counts[rows], self.consequent_counts[rows]
+        return Patterns(self.baskets, *sides, *counts)
+
+    def measure(self, name: Measure) -> Floats:
+        n, both = self.baskets, self.counts
+        left, right = self.antecedent_counts, self.consequent_counts
+        if name == "support":
+            return both / n
+        if name == "confidence":
+            return both / left
+        if name == "lift":
+            return both * n / (left * right)
+        if name == "leverage":
+            return (both * n - left * right) / n**2
+        wrong, never = (left - both) * n, np.full(len(self), np.inf)
+        return np.asarray(np.divide(left * (n - right), wrong, out=never, where=wrong > 0))
+
+    def best(self, by: Measure, top: int | None) -> "Patterns":
+        """In falling order of a measure, then of count. Ties keep their order."""
+        keys: list[Array] = [-self.counts] if by == "support" else [-self.counts, -self.measure(by)]
+        return self.take(np.lexsort(keys)[:top])
+
+
+def joined(baskets: int, parts: list[Patterns]) -> Patterns:
+    if not parts:
+        nothing = Sets.of(np.empty((0, 0), np.int32))
+        return Patterns(baskets, nothing, nothing, *np.empty((3, 0), np.int64))
+    return Patterns(
+        baskets,
+        Sets.joined([part.antecedents for part in parts]),
+        Sets.joined([part.consequents for part in parts]),
+        np.concatenate([part.counts for part in parts]),
+        np.concatenate([part.antecedent_counts for part in parts]),
+        np.concatenate([part.consequent_counts for part in parts]),
+    )
