@@ -26,7 +26,7 @@ def render(model: Model) -> str:
         kind=view.title,
         style=_asset("page.css"),
         figures=facts.figures(model, view),
-        view=_asset(f"{view.name}.html"),
+        view=Template(_asset(f"{view.name}.html")).substitute(picture=view.picture),
         classes=facts.classes(model, view),
         importances=facts.importances(model, view),
         columns=facts.columns(model),

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from hec.exports import svg
 from hec.exports.looks import percent, visible
 from hec.exports.refusal import refusal
 from hec_miners.arrays import Floats
@@ -27,6 +28,7 @@ class View:
     class_note: str
     importances: Floats
     importance_note: str
+    picture: str = ""
 
 
 def view_of(model: Model) -> View:
@@ -60,6 +62,7 @@ def _tree_view(model: TreeModel) -> View:
         "A row with a gap is shared among branches. Expect less on new rows.",
         importances=model.importances(),
         importance_note="Each column's share of the class entropy that the tests remove.",
+        picture=svg.render(model, None),
     )
 
 
