@@ -1,1 +1,40 @@
 """Classifiers that people can read, and association rules, on large tables."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+# Each name is imported when first used, since the `hec` command starts here too.
+_HOMES = {
+    "C45Classifier": "hec.estimators",
+    "CBAClassifier": "hec.estimators",
+    "CPARClassifier": "hec.estimators",
+    "HecWarning": "hec.estimators",
+    "load": "hec.estimators",
+    "connect": "hec.cluster",
+    "local_cluster": "hec.cluster",
+    "association_rules": "hec.mining",
+    "frequent_itemsets": "hec.mining",
+    "HecError": "hec_miners.errors",
+}
+
+if TYPE_CHECKING:
+    from hec.cluster import connect as connect
+    from hec.cluster import local_cluster as local_cluster
+    from hec.estimators import C45Classifier as C45Classifier
+    from hec.estimators import CBAClassifier as CBAClassifier
+    from hec.estimators import CPARClassifier as CPARClassifier
+    from hec.estimators import HecWarning as HecWarning
+    from hec.estimators import load as load
+    from hec.mining import association_rules as association_rules
+    from hec.mining import frequent_itemsets as frequent_itemsets
+    from hec_miners.errors import HecError as HecError
+else:
+    __all__ = list(_HOMES)
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module 'hec' has no attribute {name!r}")
+        return getattr(importlib.import_module(_HOMES[name]), name)
+
+    def __dir__():
+        return [*globals(), *_HOMES]

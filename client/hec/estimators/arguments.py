@@ -1,0 +1,92 @@
+"""An estimator's arguments, checked and in the forms that the command line's options take."""
+
+import dataclasses
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from hec.estimators.labels import Labels
+from hec_miners.arrays import Floats
+from hec_miners.errors import HecError
+from hec_miners.records import from_plain, to_plain
+from hec_miners.table import Table
+from hec_miners.threads import usable_cores
+
+Columns = str | int | Iterable[str | int] | None
+Marks = str | float | Iterable[str | float] | None
+
+
+def settings_from(kind: Any, arguments: Mapping[str, Any]) -> Any:
+    """Equal arguments give equal settings, and so equal files, whatever their types."""
+    plain = {field.name: _scalar(arguments[field.name]) for field in dataclasses.fields(kind)}
+    return from_plain(kind, to_plain(kind(**plain)))
+
+
+def thread_count(n_jobs: object) -> int:
+    """As in joblib, -1 is all cores and -2 all but one."""
+    if n_jobs is None:
+        return usable_cores()
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise HecError(f"n_jobs must be a number of threads, or -1 for all cores, not {n_jobs!r}.")
+    return int(n_jobs) if int(n_jobs) > 0 else max(1, usable_cores() + 1 + int(n_jobs))
+
+
+def column_names(argument: str, columns: Columns, names: Sequence[str]) -> tuple[str, ...]:
+    """Columns may be given by name, by position, or as a flag for each."""
+    items = _listed(columns)
+    if len(items) == len(names) and all(isinstance(item, bool) for item in items):
+        return tuple(name for name, chosen in zip(names, items, strict=True) if chosen)
+    for item in items:
+        if not (isinstance(item, str) or (type(item) is int and -len(names) <= item < len(names))):
+            raise HecError(
+                f"{argument} holds {item!r}. Give the names of columns, or their positions from 0 "
+                f"to {len(names) - 1}."
+            )
+    return tuple(item if isinstance(item, str) else names[item] for item in items)
+
+
+def marks(missing: Marks) -> tuple[str, ...]:
+    return tuple(map(str, _listed(missing)))
+
+
+def row_weights(sample_weight: Any, rows: int) -> Floats:
+    """A weight is a number of cases. Those that sum to 1, as in boosting, are shares of `rows`."""
+    weights = np.array(sample_weight, np.float64)
+    weights = weights if weights.ndim else np.full(rows, weights)
+    if weights.shape != (rows,):
+        raise HecError(f"sample_weight has shape {weights.shape}. Give {rows:,}, one for each row.")
+    total = weights.sum()
+    if not (np.isfinite(total) and weights.min() >= 0):
+        raise HecError("sample_weight must be finite and not negative, with no gaps.")
+    if not total:
+        raise HecError("every sample_weight is zero, so there is nothing to learn from.")
+    return weights * (np.count_nonzero(weights) / total) if np.isclose(total, 1) else weights
+
+
+def class_weights(class_weight: Mapping[Any, float], labels: Labels, table: Table) -> Floats:
+    """Each row's weight by its class. A class that is not named weighs 1."""
+    classes = labels.values.tolist()
+    # A fold may lack a named class, so a stray name is a mistake only beside an unnamed class.
+    strays = [label for label in class_weight if label not in classes]
+    if strays and any(label not in class_weight for label in classes):
+        raise HecError(f"class_weight names {strays[0]!r}, which is not among the labels of y.")
+    factors = np.array([*(class_weight.get(label, 1) for label in classes), 1], np.float64)
+    if not (np.isfinite(factors).all() and factors.min() >= 0 and factors[:-1].any()):
+        raise HecError("class_weight must be finite and not negative, and not all zero.")
+    weights: Floats = factors[table.labels]
+    return weights
+
+
+def _listed(items: Any) -> list[Any]:
+    if items is None:
+        return []
+    several = isinstance(items, Iterable) and not isinstance(items, str)
+    return list(map(_scalar, items if several else [items]))
+
+
+def _scalar(value: Any) -> Any:
+    if isinstance(value, np.floating):
+        return float(str(value))  # a float32 0.1 means 0.1
+    return value.item() if isinstance(value, np.generic) else value

@@ -1,0 +1,232 @@
+"""What all estimators share: the way from the user's data to `hec.training`, and back."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from hec.estimators import arguments
+from hec.estimators.features import Features, rereadable, split_target
+from hec.estimators.labels import Labels, given_labels, label_column, parsed_labels
+from hec.estimators.messages import reworded, rewording_errors, warn
+from hec.model_file import load_model, save_model
+from hec.output import PathLike
+from hec.readers import Reading, ReadOptions, memory_matrix, memory_table
+from hec.training import train
+from hec_miners.arrays import Array, Floats
+from hec_miners.errors import HecError
+from hec_miners.model import Model
+from hec_miners.registry import CLASSIFIERS
+from hec_miners.seam import Executor
+from hec_miners.threads import Threads
+from hec_miners.trees.model import TreeModel
+
+_BY_ALGORITHM: dict[str, type["Classifier"]] = {}
+_CLUSTER_LEFT_BEHIND = (
+    "this estimator was pickled, which leaves its cluster behind, so it trained on this machine. "
+    "Set `cluster` again, or run a search with joblib's threading backend."
+)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A subclass names its `algorithm`, and has a field for each of that one's settings."""
+
+    algorithm: ClassVar[str]
+    _cluster_left_behind: ClassVar[bool] = False
+
+    ignore: arguments.Columns = None
+    numeric: arguments.Columns = None
+    categorical: arguments.Columns = None
+    missing: arguments.Marks = None
+    decimal: str | None = None
+    date_order: str | None = None
+    n_jobs: int | None = None
+    cluster: Executor | None = None
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "algorithm" in vars(cls):
+            _BY_ALGORITHM.setdefault(cls.algorithm, cls)
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """`y` holds the labels, or names the column of `X` that does."""
+        return self._fit(X, y)
+
+    def predict(self, X: Any) -> Array:
+        """Each row's class, in the type of the labels that were fitted."""
+        matrix = self._matrix(X)
+        return self._labels.values.take(self.model_.predict(matrix))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """A row per row, and a column for each of `classes_`."""
+        matrix = self._matrix(X)
+        return self.model_.probabilities(matrix).take(self._labels.order, axis=1)
+
+    def explain(self, X: Any) -> Array:
+        """For each row, the path or the rules that decided it, as text."""
+        matrix = self._matrix(X)
+        positions, reasons = self.model_.explain(matrix)
+        return np.array(reasons, object)[positions]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy. As in `fit`, `y` may name a column of `X`."""
+        return float(super().score(*split_target(rereadable(X), y), sample_weight))
+
+    def export(self, format: str = "text", **options: Any) -> str:
+        """The model in one of the formats of `hec show`, with that command's options."""
+        from hec.exports import export
+
+        check_is_fitted(self)
+        return export(self.model_, format, **options)
+
+    def save(self, path: PathLike) -> None:
+        """Write the file that `hec train -o` would write."""
+        check_is_fitted(self)
+        save_model(self.model_, path)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        parameters = self.get_params(deep=False)
+        with rewording_errors(parameters):
+            settings = self._settings(parameters)
+            threads = arguments.thread_count(self.n_jobs)
+            executor = self._executor(threads)
+            X, y = rereadable(X), y if isinstance(y, str) else label_column(y)
+            features, column = split_target(X, y)
+            given = Features.of(features)
+            options = self._read_options(
+                ignore=arguments.column_names("ignore", self.ignore, given.names),
+                numeric=arguments.column_names("numeric", self.numeric, given.names),
+                categorical=arguments.column_names("categorical", self.categorical, given.names),
+            )
+            reading = memory_table(X, y, options, threads)
+            labels = given_labels(column, reading.table)
+            reading = self._weighted(reading, labels, sample_weight)
+            outcome = train(reading, self.algorithm, settings, executor)
+        notices = [*reading.notices, *outcome.notices]
+        notices += [_CLUSTER_LEFT_BEHIND] * (self._cluster_left_behind and self.cluster is None)
+        self._adopt(outcome.result, given, labels, [reworded(n, parameters) for n in notices])
+        warn(self.notices_)
+        return self
+
+    def _settings(self, parameters: dict[str, Any]) -> Any:
+        return arguments.settings_from(CLASSIFIERS[self.algorithm].settings, parameters)
+
+    def _weighted(self, reading: Reading, labels: Labels, sample_weight: Any) -> Reading:
+        return reading
+
+    def _executor(self, threads: int) -> Executor:
+        if self.cluster is None:
+            return Threads(threads)
+        if not hasattr(self.cluster, "run"):
+            raise HecError(
+                "cluster must be what hec.connect or hec.local_cluster returns, "
+                f"not {self.cluster!r}."
+            )
+        return self.cluster
+
+    def _read_options(self, **columns: Any) -> ReadOptions | None:
+        """None if all are the defaults, which lets an array take the readers' quickest way."""
+        if self.decimal not in (None, ".", ",") or self.date_order not in (None, "dmy", "mdy"):
+            raise HecError("decimal can be '.' or ',', and date_order can be 'dmy' or 'mdy'.")
+        options = ReadOptions(
+            missing=arguments.marks(self.missing),
+            decimal=self.decimal,
+            date_order=self.date_order,
+            **columns,
+        )
+        return None if options == ReadOptions() else options
+
+    def _adopt(self, model: Model, features: Features, labels: Labels, notices: list[str]) -> None:
+        self.model_, self.notices_ = model, notices
+        self._features, self._labels = features, labels
+        self.classes_ = labels.values[labels.order]
+        self.n_features_in_ = len(features.names)
+        self.__dict__.pop("feature_names_in_", None)
+        if features.named:
+            self.feature_names_in_ = np.array(features.names, object)
+
+    def _matrix(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        model, names, parameters = self.model_, self._features.names, self.get_params(deep=False)
+        with rewording_errors(parameters):
+            X = self._features.aligned(rereadable(X), type(self).__name__)
+            numeric = arguments.column_names("numeric", self.numeric, names)
+            if numeric:  # a column that the model does not use may be absent
+                used = {model.schema.attributes[j].name for j in model.used_attributes()}
+                numeric = tuple(name for name in numeric if name in used)
+            matrix, notices = memory_matrix(X, model, names, self._read_options(numeric=numeric))
+        warn(reworded(notice, parameters) for notice in notices)
+        return matrix
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A connection cannot be pickled, and a model must open where there is no cluster."""
+        state = dict(super().__getstate__())
+        if self.cluster is not None:
+            state.update(cluster=None, _cluster_left_behind=True)
+        return state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _repr_html_(self) -> str:
+        """A notebook shows a fitted estimator's model, and otherwise scikit-learn's diagram."""
+        from sklearn.utils import estimator_html_repr
+
+        from hec.exports import notebook_html
+
+        fitted = hasattr(self, "model_")
+        return notebook_html(self.model_) if fitted else str(estimator_html_repr(self))
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
+
+
+class TreeClassifier(Classifier):
+    """A tree also takes weights, and gives importances."""
+
+    model_: TreeModel
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """`y` holds the labels, or names the column that does. A row of weight 2 counts twice."""
+        return self._fit(X, y, sample_weight)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each given column's share of the class entropy that the tree's tests remove."""
+        check_is_fitted(self)
+        names = (attribute.name for attribute in self.model_.schema.attributes)
+        shares = dict(zip(names, self.model_.importances(), strict=True))
+        return np.array([shares.get(name, 0.0) for name in self._features.names])
+
+    def _settings(self, parameters: dict[str, Any]) -> Any:
+        if isinstance(parameters.get("class_weight"), dict):  # it goes into the rows' weights
+            parameters = parameters | {"class_weight": None}
+        return super()._settings(parameters)
+
+    def _weighted(self, reading: Reading, labels: Labels, sample_weight: Any) -> Reading:
+        table, weights = reading.table, None
+        if sample_weight is not None:
+            weights = arguments.row_weights(sample_weight, table.rows)
+        if isinstance(by_class := getattr(self, "class_weight", None), dict):
+            factors = arguments.class_weights(by_class, labels, table)
+            weights = factors if weights is None else weights * factors
+        return replace(reading, table=replace(table, weights=weights))
+
+
+def load(path: PathLike, *, text_labels: bool = False) -> Classifier:
+    """The fitted estimator for a model file.
+
+    The file holds labels as text. If all are plain numbers or booleans they come back as such,
+    unless `text_labels` is set.
+    """
+    model = load_model(path)
+    estimator = _BY_ALGORITHM[model.algorithm]().set_params(**model.settings)
+    classes = model.schema.classes
+    labels = Labels.of(np.array(classes, object)) if text_labels else parsed_labels(classes)
+    estimator._adopt(model, Features.of_schema(model.schema), labels, [])
+    return estimator  # type: ignore[no-any-return]

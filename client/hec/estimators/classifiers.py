@@ -1,0 +1,71 @@
+"""An estimator for each algorithm. The fields are its settings, with their defaults."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from hec.estimators.base import Classifier, TreeClassifier
+from hec_miners.c45.settings import C45Settings
+from hec_miners.cba.plan import CBASettings
+from hec_miners.cpar.settings import CPARSettings
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class C45Classifier(TreeClassifier):
+    """A C4.5 decision tree.
+
+    unpruned: keep the tree as grown.
+    min_cases: cases that at least two branches of a test must get.
+    confidence: of the pruning estimate; lower prunes more.
+    max_depth: most tests on a path from the root.
+    class_weight: "balanced" gives each class the same total weight; a dict weighs rows by label.
+    """
+
+    algorithm = "c45"
+
+    unpruned: bool = C45Settings.unpruned
+    min_cases: int = C45Settings.min_cases
+    confidence: float = C45Settings.confidence
+    max_depth: int | None = C45Settings.max_depth
+    class_weight: Literal["balanced"] | dict[Any, float] | None = C45Settings.class_weight
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class CBAClassifier(Classifier):
+    """A list of class association rules, in which the first match decides.
+
+    min_support: share of all rows that a rule must get right.
+    min_confidence: share of the rows it matches that a rule must get right.
+    max_length: most conditions in a rule.
+    max_candidates: stop before a length of rule that would pass this many candidates.
+    """
+
+    algorithm = "cba"
+
+    min_support: float = CBASettings.min_support
+    min_confidence: float = CBASettings.min_confidence
+    max_length: int | None = CBASettings.max_length
+    max_candidates: int = CBASettings.max_candidates
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class CPARClassifier(Classifier):
+    """Predictive association rules, of which each class's best few matches vote.
+
+    min_gain: least FOIL gain of a condition; by default it grows with the rows.
+    decay: factor on a row's weight each time a rule covers it.
+    min_weight: finish a class when this share of its weight is left.
+    gain_similarity: also follow conditions with this share of the best gain.
+    best_k: matching rules of each class that vote.
+    max_length: most conditions in a rule.
+    unpruned: keep the rules as grown.
+    """
+
+    algorithm = "cpar"
+
+    min_gain: float | None = CPARSettings.min_gain
+    decay: float = CPARSettings.decay
+    min_weight: float = CPARSettings.min_weight
+    gain_similarity: float = CPARSettings.gain_similarity
+    best_k: int = CPARSettings.best_k
+    max_length: int | None = CPARSettings.max_length
+    unpruned: bool = CPARSettings.unpruned

@@ -1,0 +1,72 @@
+"""The columns of X as the user gave them, those that the model leaves out included."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from hec.readers.frames import frame_columns, positional
+from hec.readers.options import MAX_COLUMNS
+from hec.readers.source import Field, Source
+from hec_miners.errors import HecError
+from hec_miners.schema import Schema
+
+
+@dataclass(frozen=True)
+class Features:
+    names: list[str]
+    named: bool  # by the user; otherwise they are x0, x1 and so on
+
+    @classmethod
+    def of(cls, X: Any) -> "Features":
+        names, columns = frame_columns(X)
+        if not columns:
+            raise HecError(
+                f"X has 0 feature(s) (shape={getattr(X, 'shape', ())}) while a minimum of 1 is "
+                "required."
+            )
+        return cls(names or positional(len(columns)), names is not None)
+
+    @classmethod
+    def of_schema(cls, schema: Schema) -> "Features":
+        """A model file tells where a column that was left out stood only if it had no name."""
+        names = [attribute.name for attribute in schema.attributes]
+        every = [*names, *(column.name for column in schema.set_aside)]
+        if all(re.fullmatch(r"x[0-9]{1,5}", name) for name in every):
+            numbered = positional(min(MAX_COLUMNS, 1 + max(int(name[1:]) for name in every)))
+            kept = set(names)
+            if "x0" in every and [name for name in numbered if name in kept] == names:
+                return cls(numbered, False)
+        return cls(names, True)
+
+    def aligned(self, X: Any, estimator: str) -> Any:
+        """Columns go by name where both sides have names, and otherwise by position."""
+        names, columns = frame_columns(X)
+        if names and (self.named or not set(names).isdisjoint(self.names)):
+            return X
+        if len(columns) != len(self.names):
+            raise HecError(
+                f"X has {len(columns)} features, but {estimator} is expecting {len(self.names)} "
+                "features as input. Give the columns that it learnt from."
+            )
+        return dict(zip(self.names, columns, strict=True)) if names else X
+
+
+def rereadable(X: Any) -> Any:
+    """An Arrow stream may be readable only once, and Polars converts its columns each time."""
+    if hasattr(X, "todok"):
+        raise HecError("sparse matrices are not supported. Give X.toarray().")
+    streamed = hasattr(X, "__arrow_c_stream__") and hasattr(X, "schema") and not hasattr(X, "iloc")
+    return pa.RecordBatchReader.from_stream(X).read_all() if streamed else X
+
+
+def split_target(X: Any, y: Any) -> tuple[Any, Any]:
+    """The features and the labels apart, where `y` is the name of a column."""
+    if not isinstance(y, str):
+        return X, y
+    given, columns = Features.of(X), frame_columns(X)[1]
+    source = Source("X", list(map(Field, given.names)), lambda _: iter(()))
+    j = source.position(y, "which y names")
+    named = dict(zip(given.names, columns, strict=True))
+    return {name: cells for name, cells in named.items() if name != given.names[j]}, columns[j]

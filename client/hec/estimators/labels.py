@@ -1,0 +1,87 @@
+"""Labels in the user's own type and in scikit-learn's order. A model knows them only as text."""
+
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from sklearn.exceptions import DataConversionWarning
+
+from hec.readers.frames import frame_columns
+from hec_miners.arrays import Array, Ints
+from hec_miners.errors import HecError
+from hec_miners.table import Table
+
+_BLOCK_ROWS = 1 << 14
+
+
+@dataclass(frozen=True)
+class Labels:
+    values: Array  # of each of the model's classes
+    order: Ints  # those classes by ascending value
+
+    @classmethod
+    def of(cls, values: Array) -> "Labels":
+        try:
+            return cls(values, np.argsort(values, kind="stable"))
+        except TypeError:  # mixed types have no order
+            return cls(values, np.arange(len(values)))
+
+
+def label_column(y: Any) -> Any:
+    """`y` as one column, whatever container it came in."""
+    if y is None:
+        raise HecError(
+            "fit requires y to be passed, but the target y is None. "
+            "Give the labels, or the name of the column that holds them."
+        )
+    if not hasattr(y, "__getitem__"):
+        y = np.asarray(y)
+    nested = isinstance(y, list | tuple) and y and isinstance(y[0], list | tuple | np.ndarray)
+    shape = np.shape(y) if nested else getattr(y, "shape", (len(y),))
+    if shape[1:] == (1,):
+        message = "A column-vector y was passed when a 1d array was expected."
+        warnings.warn(message, DataConversionWarning, stacklevel=4)
+        return frame_columns(y)[1][0]
+    if len(shape) != 1:
+        raise HecError(f"y must hold one label for each row, but its shape is {shape}.")
+    return y
+
+
+def given_labels(y: Any, table: Table) -> Labels:
+    """Take each class's value from a row that has it, which spares sorting `y`."""
+    rows = np.full(len(table.schema.classes) + 1, -1)
+    for start in range(0, table.rows, _BLOCK_ROWS):
+        block = table.labels[start : start + _BLOCK_ROWS]
+        rows[block] = np.arange(start, start + len(block))
+        if rows[:-1].min() >= 0:
+            break
+    values = _take(y, rows[:-1])
+    if values.dtype.kind == "f" and np.isinf(values).any():
+        raise HecError("y holds an infinite value, which is no class. Mend those rows.")
+    return Labels.of(values)
+
+
+def parsed_labels(texts: Sequence[str]) -> Labels:
+    """Booleans or numbers if Python would write every one just so, and otherwise text."""
+    if set(texts) <= {"False", "True"}:
+        return Labels.of(np.array([text == "True" for text in texts]))
+    for kind in (np.int64, np.float64):
+        with suppress(ValueError, OverflowError):
+            numbers = np.array(texts).astype(kind)
+            if list(map(str, numbers.tolist())) == list(texts) and np.isfinite(numbers).all():
+                return Labels.of(numbers)
+    return Labels.of(np.array(texts, object))
+
+
+def _take(y: Any, rows: Ints) -> Array:
+    if isinstance(y, pa.Array | pa.ChunkedArray):  # whose `take` lacks some types of text
+        values = [y[row].as_py() for row in rows.tolist()]
+    elif hasattr(y, "take"):  # NumPy and pandas
+        return np.asarray(y.take(rows))
+    else:
+        values = [y[row] for row in rows.tolist()]
+    return np.array(values, object if any(isinstance(value, str) for value in values) else None)
