@@ -10,6 +10,8 @@ COMMANDS = {
     "train": "Train a classifier on a table.",
     "show": "Print or export a saved model.",
     "predict": "Classify the rows of a table with a saved model.",
+    "evaluate": "Measure a classifier on rows that it did not learn from.",
+    "compare": "Compare classifiers on several tables, with ranks and tests.",
     "mine": "Find frequent itemsets and association rules.",
     "generate": "Write seeded synthetic data.",
     "status": "Show a cluster's workers and jobs.",

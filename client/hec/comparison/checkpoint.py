@@ -1,0 +1,82 @@
+"""The folds that a study has finished, kept so that it can resume.
+
+The file is JSON lines: a header, then a line for each fold. A fold's key covers all that decides
+its result, so a changed table, setting or program finds nothing to reuse.
+"""
+
+import functools
+import hashlib
+import json
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+import hec
+import hec_miners
+from hec.evaluation.folds import Trial
+from hec.output import replacing
+from hec.readers import Reading
+from hec_miners.errors import HecError
+from hec_miners.records import from_plain, to_plain
+
+FORMAT = "hec-study"
+VERSION = 1
+
+
+class Checkpoint:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._trials: dict[str, Trial] = {}
+        if path.exists() and path.stat().st_size:
+            self._read()
+        else:
+            with replacing(path) as stream:
+                stream.write(json.dumps({"format": FORMAT, "version": VERSION}).encode())
+
+    def get(self, key: str) -> Trial | None:
+        return self._trials.get(key)
+
+    def add(self, key: str, trial: Trial) -> None:
+        self._trials[key] = trial
+        line = json.dumps([key, to_plain(trial)], separators=(",", ":"))
+        with self.path.open("ab") as stream:
+            stream.write(b"\n" + line.encode())  # the break comes first, to end a torn line
+
+    def _read(self) -> None:
+        with self.path.open("rb") as stream:
+            try:
+                header = json.loads(stream.readline(200))
+            except ValueError:
+                header = None
+            if not isinstance(header, dict) or header.get("format") != FORMAT:
+                raise HecError(f"{self.path} is not a study's checkpoint. Give another name.")
+            if header.get("version") != VERSION:
+                raise HecError(
+                    f"{self.path} has checkpoint format version {header.get('version')}, and this "
+                    f"hec reads version {VERSION}. Upgrade hec, or give another name."
+                )
+            for line in stream:
+                with suppress(ValueError, TypeError, RecursionError):  # its fold is run again
+                    key, trial = json.loads(line)
+                    self._trials[key] = from_plain(Trial, trial)
+
+
+def digest(*records: object) -> str:
+    return hashlib.sha256(json.dumps(to_plain(records)).encode()).hexdigest()[:32]
+
+
+def content_digest(reading: Reading) -> str:
+    """Of the table as it was understood, and so of the options that it was read with too."""
+    dataset = reading.table.dataset()
+    arrays = (np.ascontiguousarray(dataset.whole(name)) for name in dataset.layout.arrays)
+    hashes = [hashlib.sha256(array.data).hexdigest() for array in arrays]
+    return digest(dataset.layout, sorted(reading.declared), hashes)
+
+
+@functools.cache
+def program_digest() -> str:
+    """Of the source, since someone who is editing an algorithm does not change hec's version."""
+    folders = (Path(package.__path__[0]) for package in (hec, hec_miners))
+    files = (path for folder in folders for path in sorted(folder.rglob("*.py")))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()

@@ -1,0 +1,83 @@
+"""`hec evaluate`."""
+
+import csv
+
+import pytest
+
+from tests.evaluation.conftest import run, strict_json, write_table
+
+
+@pytest.fixture
+def data(tmp_path):
+    return write_table(tmp_path / "data.csv")
+
+
+def test_same_figures_everywhere_and_others_with_another_seed(data):
+    options = "evaluate", data, "-a", "cba", "--folds", 4
+    result = strict_json(*options, "--threads", 1)
+    assert result["accuracy"] > result["baseline"] and result["kappa"] > 0.3
+    assert result == strict_json(*options, "--threads", 3) == strict_json(*options, "--workers", 2)
+    assert result["fold_accuracies"] != strict_json(*options, "--seed", 1)["fold_accuracies"]
+    assert f"Accuracy           {result['accuracy']:.1%}" in run(*options).stdout
+
+
+def test_a_test_file_and_a_saved_model_agree_with_predict(data, tmp_path):
+    test = write_table(tmp_path / "test.csv", 1, more="9,pink,yes\n0,red,maybe\n1,red,\n")
+    run("train", data, "-o", "m.json")
+    said = run("predict", "m.json", test).stdout.split()[1:]
+    true = [row["label"] for row in csv.DictReader(test.read_text().splitlines())]
+    result = strict_json("evaluate", data, "--test", test)
+    assert result["rows"] == 122
+    assert result["accuracy"] == sum(a == b for a, b in zip(said, true, strict=True)) / 122
+    unknown = result["classes"][-1]
+    assert (unknown["label"], unknown["rows"], unknown["recall"]) == (None, 1, 0)
+    assert strict_json("evaluate", test, "--model", "m.json") == result | {"method": "model"}
+    printed = run("evaluate", test, "--model", "m.json")
+    assert "(not in training)" in printed.stdout
+    assert "('maybe') in 1 row, counted as errors" in printed.stderr
+    assert "('pink') in 1 row, counted as missing" in printed.stderr
+    assert "skipped 1 test row with no class" in printed.stderr
+
+
+@pytest.mark.parametrize("algorithm", ["c45", "cba", "cpar"])
+def test_a_class_of_one_row_is_tested_once(tmp_path, algorithm):
+    data = write_table(tmp_path / "rare.csv", more="5,red,rare\n1,red,\n")
+    result = strict_json("evaluate", data, "-a", algorithm)
+    assert result["rows"] == 121
+    rare = {"label": "rare", "rows": 1, "precision": None, "recall": 0, "auc": 0.5}
+    assert result["classes"][1] == rare
+    assert "fewer than 10 rows" in run("evaluate", data, "-a", algorithm).stderr
+
+
+def test_one_class_has_no_kappa(tmp_path):
+    (tmp_path / "one.csv").write_text("x,label\n" + "1.5,a\n2.5,a\n" * 10)
+    result = strict_json("evaluate", "one.csv")
+    assert (result["accuracy"], result["kappa"], result["auc"]) == (1, None, None)
+    assert "kappa      -" in run("evaluate", "one.csv").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--folds 121", "--folds 120 or fewer"),
+        ("--folds 110 --no-shuffle", "need a class with as many rows"),
+        ("--no-shuffle --repeats 2", "--repeats does not apply"),
+        ("--test data.csv --folds 5", "--folds does not apply"),
+        ("--model m.json -a cba", "--algorithm does not apply"),
+        ("--model m.json --min-cases 5", "--min-cases does not apply"),
+        ("--test absent.csv", "absent.csv"),
+        ("--test unlabelled.csv", "no column 'label'"),
+        ("--test renamed.csv", "no row to test on has one of the model's classes"),
+        ("-o data.csv", "would be lost"),
+    ],
+)
+def test_mistakes_are_named(data, tmp_path, arguments, message):
+    (tmp_path / "unlabelled.csv").write_text("x,colour\n1,red\n")
+    (tmp_path / "renamed.csv").write_text("x,colour,label\n1,red,Y\n")
+    assert message in run("evaluate", data, *arguments.split(), fails=True).stderr
+
+
+def test_unshuffled_folds_repeat_an_independent_result(shared):
+    expected = (shared / "data/tables/expected/accuracy.csv").read_text()
+    result = strict_json("evaluate", shared / "data/tables/pima.csv", "-a", "cba", "--no-shuffle")
+    assert f"pima,768,spec-CBA,{result['accuracy']:.4f},{result['size']['rules']:.1f}" in expected
