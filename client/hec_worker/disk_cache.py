@@ -5,6 +5,7 @@ bytes are hashed when a job first needs them, which also finds damage.
 """
 
 import mmap
+import os
 import re
 import threading
 from collections import OrderedDict
@@ -31,6 +32,10 @@ class NoRoomError(Exception):
     """This worker cannot hold a task's data. The message gives the cause and the remedy."""
 
 
+class VanishedError(Exception):
+    """Someone removed or shortened a file in use. The next attempt fetches it again."""
+
+
 def members(parts: int) -> list[int]:
     return [i for i in range(parts.bit_length()) if parts >> i & 1]
 
@@ -42,21 +47,24 @@ class ArrayFile:
         self.reserved = 0  # the parts that `size` is known to cover
         self.checked = 0  # the parts that are known to be right
         self.pins = 0
+        self._written = -1  # the parts that may be there: all, until the file is seen to be new
         self._view: Array | None = None
-        self._loading = threading.Lock()
+        self._loading, self._mapping = threading.Lock(), threading.RLock()
 
     def load(self, array: ChunkedArray, parts: int, source: Source) -> None:
         """Make sure of some parts. Tasks that need the same array take turns, and fetch it once."""
+        private_folder(self.path.parent)
         with self._loading, open_private(self.path, "r+b") as stream:
-            used = stream.seek(0, 2)
-            if used != array.offsets[-1]:
+            if stream.seek(0, os.SEEK_END) != array.offsets[-1]:
+                self.distrust()
+                self._written = 0
                 stream.truncate(array.offsets[-1])
             absent: dict[bytes, list[int]] = {}
             for part in members(parts & ~self.checked):
                 chunk = array.chunks[part]
                 stream.seek(array.offsets[part])
-                if used and chunk_id(stream.read(raw_size(chunk))) == chunk:
-                    self.checked |= 1 << part
+                if self._written >> part & 1 and chunk_id(stream.read(raw_size(chunk))) == chunk:
+                    self._mark(part)
                 else:
                     absent.setdefault(chunk, []).append(part)
             for chunk, raw in source(list(absent)):
@@ -64,29 +72,41 @@ class ArrayFile:
                     stream.seek(array.offsets[part])
                     stream.write(raw)
                     stream.flush()
-                    self.checked |= 1 << part
+                    self._mark(part)
 
-    def view(self, array: ChunkedArray) -> Array:
-        """The whole array, read-only. Only the checked parts mean anything."""
-        if (view := self._view) is not None:
-            return view
-        size, complete = array.offsets[-1], self.checked.bit_count() == len(array.chunks)
-        try:
-            with self.path.open("rb") as stream:
-                if size < _MIN_MAPPED and (complete or not size):
-                    buffer: bytes | mmap.mmap = stream.read()
-                else:
-                    buffer = mmap.mmap(stream.fileno(), size, access=mmap.ACCESS_READ)
-            self._view = view = np.frombuffer(
-                buffer, array.dtype, size // np.dtype(array.dtype).itemsize
-            )
-        except (FileNotFoundError, ValueError):
-            self.checked = 0
-            raise RuntimeError(f"{self.path} was removed or cut short while in use") from None
-        return view
+    def view(self, array: ChunkedArray, parts: int) -> Array:
+        """The whole array, read-only, of which these loaded parts are right."""
+        with self._mapping:
+            if parts & ~self.checked:
+                raise VanishedError
+            if self._view is None:
+                self._view = np.frombuffer(self._map(array), array.dtype)
+            return self._view
 
     def unmap(self) -> None:
-        self._view = None
+        with self._mapping:
+            self._view = None
+
+    def distrust(self) -> None:
+        with self._mapping:
+            self.checked, self._view = 0, None
+
+    def _mark(self, part: int) -> None:
+        with self._mapping:
+            self.checked |= 1 << part
+            self._written |= 1 << part
+
+    def _map(self, array: ChunkedArray) -> bytes | mmap.mmap:
+        size = array.offsets[-1]
+        if not size:
+            return b""
+        with suppress(FileNotFoundError), self.path.open("rb") as stream:
+            if os.fstat(stream.fileno()).st_size == size:
+                if size < _MIN_MAPPED and self.checked.bit_count() == len(array.chunks):
+                    return stream.read()
+                return mmap.mmap(stream.fileno(), size, access=mmap.ACCESS_READ)
+        self.distrust()
+        raise VanishedError
 
 
 class DiskCache:
@@ -125,8 +145,7 @@ class DiskCache:
         with self._changed:
             for name in names:
                 if (file := self._files.get(name)) and not file.pins:
-                    file.checked = 0
-                    file.unmap()
+                    file.distrust()
 
     def _growth(self, name: str, array: ChunkedArray, parts: int) -> int:
         file = self._files.get(name)

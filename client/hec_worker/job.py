@@ -116,4 +116,4 @@ class TaskData:
         if name not in self._parts or parts & ~self._parts[name]:
             raise LookupError(f"the task reads more of {name!r} than it says it needs")
         array = self._manifest[name]
-        return self._files[array.digest].view(array)
+        return self._files[array.digest].view(array, parts)

@@ -22,7 +22,7 @@ from hec_protocol.link import Link, LinkError
 from hec_protocol.sizes import GIB
 from hec_protocol.sockets import Address
 from hec_protocol.values import pack, unpack
-from hec_worker.disk_cache import DiskCache, NoRoomError
+from hec_worker.disk_cache import DiskCache, NoRoomError, VanishedError
 from hec_worker.job import Job, TaskData, WithdrawnError
 from hec_worker.slots import Slots
 
@@ -172,8 +172,8 @@ class Worker:
                 return pack(to_plain(task.run(TaskData(job, parts, files))))
 
     def _diagnose(self, problem: Exception) -> tuple[m.Blame, str]:
-        if isinstance(problem, WithdrawnError):
-            return "nobody", "withdrawn"
+        if isinstance(problem, WithdrawnError | VanishedError):
+            return "nobody", ""
         if isinstance(problem, HecError | ClusterError):
             return "job", str(problem)
         if isinstance(problem, NoRoomError):

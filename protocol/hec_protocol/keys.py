@@ -40,7 +40,7 @@ def public_key(secret: bytes) -> bytes:
         raise ClusterError(
             "this build of pyzmq cannot encrypt. Run `pip install --force-reinstall pyzmq`."
         )
-    public: bytes = z85.decode(zmq.curve_public(z85.encode(secret)))  # type: ignore[no-untyped-call]
+    public: bytes = z85.decode(zmq.curve_public(z85.encode(secret)))
     return public
 
 

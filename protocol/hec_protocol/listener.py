@@ -68,8 +68,11 @@ class Listener:
         self.address = self._bind(address)
 
     def poll(self, seconds: float) -> None:
-        """Handle what has arrived, waiting at most `seconds` for something."""
-        ready = dict(self._poller.poll(1000 * (_RETRY_SECONDS if self._outboxes else seconds)))
+        """Send what is queued, wait at most `seconds` for something to arrive, and handle it."""
+        for peer in list(self._outboxes):
+            self._flush(peer)
+        wait = _RETRY_SECONDS if self._outboxes else seconds
+        ready = dict(self._poller.poll(round(1000 * wait)))
         if self._authenticator in ready:
             self._authenticate()
         if self._router in ready:
@@ -79,11 +82,9 @@ class Listener:
             self._observe()
         if self._mailbox.descriptor in ready:
             self._mailbox.deliver()
-        for peer in list(self._outboxes):
-            self._flush(peer)
 
     def send(self, peer: bytes, message: Outgoing) -> None:
-        """Queue a message, to leave at the end of this poll or the next. It never blocks."""
+        """Queue a message, to leave with the next poll. It never blocks."""
         self._outboxes.setdefault(peer, deque()).append(message)
 
     def forget(self, peer: bytes) -> None:

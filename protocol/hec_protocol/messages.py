@@ -7,7 +7,7 @@ from typing import Literal, dataclass_transform
 from hec_protocol.values import Buffer
 
 # job: the input is at fault, so retrying is pointless. task: worth another try.
-# worker: this machine cannot serve the job. nobody: the attempt was withdrawn.
+# worker: this machine cannot serve the job. nobody: withdrawn, or to be tried again for free.
 Blame = Literal["job", "task", "worker", "nobody"]
 JobState = Literal["running", "finished", "failed", "cancelled"]
 

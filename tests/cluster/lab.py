@@ -41,7 +41,8 @@ class Lab(ExitStack):
         self.key, self.address = self.state / "cluster.key", "127.0.0.1:0"
         self.gate, self.ledger = folder / "gate", folder / "ledger"
         self._numbers = count()
-        self._pool = self.enter_context(ThreadPoolExecutor(16))
+        self._pool = ThreadPoolExecutor(16)
+        self.callback(self._pool.shutdown, wait=False)
         self.callback(self.gate.touch)
 
     def server(self, store_size=1 << 30, timeout=60):
@@ -65,11 +66,11 @@ class Lab(ExitStack):
         arguments = ["--server", self.address, "--key", self.key, "--threads", 1, *options]
         return self._daemon("worker", [*arguments, "--cache-dir", self.folder / "cache"], **how)
 
-    def process(self, *arguments, env=None, cwd=ROOT):
+    def process(self, *arguments, env=None, cwd=ROOT, prefix=()):
         """Python with these arguments. What it prints is in the file `.log`."""
         log = self.folder / f"{next(self._numbers)}.log"
         with log.open("w") as stream:
-            command = [sys.executable, *map(str, arguments)]
+            command = [*prefix, sys.executable, *map(str, arguments)]
             environment = os.environ | (env or {})
             process = subprocess.Popen(
                 command, stdout=stream, stderr=stream, cwd=cwd, env=environment
@@ -95,9 +96,10 @@ class Lab(ExitStack):
         until(lambda: any(line.startswith(f"{rounds - 1} ") for line in lines(self.ledger)))
         return job
 
-    def _daemon(self, role, arguments, die_at="", stock=False):
+    def _daemon(self, role, arguments, die_at="", stock=False, prefix=()):
+        """A `stock` daemon is the command as installed, without the toy algorithm."""
         module = ["-m", f"hec_{role}"] if stock else ["-m", "tests.cluster.daemon", role]
-        return self.process(*module, *arguments, env={"DIE_AT": die_at})
+        return self.process(*module, *arguments, env={"DIE_AT": die_at}, prefix=prefix)
 
     def _thread(self, daemon):
         stop = threading.Event()

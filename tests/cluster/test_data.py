@@ -1,6 +1,7 @@
 """How a job's data travels, is cached, is evicted and is repaired."""
 
 import errno
+import shutil
 
 import numpy as np
 import pytest
@@ -115,6 +116,7 @@ def test_worker_that_reads_nothing_stalls_nobody_and_loses_nothing(lab):
     client, data = lab.client(), toy.dataset(blocks=2, rows=MIB)
     running = lab.background(client.run, TOY, Settings(gate=str(lab.gate)), data)
     order = slow.until(m.Run)[-1]
+    until(lambda: client.status()["bytes_received"] > 2 * MIB)
     for _ in range(200):
         slow.send(m.Fetch(order.job, chunks.chunk_id(data.part("x", 0).data)))
     lab.worker(threads=3)
@@ -126,8 +128,9 @@ def test_worker_that_reads_nothing_stalls_nobody_and_loses_nothing(lab):
     assert running.result(DEADLINE).result == toy.expected(data)
 
 
-def test_job_fails_when_its_client_leaves_before_the_upload_ends(lab):
-    lab.server(timeout=0.3)
+def test_job_fails_when_its_client_leaves_before_the_upload_ends(lab, monkeypatch):
+    monkeypatch.setattr("hec_server.server._UPLOAD_TIMEOUTS", 0.01)
+    lab.server()
     with Peer(lab, m.Hello("gone")) as client:
         job_id = client.submit(toy.dataset())
         client.until(m.Fetch)
@@ -152,7 +155,7 @@ def test_table_larger_than_the_cache_trains_when_each_task_fits(lab):
 
 
 def test_data_past_a_limit_is_refused_with_the_remedy(lab):
-    lab.server(store_size=4 * MIB, timeout=1), lab.worker(cache_size=MIB)
+    lab.server(store_size=4 * MIB), lab.worker(cache_size=MIB)
     client = lab.client()
     with pytest.raises(HecError, match=r"no room for 8\.1 MiB .* --store-size"):
         run(client, toy.dataset(rows=2 * MIB))
@@ -175,6 +178,18 @@ def test_damaged_chunks_are_fetched_again(lab, harm):
     assert run(client, toy.dataset(blocks=1))[0] == 2 * received
 
 
+@pytest.mark.parametrize("memory", [None, 8 * MIB])
+def test_cache_that_is_deleted_mid_job_is_filled_again(lab, memory):
+    lab.server(), lab.worker("w", memory=memory)
+    data, client = toy.dataset(rows=100 * KIB), lab.client()
+    running = lab.gated_job(client, data, rounds=1)  # the first block is loaded, the rest not yet
+    after = lab.background(run, client, data)
+    shutil.rmtree(lab.folder / "w")
+    lab.gate.touch()
+    assert running.result(DEADLINE).result == toy.expected(data, rounds=1)
+    after.result(DEADLINE)
+
+
 def test_data_that_never_matches_its_hash_fails_the_job(lab, monkeypatch):
     lab.server(), lab.worker()
     monkeypatch.setattr(connection, "compress", lambda part: chunks.compress(part[::-1]))
@@ -191,7 +206,7 @@ def test_data_that_never_matches_its_hash_fails_the_job(lab, monkeypatch):
     ],
 )
 def test_full_disk_gives_a_clear_error_and_the_cluster_lives_on(lab, owner, name, remedy):
-    lab.server(timeout=1), lab.worker()
+    lab.server(), lab.worker()
     client = lab.client()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(owner, name, full_disk)

@@ -15,7 +15,7 @@ from tests.cluster.toy import TOY, Settings
 
 @pytest.fixture
 def client(lab):
-    lab.server(timeout=2)
+    lab.server()
     return lab.client()
 
 

@@ -104,4 +104,4 @@ def _remote(server: str | None, key: str | None) -> Placement:
 
 
 def _announce(job: str) -> None:
-    print(f"Job {job} is on the cluster. `hec fetch {job}` gets it later.", file=sys.stderr)
+    print(f"Job {job} is on the cluster, and goes on if this command is cut off.", file=sys.stderr)

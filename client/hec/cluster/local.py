@@ -108,11 +108,14 @@ class LocalCluster(Cluster):
                         start_new_session=True,
                         creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
                     )
-                code = process.wait()
-            cause = f"it ended {_MAX_RESTARTS} times, last with exit code {code}"
+                if process.wait() == 1:  # it has printed an error, which would only recur
+                    break
+            cause = f"it ended with exit code {process.returncode}"
         except OSError as problem:
             cause = str(problem)
-        self._connection.fail(f"cannot keep a worker running: {cause}. Try fewer --workers.")
+        self._connection.fail(
+            f"cannot keep a worker running: {cause}. Try fewer --workers, or none."
+        )
 
     def _end_workers(self) -> None:
         with self._spawning:

@@ -44,6 +44,8 @@ class Scheduler:
         self._advance_plans()
         while self._assign_one():
             pass
+        if isinstance(event, e.Tick):
+            self._copy_stragglers()
         return self._out
 
     # Jobs
@@ -162,29 +164,33 @@ class Scheduler:
 
     # Attempts
 
+    def _free_workers(self) -> list[Worker]:
+        return [w for w in self.workers.values() if not w.quiet and w.running() < w.threads]
+
     def _assign_one(self) -> bool:
-        """Give one free slot a task: fresh work if there is any, or else a straggler's."""
-        workers = self.workers.values()
-        free = [w for w in workers if not w.quiet and w.running() < w.threads]
-        if not free or not self.jobs:
+        if not any(job.pending for job in self.jobs.values()) or not (free := self._free_workers()):
             return False
+        workers = self.workers.values()
         jobs = policy.fair_order(self.jobs.values(), workers)
         spare = sum(worker.threads - worker.running() for worker in free)
         for job in jobs:
-            spare -= policy.holds_slot(job, self._now) and job.owner is not jobs[-1].owner
-            if spare <= 0:
+            if policy.holds_slot(job, self._now) and job.owner is not jobs[-1].owner:
+                spare -= 1
+            if not spare:
                 return False
             for worker in policy.candidates(job, free) if job.pending else ():
                 if task := policy.next_task(job, worker, workers, self._now):
                     job.pending.remove(task)
                     self._assign(job, task, worker)
                     return True
-        for job in jobs:
-            for worker in policy.candidates(job, free) if job.unfinished else ():
-                if task := policy.straggler(job, worker, workers, self._now):
-                    self._assign(job, task, worker)
-                    return True
         return False
+
+    def _copy_stragglers(self) -> None:
+        """Use the slots that no fresh task wants."""
+        for job in self.jobs.values():
+            for worker in policy.candidates(job, self._free_workers()) if job.unfinished else ():
+                if task := policy.straggler(job, worker, self.workers.values(), self._now):
+                    self._assign(job, task, worker)
 
     def _assign(self, job: Job, task: Task, worker: Worker) -> None:
         now = self._now

@@ -1,0 +1,223 @@
+"""The real scheduler against simulated workers, links and restarts, on a simulated clock."""
+
+import heapq
+import random
+from collections import Counter
+from dataclasses import dataclass, field
+from itertools import count
+
+from hec_server.scheduler import events as e
+from hec_server.scheduler.machine import Scheduler
+from hec_server.scheduler.policy import MAX_COPIES
+
+TIMEOUT = 8.0
+TICK = 0.05
+
+
+@dataclass
+class Machine:
+    name: str
+    threads: int = 1
+    speed: float = 1.0  # cost a second
+    memory: int | None = None
+    session: int | None = None  # None while it is down
+    frozen_until: float = 0.0
+    held: set = field(default_factory=set)
+
+
+@dataclass
+class Job:
+    name: str
+    rounds: list
+    owner: str = "me"
+    journal: list = field(default_factory=list)  # (round, task, worker), in the order kept
+    round: int = -1
+    finished: float | None = None
+    aborted: str | None = None
+    submitted: bool = False
+
+    def done(self):
+        return frozenset(task for round_, task, _ in self.journal if round_ == self.round)
+
+    @property
+    def over(self):
+        return self.finished is not None or self.aborted is not None
+
+
+class Simulation:
+    """Until `calm`, each message is lost, repeated or long delayed with probability `noise`."""
+
+    def __init__(self, machines, jobs, seed=0, noise=0.0, calm=0.0, tick=TICK):
+        self.rng, self.noise, self.calm = random.Random(seed), noise, calm
+        self.machines = {machine.name: machine for machine in machines}
+        self.jobs = {job.name: job for job in jobs}
+        self.scheduler, self.now = Scheduler(TIMEOUT), 0.0
+        self.assigned = Counter()  # by worker
+        self._agenda, self._numbers, self._tickets = [], count(), {}
+        self._every(tick, lambda: self._handle(e.Tick()))
+        for machine in machines:
+            self._every(1.0, lambda machine=machine: self._heartbeat(machine))
+
+    def at(self, time, action, *arguments):
+        heapq.heappush(self._agenda, (time, next(self._numbers), action, arguments))
+
+    def start(self):
+        for machine in self.machines.values():
+            self.at(0, self.join, machine)
+        for job in self.jobs.values():
+            self.at(0, self.submit, job)
+        return self
+
+    def run(self, limit=600):
+        while not all(job.over for job in self.jobs.values()):
+            self.now, _, action, arguments = heapq.heappop(self._agenda)
+            assert self.now < limit, "the jobs never finished"
+            action(*arguments)
+        return self
+
+    # What may happen
+
+    def submit(self, job):
+        job.submitted = True
+        if not job.over:
+            self._handle(e.Submitted(job.name, job.owner))
+
+    def cancel(self, job):
+        if not job.over:
+            job.aborted = "cancelled"
+            self._handle(e.Ended(job.name))
+
+    def join(self, machine):
+        if machine.session is None:
+            machine.session, machine.held = next(self._numbers), set()
+            self._handle(e.Joined(machine.name, machine.threads, machine.memory))
+
+    def kill(self, machine, downtime):
+        machine.session = None
+        self._handle(e.Left(machine.name))
+        self.at(self.now + downtime, self.join, machine)
+
+    def freeze(self, machine, seconds):
+        machine.frozen_until = max(machine.frozen_until, self.now + seconds)
+
+    def restart_server(self, lost_entries):
+        self.scheduler, self._tickets = Scheduler(TIMEOUT), {}
+        for machine in self.machines.values():
+            machine.session = None
+            self.at(self.now + self.rng.random(), self.join, machine)
+        for job in self.jobs.values():
+            if job.submitted and not job.over:
+                del job.journal[max(0, len(job.journal) - lost_entries) :]
+                job.round = job.journal[-1][0] if job.journal else -1
+                self.submit(job)
+
+    # The server's side
+
+    def _handle(self, event):
+        for order in self.scheduler.handle(event, self.now):
+            match order:
+                case e.Assign():
+                    self._assign(order)
+                case e.Keep(worker, name, task):
+                    job = self.jobs[name]
+                    assert not job.over and task not in job.done()
+                    assert self._tickets[event.ticket] == (worker, name, job.round, task)
+                    job.journal.append((job.round, task, worker))
+                case e.Advance(name, slots):
+                    assert slots >= 1
+                    self.at(self.now + 0.001, self._plan, self.jobs[name], self.scheduler)
+                case e.Abort(name, cause):
+                    self.jobs[name].aborted = cause
+                case e.Expel(name):
+                    machine = self.machines[name]
+                    machine.session = None
+                    self.at(max(self.now, machine.frozen_until) + 0.1, self.join, machine)
+        self._check_invariants()
+
+    def _plan(self, job, scheduler):
+        if scheduler is not self.scheduler or job.over:
+            return
+        if job.round < 0 or len(job.done()) == len(job.rounds[job.round]):
+            job.round += 1
+        if job.round == len(job.rounds):
+            job.finished = self.now
+            self._handle(e.Ended(job.name))
+        else:
+            self._handle(e.Planned(job.name, job.rounds[job.round], job.done()))
+
+    def _assign(self, order):
+        job, machine = self.jobs[order.job], self.machines[order.worker]
+        demand = job.rounds[job.round][order.task]
+        assert not job.over and order.task not in job.done() and order.ticket not in self._tickets
+        assert machine.memory is None or demand.memory <= machine.memory
+        worker = self.scheduler.workers[machine.name]
+        assert worker.running() <= machine.threads and not worker.quiet
+        copies = worker.attempts[order.ticket].task.attempts
+        assert sum(not copy.worker.quiet for copy in copies) <= MAX_COPIES
+        self._tickets[order.ticket] = machine.name, job.name, job.round, order.task
+        self.assigned[machine.name] += 1
+        self._carry(machine, self._begin, machine, order.ticket, demand)
+
+    def _check_invariants(self):
+        held = [a for worker in self.scheduler.workers.values() for a in worker.attempts.values()]
+        for job in self.scheduler.jobs.values():
+            wanted = [attempt for attempt in held if attempt.job is job and attempt.wanted]
+            running = {attempt.task for attempt in wanted}
+            # Every unfinished task is either waiting, once, or on a worker that is still known.
+            assert len(job.pending) + len(running) == len(job.unfinished)
+            assert running.union(job.pending) == set(job.unfinished.values())
+            assert not (job.planning and job.unfinished)
+            assert len({(attempt.task, attempt.worker) for attempt in wanted}) == len(wanted)
+        assert all(attempt.job.id in self.scheduler.jobs for attempt in held if attempt.wanted)
+
+    # The workers' side
+
+    def _begin(self, machine, ticket, demand):
+        if ticket in machine.held:
+            return
+        machine.held.add(ticket)
+        seconds = demand.cost / machine.speed
+        if self._chance():
+            self._tell(machine, e.Waiting(machine.name, ticket, True))
+            seconds += (wait := self.rng.random())
+            self._later(machine, wait, self._tell, machine, e.Waiting(machine.name, ticket, False))
+        self._later(machine, seconds, self._finish, machine, ticket)
+
+    def _finish(self, machine, ticket):
+        machine.held.discard(ticket)
+        failure = e.Failed(machine.name, ticket, "task", "a glitch")
+        self._tell(machine, failure if self._chance() else e.Replied(machine.name, ticket))
+
+    def _heartbeat(self, machine):
+        if machine.session is not None and self.now >= machine.frozen_until:
+            self._tell(machine, e.Heard(machine.name, list(machine.held)))
+
+    def _tell(self, machine, event):
+        self._carry(machine, self._handle, event)
+
+    def _carry(self, machine, action, *arguments):
+        for _ in range(0 if self._chance() else 2 if self._chance() else 1):
+            delay = self.rng.uniform(0, 1.5 * TIMEOUT) if self._chance() else 0.0005
+            self._later(machine, delay, action, *arguments)
+
+    def _later(self, machine, delay, action, *arguments):
+        """Nothing outlives its session, and nothing happens on a frozen machine."""
+        session = machine.session
+
+        def act():
+            if machine.session == session and self.now < machine.frozen_until:
+                self.at(machine.frozen_until, act)
+            elif machine.session == session:
+                action(*arguments)
+
+        self.at(self.now + delay, act)
+
+    def _chance(self):
+        return self.now < self.calm and self.rng.random() < self.noise
+
+    def _every(self, seconds, action):
+        def repeat():
+            action()
+            self.at(self.now + seconds, repeat)
+
+        self.at(seconds, repeat)

@@ -1,0 +1,53 @@
+"""One table gives one model file, wherever it is trained."""
+
+from collections import defaultdict
+
+import pytest
+
+from hec.cluster import local_cluster
+from hec.model_file import model_bytes
+from hec_miners.c45.evaluate import Evaluate
+from hec_miners.registry import CLASSIFIERS
+from hec_miners.threads import Threads
+from hec_protocol.sizes import MIB
+from hec_server.planner import Planner
+from tests.cluster.lab import until
+from tests.support import random_table
+
+
+def test_two_threads(tree):
+    assert tree.matches(tree.train(Threads(2)))
+
+
+@pytest.mark.parametrize("workers", [1, 2, 5])
+def test_private_workers_share_the_work_and_single_conditions(tree, workers, monkeypatch):
+    scored, take = defaultdict(set), Planner._take
+
+    def record(planner, index, worker, *rest):
+        if isinstance(task := planner._round.tasks[index], Evaluate):
+            for condition in task.tests.unpack():
+                scored[condition].add((worker, task.attributes))
+        take(planner, index, worker, *rest)
+
+    monkeypatch.setattr(Planner, "_take", record)
+    with local_cluster(workers) as cluster:
+        outcome = tree.train(cluster)
+    assert tree.matches(outcome)
+    assert len(outcome.tasks) >= min(workers, 2)
+    most = max(len({worker for worker, _ in shares}) for shares in scored.values())
+    assert most >= min(workers, 2)
+    assert max(map(len, scored.values())) == workers, "a range of attributes for each"
+
+
+def test_installed_daemons_serve_job_after_job_of_every_classifier(lab, tree):
+    lab.server_process(stock=True)
+    lab.worker_process(stock=True), lab.worker_process("--memory", "64M", stock=True)
+    client, small = lab.client(), random_table(1, rows=300).dataset()
+    until(lambda: len(client.status()["workers"]) == 2)
+    assert {worker["memory"] for worker in client.status()["workers"]} == {None, 48 * MIB}
+    outcome = tree.train(client)
+    assert tree.matches(outcome) and len(outcome.tasks) == 2
+    for algorithm in CLASSIFIERS.values():
+        there, here = (e.run(algorithm, algorithm.settings(), small) for e in (client, Threads(1)))
+        assert model_bytes(there.result) == model_bytes(here.result), algorithm.name
+        assert there.notices == here.notices

@@ -1,0 +1,169 @@
+"""The scheduler alone: its answers to single events, and whole simulated schedules."""
+
+import random
+from collections import Counter
+
+import pytest
+
+from hec_server.scheduler import events as e
+from hec_server.scheduler.machine import MAX_LOSSES, Scheduler
+from tests.cluster.simulation import TIMEOUT, Job, Machine, Simulation
+
+STORM = 6.0  # seconds of faults
+
+
+def stormy(seed):
+    rng = random.Random(seed)
+    machines = [
+        Machine(f"w{i}", rng.randint(1, 3), rng.choice([0.2, 1, 1, 3]), rng.choice([None, 5, 50]))
+        for i in range(rng.randint(1, 4))
+    ]
+    machines[0].memory = None
+
+    def demand():
+        return e.Demand(
+            rng.choice([0, 0.01, 0.3, 1]), rng.choice([0, 0, 20]), rng.choice([None, *"ab"])
+        )
+
+    def rounds():
+        return [[demand() for _ in range(rng.randint(1, 6))] for _ in range(rng.randint(1, 4))]
+
+    jobs = [Job(f"j{i}", rounds(), rng.choice("xy")) for i in range(rng.randint(1, 3))]
+    run = Simulation(machines, jobs, seed, rng.choice([0, 0.03, 0.1]), calm=STORM, tick=0.5)
+    for machine in machines:
+        run.at(rng.uniform(0, 2), run.join, machine)
+    for job in jobs:
+        run.at(rng.uniform(0, 2), run.submit, job)
+    for _ in range(rng.randint(0, 4)):
+        fault = rng.choice(
+            [
+                (run.kill, rng.choice(machines), rng.uniform(0, 3)),
+                (run.freeze, rng.choice(machines), rng.uniform(0, 2 * TIMEOUT)),
+                (run.restart_server, rng.choice([0, 0, 3])),
+            ]
+        )
+        run.at(rng.uniform(0, STORM), *fault)
+    if rng.random() < 0.1:
+        run.at(rng.uniform(0, STORM), run.cancel, jobs[0])
+    return run.run()
+
+
+@pytest.mark.parametrize("first", [0, 1000, 2000])
+def test_stormy_schedules_keep_the_invariants_and_finish(first):
+    endings = Counter()
+    for seed in range(first, first + 1000):
+        for job in stormy(seed).jobs.values():
+            endings[job.aborted and job.aborted[:12]] += 1
+            every = [(r, t) for r, tasks in enumerate(job.rounds) for t in range(len(tasks))]
+            assert job.aborted or sorted(entry[:2] for entry in job.journal) == every, seed
+    # A job may fail for cause: three glitches in one task, or its only roomy worker long gone.
+    assert set(endings) <= {None, "cancelled", "a task faile", "a task needs"}
+    assert endings[None] > 0.95 * (endings.total() - endings["cancelled"])
+
+
+def even(rounds, tasks, cost, lanes=False):
+    return [[e.Demand(cost, 0, str(i) if lanes else None) for i in range(tasks)]] * rounds
+
+
+def simulate(machines, *jobs):
+    return Simulation(machines, jobs).start()
+
+
+def test_faster_machines_get_more_of_the_work():
+    job = Job("j", even(3, 40, 0.1))
+    simulate([Machine("slow"), Machine("fast", speed=3)], job).run()
+    shares = Counter(worker for *_, worker in job.journal)
+    assert 2.5 < shares["fast"] / shares["slow"] < 3.5
+
+
+def test_costliest_task_goes_to_the_machine_that_has_proved_fastest():
+    job = Job("j", [*even(1, 2, 0.1), [e.Demand(0.1), e.Demand(0.4)]])
+    simulate([Machine("slow"), Machine("fast", speed=2)], job).run()
+    assert (1, 1, "fast") in job.journal
+
+
+def test_straggler_is_duplicated_near_the_end_of_a_round():
+    job = Job("j", even(1, 10, 1.0))
+    run = simulate([Machine("fast", threads=3), Machine("stuck", speed=0.01)], job).run()
+    assert job.finished < 6 and run.assigned.total() == 11
+
+
+def test_healthy_rounds_duplicate_nothing():
+    run = simulate([Machine(name) for name in "abc"], Job("j", even(5, 7, 2.0))).run()
+    assert run.assigned.total() == 35
+
+
+def test_lanes_stay_on_their_workers():
+    job = Job("j", even(50, 5, 0.002, lanes=True))
+    simulate([Machine("a"), Machine("b", speed=1.5)], job).run()
+    assert len({(task, worker) for _, task, worker in job.journal}) == 5
+
+
+def test_lanes_leave_a_frozen_worker_long_before_it_is_given_up():
+    job, frozen = Job("j", even(100, 6, 0.002, lanes=True)), Machine("frozen")
+    run = simulate([Machine("a"), frozen], job)
+    run.at(0.1, run.freeze, frozen, 100)
+    assert run.run().now < TIMEOUT / 2
+
+
+def test_users_get_equal_shares_however_many_jobs_each_has():
+    crowd = [Job(f"fold{i}", even(1, 100, 0.1), "ann") for i in range(5)]
+    single = Job("single", even(1, 100, 0.1), "bo")
+    simulate([Machine("a", threads=2), Machine("b", threads=2)], *crowd, single).run()
+    assert 4.5 < single.finished < 5.5
+
+
+def test_job_of_tiny_rounds_is_not_starved_by_long_tasks():
+    tiny, long = Job("tiny", even(500, 1, 0.001), "ann"), Job("long", even(1, 40, 5.0), "bo")
+    simulate([Machine("a"), Machine("b")], long, tiny).run()
+    assert tiny.finished < 8
+
+
+def one_task(*workers):
+    scheduler = Scheduler(timeout=10)
+    for event in (*(e.Joined(name, 1) for name in workers), e.Submitted("j", "me")):
+        scheduler.handle(event, 0)
+    [assign] = scheduler.handle(e.Planned("j", [e.Demand()]), 0)
+    return scheduler, assign
+
+
+def test_first_step_waits_for_a_worker_and_sees_its_slots_and_memory():
+    scheduler = Scheduler(timeout=10)
+    assert scheduler.handle(e.Submitted("j", "me"), 0) == []
+    assert scheduler.handle(e.Joined("a", 4, memory=1000), 1) == [e.Advance("j", 4, 250)]
+
+
+def test_late_repeated_and_misdirected_replies_are_ignored():
+    scheduler, first = one_task("a", "b")
+    assert scheduler.handle(e.Replied("b", first.ticket), 1) == []
+    scheduler.handle(e.Heard("b"), 4)
+    [second] = scheduler.handle(e.Tick(), 4)
+    assert scheduler.handle(e.Replied("b", second.ticket), 5) == [
+        e.Recall("a", first.ticket),
+        e.Keep("b", "j", 0),
+        e.Advance("j", 2, None),
+    ]
+    assert scheduler.handle(e.Replied("b", second.ticket), 6) == []
+    assert scheduler.handle(e.Replied("a", first.ticket), 6) == []
+
+
+def test_failed_task_is_tried_on_other_workers_first():
+    scheduler, order = one_task("a", "b", "c")
+    tried = []
+    while isinstance(order, e.Assign):
+        tried.append(order.worker)
+        [order] = scheduler.handle(e.Failed(order.worker, order.ticket, "task", "oops"), 1)
+    assert tried == ["a", "b", "c"] and "oops" in order.cause
+
+
+def test_worker_with_a_fault_of_its_own_does_not_fail_the_job():
+    scheduler, order = one_task("a", "b")
+    [order] = scheduler.handle(e.Failed("a", order.ticket, "worker", "disk full"), 1)
+    assert order.worker == "b"
+
+
+def test_task_that_kills_its_workers_fails_its_job():
+    scheduler, order = one_task(*"abcdefg")
+    for _ in range(MAX_LOSSES):
+        [order] = scheduler.handle(e.Left(order.worker), 1)
+    assert "workers were lost while running the same task" in order.cause
