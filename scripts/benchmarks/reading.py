@@ -2,7 +2,7 @@
 
     python scripts/benchmarks/reading.py [--rows N] [--attributes N] [--precise]
 
-The table is make_classification's with two decimals. Times are the best of three, in seconds.
+The table is the `paper` workload by default. Times are the best of three, in seconds.
 """
 
 import multiprocessing
@@ -14,27 +14,16 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import click
-import pyarrow as pa
 import pyarrow.csv
 
 from hec.readers import memory_table, read_table
 
-_PART_ROWS = 1_000_000
 
-
-def make_table(rows: int, attributes: int, precise: bool):
-    from sklearn.datasets import make_classification
-
-    X, y = make_classification(rows, attributes, n_informative=2, n_redundant=2, random_state=0)
-    return X if precise else X.round(2), y
-
-
-def write_csv(path: Path, X, y, rows: int) -> None:
-    """Write `rows` rows, starting over at the end of `X`."""
-    part = pa.table({f"x{j}": column for j, column in enumerate(X.T)} | {"class": y})
-    with pyarrow.csv.CSVWriter(path, part.schema) as writer:
-        for start in range(0, rows, len(part)):
-            writer.write(part[: rows - start])
+def write_repeated(source: Path, path: Path, times: int) -> Path:
+    header, _, rows = source.read_bytes().partition(b"\n")
+    with path.open("wb") as file:
+        file.writelines([header + b"\n", *[rows] * times])
+    return path
 
 
 def best_times(*works: Callable[[], object]) -> list[tuple[float, float]]:
@@ -65,14 +54,16 @@ def peak_memory(path: Path) -> int:
 @click.option("--attributes", default=10, show_default=True)
 @click.option("--precise", is_flag=True, help="Keep every digit.")
 def main(rows: int, attributes: int, precise: bool) -> None:
+    from workloads import Workload  # here, so that the child does not hold scikit-learn
+
     # A child inherits its parent's peak on Linux, so it starts before the table is made.
     spawn = multiprocessing.get_context("spawn")
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, spawn) as child:
         child.submit(int).result()
-        X, y = make_table(min(rows, _PART_ROWS), attributes, precise)
-        base, large = Path(folder, "base.csv"), Path(folder, "large.csv")
-        write_csv(base, X, y, rows)
-        write_csv(large, X, y, 10 * rows)
+        workload = Workload(rows, attributes, rounded=not precise)
+        X, y = workload.arrays()
+        base = workload.write_csv(Path(folder, "base.csv"))
+        large = write_repeated(base, Path(folder, "large.csv"), 10)
         works = {
             "pyarrow.csv.read_csv": lambda: pyarrow.csv.read_csv(base),
             "hec": lambda: read_table(base),

@@ -54,6 +54,10 @@ SAME = {
     "trailing separator below the header": HEADER + "".join(LINES).replace("\n", ",\n"),
     "trailing separator here and there": TOP + BOTTOM.replace("\n", ",,\n"),
     "title": "Survey of towns\n" + CLEAN,
+    "title with a comma": "Towns, 2024\n" + CLEAN,
+    "title with many commas": "Towns, villages, ports, farms, 2024\n\n" + CLEAN,
+    "blank row below the header": HEADER + "\n" + "".join(LINES),
+    "names of groups": "Place,,When,\n" + CLEAN,
     "padded title": "Survey;;;\n;;;\n" + saved(delimiter=";"),
     "export details": "Exported,2024-05-01\nBy,the office\n\n" + CLEAN,
     "comments": "# made by hand, mostly\n" + CLEAN,
@@ -92,11 +96,10 @@ def test_skipped_rows_are_reported(form):
         (CLEAN.encode("cp1252"), "line 2: this is not UTF-8", {"encoding": "cp1252"}),
         (CLEAN.encode("utf-16"), "--encoding", {"encoding": "utf-16"}),
         (CLEAN.encode("utf-16-le"), "--encoding", {"encoding": "utf-16-le"}),
-        ("Place,,When,\n" + CLEAN, "--skip-rows", {"skip_rows": 1}),
         ("Place,Place,When,What\n" + CLEAN, "--skip-rows 1", {"skip_rows": 1}),
         (saved(delimiter=":"), "--delimiter", {"delimiter": ":"}),
     ],
-    ids=["cp1252", "utf-16", "utf-16-le", "sparse groups", "groups", "colons"],
+    ids=["cp1252", "utf-16", "utf-16-le", "groups", "colons"],
 )
 def test_an_option_settles_it(content, words, options, clean, small_blocks):
     assert words in refusal(content)

@@ -81,6 +81,14 @@ def test_categorical_columns_are_declared(library):
     assert memory_table(frame[["x"]], frame["y"]).table.schema == reading.table.schema
 
 
+def test_intervals_and_periods_are_their_text():
+    pd = pytest.importorskip("pandas")
+    months = pd.PeriodIndex(["2024-01", None], freq="M")
+    frame = pd.DataFrame({"band": pd.cut([1, 5], [0, 2, 9]), "month": months})
+    columns = contents(memory_table(frame, [0, 1]))
+    assert (columns["band"][1], columns["month"][1]) == (["(0, 2]", "(2, 9]"], ["2024-01", None])
+
+
 def test_a_frame_reads_as_its_parquet_file():
     frame = NAMED["pandas"]().assign(label=LABELS).sort_values("count", kind="stable")
     frame.to_parquet("t.parquet")
@@ -129,6 +137,7 @@ def test_a_matrix_is_predicted_from_without_a_copy():
         ({"a": [1, np.inf]}, [0, 1], "row 2, column 'a': the value is infinite"),
         (np.ones((3, 2)), [0, 1], "y has 2 labels"),
         ({"a": [1, 2, 3]}, [0, 1], "'class' has 2 rows"),
+        (np.ones((2, 2)), None, "one label for each row"),
         (np.ones(3), [0, 1, 0], "Reshape your data"),
         ([[1, 2], [3]], [0, 1], "rows of equal length"),
         (np.ones((2, 2), complex), [0, 1], "Complex data"),

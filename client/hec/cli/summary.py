@@ -1,5 +1,6 @@
 """What `hec train` prints: how the columns were understood, the model, and how well it fits."""
 
+import shlex
 import textwrap
 
 import numpy as np
@@ -71,7 +72,7 @@ def _columns(schema: Schema, reading: Reading) -> list[str]:
         lines += _listed(title, list(map(describe, attributes[:_MOST_NAMES])), len(attributes))
     set_aside = [_shown(column.name) for column in schema.set_aside]
     lines += _listed("set aside", set_aside, len(set_aside))
-    if set_aside:
+    if schema.set_aside != table.schema.set_aside:  # those of the reading cannot be kept
         lines.append(f"{'':17}--categorical NAME or --numeric NAME keeps a column.")
     return lines
 
@@ -98,7 +99,7 @@ def _model(model: Model, saved_as: str | None) -> list[str]:
         return [model.text(), counts]
     if saved_as in (None, "-"):
         return [counts, "To read the model, save it with -o MODEL and run `hec show MODEL`."]
-    return [counts, f"To read the model, run `hec show {saved_as}`."]
+    return [counts, f"To read the model, run `hec show {shlex.quote(str(saved_as))}`."]
 
 
 def _fit(classes: tuple[str, ...], rows: Ints, right: Ints) -> list[str]:

@@ -4,6 +4,7 @@ PyArrow's own `array`, `scalar` and `to_numpy` import pandas, which takes longer
 small file does.
 """
 
+import functools
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
@@ -62,7 +63,12 @@ def matches(texts: Cells, pattern: str) -> Bools:
 
 
 def among(texts: Cells, words: Iterable[str]) -> Bools:
-    return bools(pc.is_in(texts, strings(words)))
+    return bools(pc.is_in(texts, options=_lookup(tuple(words))))
+
+
+@functools.lru_cache(64)
+def _lookup(words: tuple[str, ...]) -> Any:
+    return pc.SetLookupOptions(strings(words))
 
 
 def select(cells: Cells, wanted: Bools) -> Cells:

@@ -16,6 +16,7 @@ _MONTH_NAMES = (
 )
 _MONTHS = [name[:3] for name in _MONTH_NAMES.split()]
 _NAME = f"(?P<name>{'|'.join([*_MONTH_NAMES.split(), 'sept', *_MONTHS])})\\.?"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _DAY, _MONTH = r"(?P<day>\d\d?)", r"(?P<month>\d\d?)"
 _YEAR, _ANY_YEAR = r"(?P<year>\d{4})", r"(?P<year>\d{4}|\d\d)"
 _CLOCK = (
@@ -56,7 +57,7 @@ def parse_dates(texts: Cells, order: str) -> Floats:
             continue
     moments = np.full(len(texts), np.nan)
     for layout in _LAYOUTS[order]:
-        parts = _Parts(texts, rf"{layout}(?:(?:t|,?\s+){_CLOCK}{_ZONE})?")
+        parts = _Parts(texts, rf"{_WEEKDAY}{layout}(?:(?:t|,?\s+){_CLOCK}{_ZONE})?")
         if parts.found.any():
             whole = _midnight(parts) + _clock(parts) - _zone(parts)
             moments[parts.found] = whole + parts.fraction()

@@ -11,16 +11,16 @@ import pyarrow as pa
 import pyarrow.csv
 
 from hec.readers.arrow import Cells, matches, strings, whole
-from hec.readers.header import SAMPLE_ROWS, Row, find_header
+from hec.readers.header import Row, find_header, first_rows
 from hec.readers.numerals import decimal_shown
-from hec.readers.options import MAX_ROW_BYTES, ReadOptions
+from hec.readers.options import MAX_COLUMNS, MAX_ROW_BYTES, ReadOptions
 from hec.readers.parallel import Pool
 from hec.readers.quotes import blocks
 from hec.readers.rows import data_batches
 from hec.readers.source import Batch, Field, Source, counted
 from hec.readers.streams import HEAD_BYTES, Block, Text, block_bytes
 
-_DELIMITERS = "\t;|,"  # on equal evidence the earlier wins: commas also turn up inside cells
+_DELIMITERS = "\t;,|"  # on equal evidence the earlier wins: commas also turn up inside cells
 
 
 def delimited_source(text: Text, options: ReadOptions, pool: Pool) -> Source:
@@ -29,14 +29,14 @@ def delimited_source(text: Text, options: ReadOptions, pool: Pool) -> Source:
     head = next(blocks(text, delimiter, HEAD_BYTES), Block(text.line, b""))
     text.put_back(head.rows)
     decoded = text.decode(head.rows, head.first_line)
-    rows = list(itertools.islice(_split(decoded, delimiter, head.first_line), SAMPLE_ROWS))
+    rows = first_rows(_split(decoded, delimiter, head.first_line))
     header = find_header(text.name, rows, options.header)
     body = rows[header.body :]
     text.skip(body[0].line - head.first_line if body else decoded.count("\n"))
     columns = len(header.names)
     # A trailing separator adds cells that have no name and must stay empty.
     width = max(columns, next((len(row.cells) for row in body if row.used), 0))
-    parser = _Parser(text, delimiter, columns, width)
+    parser = _Parser(text, delimiter, columns, min(width, MAX_COLUMNS))
 
     def batches(wanted: list[int]) -> Iterator[Batch]:
         parts = pool.stream(parser.parse, blocks(text, delimiter, block_bytes(columns)))

@@ -48,7 +48,9 @@ def column_cells(column: Any) -> Cells:
     if hasattr(column, "__arrow_c_stream__") and not hasattr(column, "iloc"):
         return whole(pa.chunked_array(column))
     if type(column) is np.ndarray and column.dtype.kind in "biuf" and column.dtype.isnative:
-        return from_numpy(column)
+        return from_numpy(column.astype(float) if column.dtype == np.longdouble else column)
+    if hasattr(column, "iloc") and _holds_spans(column.dtype):
+        column = column.map(str, na_action="ignore")
     if np.iscomplexobj(column if hasattr(column, "dtype") else 0):
         raise HecError("Complex data not supported. Give the real and imaginary parts as columns.")
     try:
@@ -85,6 +87,12 @@ def _matrix(data: Any) -> Array:
             "Reshape your data: X.reshape(-1, 1) for one column, X.reshape(1, -1) for one row."
         )
     return matrix if np.ma.isMaskedArray(matrix) else np.asarray(matrix)
+
+
+def _holds_spans(dtype: Any) -> bool:
+    """pandas' periods and intervals, such as `cut` makes, mean something only as their text."""
+    held = dtype.categories.dtype if dtype == "category" else dtype
+    return str(held).startswith(("period", "interval"))
 
 
 def _is_gap(cell: Any) -> bool:

@@ -1,14 +1,17 @@
 """Finding the header among the first rows of a text table or a sheet."""
 
+import functools
+import itertools
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hec.readers.numerals import MISSING_WORDS
 from hec.readers.source import check_width, listing, numbered, quote
 from hec_miners.errors import HecError
 
-SAMPLE_ROWS = 200
+_SAMPLE_ROWS = 200
 _SAMPLE_COLUMNS = 100
 # Loosely a number, a date or a time: enough to tell data from names.
 _VALUE = re.compile(r"[-+$€£]?[.,]?\d[\d.,:/ TZ+-]*([eE][-+]?\d+)?%?")
@@ -19,10 +22,15 @@ class Row:
     line: int
     cells: list[str]  # trimmed
 
-    @property
+    @functools.cached_property
     def used(self) -> int:
         """The number of cells up to the last that is not empty."""
         return next((j + 1 for j in reversed(range(len(self.cells))) if self.cells[j]), 0)
+
+    @property
+    def sampled(self) -> list[int]:
+        """The columns to judge the row by: the first ones, and the last."""
+        return sorted({*range(min(self.used, _SAMPLE_COLUMNS)), self.used - 1})
 
     def cell(self, position: int) -> str:
         return self.cells[position] if position < len(self.cells) else ""
@@ -33,6 +41,11 @@ class Header:
     names: list[str]
     body: int  # the position of the first row below it
     notices: list[str]
+
+
+def first_rows(rows: Iterator[Row]) -> list[Row]:
+    """Enough rows to find the header in."""
+    return list(itertools.islice(itertools.dropwhile(lambda r: not r.used, rows), _SAMPLE_ROWS))
 
 
 def find_header(source: str, rows: list[Row], has_header: bool | None) -> Header:
@@ -60,63 +73,67 @@ def find_header(source: str, rows: list[Row], has_header: bool | None) -> Header
 
 
 def _count_titles(rows: list[Row]) -> int:
-    """A title fills one cell. Other short rows count too if they are comments or stand apart."""
+    """The rows above the header. Unless one is plainly a title, the rows below must bear it out."""
     widths = Counter(row.used for row in rows)
     width = max(widths, key=lambda used: (widths[used], used))
     titles = 0
-    for i, row in enumerate(rows[:-1]):
-        if row.used >= width:
-            break
-        alone = titles == i and (row.used == 1 or row.cells[0].startswith("#"))
-        apart = rows[i + 1].line > row.line + 1 and rows[i + 1].used >= width
-        if alone or apart:
+    for i, (row, below) in enumerate(itertools.pairwise(rows)):
+        short, apart = row.used < width, below.line > row.line + 1
+        plain = titles == i and (row.used == 1 or row.cells[0].startswith("#"))
+        if (short and plain) or (short and apart and below.used >= width):
             titles = i + 1
+        elif (short or apart) and below.used >= width and _headed(below, rows[i + 2 :]):
+            return i + 1
+        elif not short:
+            break
     return titles
 
 
 def _check(source: str, header: Row, body: list[Row]) -> None:
     if not body:
         return
-    columns = sorted({*range(min(header.used, _SAMPLE_COLUMNS)), header.used - 1})
-    if _is_data(header, body, columns):
+    if _is_data(header, body):
         raise HecError(
             f"{source}, line {header.line}: the header seems to be missing, since "
             f"{listing(header.cells[: header.used], 3)} look like data. Give --no-header if they "
             "are, or --header if they are the names of the columns."
         )
     second, *rest = body
-    if len(columns) == 1 or len(rest) < 2 or second.cells == header.cells:
-        return
-    above = _above_values(second, rest, columns)
-    if any(re.match(r"[-+<>(]?\d", second.cell(j)) for j in above):
-        return
-    if above and not _recurring(second, rest, columns):
+    if header.used > 1 and second.cells != header.cells and (named := _headed(second, rest)):
         raise HecError(
             f"{source}, line {second.line}: this looks like a second header or a row of units, "
-            f"with {quote(second.cell(above[0]))} above the numbers of column "
-            f"{quote(header.cell(above[0]) or numbered(above[0]))}. If it holds the names, give "
+            f"with {quote(second.cell(named[0]))} above the numbers of column "
+            f"{quote(header.cell(named[0]) or numbered(named[0]))}. If it holds the names, give "
             f"--skip-rows {second.line - 1}. If it holds units, delete it. If it is data, give "
             "--header."
         )
 
 
-def _is_data(header: Row, body: list[Row], columns: list[int]) -> bool:
+def _headed(row: Row, below: list[Row]) -> list[int]:
+    """The columns of values that this row heads with words, if nothing in it looks like data."""
+    above = _above_values(row, below)
+    if len(below) < 2 or any(re.match(r"[-+<>(]?\d", row.cell(j)) for j in above):
+        return []
+    return [] if _recurring(row, below) else above
+
+
+def _is_data(header: Row, body: list[Row]) -> bool:
     others = [row for row in body if row.cells != header.cells]  # joined files repeat their header
-    above = [header.cell(j) for j in _above_values(header, others, columns)]
+    above = [header.cell(j) for j in _above_values(header, others)]
     counting = len(above) > 2 and above == [str(n) for n in range(len(above))]  # as pandas writes
     if above and not counting:
         return all(map(_VALUE.fullmatch, above))
-    return 2 * _recurring(header, body, columns) >= len(columns)
+    return 2 * _recurring(header, body) >= len(header.sampled)
 
 
-def _above_values(row: Row, below: list[Row], columns: list[int]) -> list[int]:
+def _above_values(row: Row, below: list[Row]) -> list[int]:
     """The columns in which this row has something, and those below have only values."""
-    return [j for j in columns if _known(row.cell(j)) and _holds_values(below, j)]
+    return [j for j in row.sampled if _known(row.cell(j)) and _holds_values(below, j)]
 
 
-def _recurring(row: Row, below: list[Row], columns: list[int]) -> int:
+def _recurring(row: Row, below: list[Row]) -> int:
     """How many of this row's cells occur again in their columns."""
-    return sum(any(r.cell(j) == row.cell(j) for r in below) for j in columns if row.cell(j))
+    return sum(any(r.cell(j) == row.cell(j) for r in below) for j in row.sampled if row.cell(j))
 
 
 def _holds_values(rows: list[Row], column: int) -> bool:

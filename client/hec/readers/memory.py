@@ -1,6 +1,6 @@
 """Tables and prediction matrices from data in memory, typed as the same data in a file would be."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from hec.readers.arrow import Cells, floats
+from hec.readers.cells import typed_field
 from hec.readers.columns import INFINITE, ColumnBuilder
 from hec.readers.frames import (
     column_cells,
@@ -96,9 +97,11 @@ def _named_cells(X: Any) -> tuple[list[str], list[Cells]]:
 
 
 def _label_cells(y: Any) -> Cells:
-    if getattr(y, "ndim", 1) != 1:
-        raise HecError(f"y must hold one label for each row, but its shape is {y.shape}.")
-    return column_cells(y)
+    if isinstance(y, Sized) and getattr(y, "ndim", 1) == 1:
+        cells = column_cells(y)
+        if not typed_field("y", cells.type).unusable:
+            return cells
+    raise HecError("y should be a 1d array, with one label for each row, or a column's name.")
 
 
 def _label_name(y: Any, taken: list[str]) -> str:

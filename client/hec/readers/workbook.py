@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import BinaryIO
 
 from hec.readers.arrow import Cells, strings
-from hec.readers.header import SAMPLE_ROWS, Row, find_header
+from hec.readers.header import Row, find_header, first_rows
 from hec.readers.options import ReadOptions
 from hec.readers.rows import data_batches
 from hec.readers.source import Batch, Field, Source, listing, quote
@@ -19,7 +19,7 @@ def workbook_source(name: str, stream: BinaryIO, options: ReadOptions) -> Source
     cells, notices = _sheet(name, stream, options.sheet)
     every = (Row(line, list(map(_text, row))) for line, row in enumerate(cells, 1))
     rows = (row for row in every if row.line > options.skip_rows)
-    head = list(itertools.islice(rows, SAMPLE_ROWS))
+    head = first_rows(rows)
     header = find_header(name, head, options.header)
     body, width = itertools.chain(head[header.body :], rows), len(header.names)
 
