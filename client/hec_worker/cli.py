@@ -40,7 +40,7 @@ log = logging.getLogger("hec.worker")
     "--memory",
     type=parse_size,
     metavar="SIZE",
-    help="Memory for tasks, their data and cached state, such as 4G. [no limit]",
+    help="Stay within this much memory, such as 4G, by taking only tasks that fit. [no limit]",
 )
 @click.option(
     "--cache-dir",

@@ -19,7 +19,7 @@ from hec_miners.registry import TASKS
 from hec_protocol import messages as m
 from hec_protocol.errors import ClusterError, ProtocolError
 from hec_protocol.link import Link, LinkError
-from hec_protocol.sizes import GIB
+from hec_protocol.sizes import GIB, MIB
 from hec_protocol.sockets import Address
 from hec_protocol.values import pack, unpack
 from hec_worker.disk_cache import DiskCache, NoRoomError, VanishedError
@@ -28,7 +28,8 @@ from hec_worker.slots import Slots
 
 log = logging.getLogger("hec.worker")
 
-_CACHE_SHARE = 0.25  # of --memory; running tasks get the rest
+_PROCESS_MEMORY = 200 * MIB  # Python, numba and the compiled kernels
+_LEAST_WORKING_MEMORY = 300 * MIB
 _MAX_ATTEMPTS = 4096
 
 
@@ -53,8 +54,7 @@ class Worker:
     ) -> None:
         """`folder` is for this worker alone, and `name` must be unique in the cluster."""
         self.name = name or f"{socket.gethostname()[:60]}:{os.getpid()}"
-        cached = int(memory * _CACHE_SHARE) if memory else _machine_memory() // 2
-        task_memory = memory - cached if memory else None
+        cached, task_memory = _divide(memory) if memory else (_machine_memory() // 2, None)
         self._link = Link(server, key, m.Join(self.name, threads, task_memory), self)
         self._disk = DiskCache(folder, cache_size, keep_mapped=memory is None)
         self._cache = Cache(cached)
@@ -190,6 +190,12 @@ class Worker:
             return "task", f"{type(problem).__name__}: {problem}"
         log.error("%s", cause)
         return "worker", cause
+
+
+def _divide(memory: int) -> tuple[int, int]:
+    """The parts for cached state and for running tasks. A small limit covers only those."""
+    working = max(memory - _PROCESS_MEMORY, min(memory, _LEAST_WORKING_MEMORY))
+    return working // 4, working - working // 4
 
 
 def _machine_memory() -> int:

@@ -150,8 +150,10 @@ class Jobs:
             return m.Update(id_, "starting", "", 0, 0)
         return m.Update(id_, job.round.phase, job.round.step, job.done, len(job.round.tasks))
 
-    def report_progress(self, has_workers: bool) -> None:
+    def tick(self, has_workers: bool) -> None:
+        """Have the latest replies journalled, and tell watchers of any progress."""
         for job in self.running.values():
+            job.planner.hand_over()
             if (update := self.progress(job, has_workers)) != job.last_update:
                 job.last_update = update
                 for client in job.watchers:

@@ -1,7 +1,7 @@
 """An append-only file of a job's steps and replies, from which a restarted server resumes it.
 
-An entry is `| length of note | length of body | CRC-32 of both | note | body |`. Entries reach the
-operating system at once but are not synced: a power cut may lose the tail, which is then redone.
+An entry is `| length of note | length of body | CRC-32 of both | note | body |`. Entries are
+flushed but not synced: a power cut may lose the tail, which is then redone.
 """
 
 import struct
@@ -44,6 +44,8 @@ class Journal:
         checksum = zlib.crc32(body, zlib.crc32(packed))
         self._stream.write(_HEAD.pack(len(packed), len(body), checksum) + packed)
         self._stream.write(body)
+
+    def flush(self) -> None:
         self._stream.flush()
 
     def close(self) -> None:

@@ -43,6 +43,7 @@ class Saved:
 
 
 Step = PackedRound | Saved | str  # text is the cause of a failure
+_Kept = tuple[int, str, Buffer]  # a task, its worker and its reply
 
 
 def disk_trouble(problem: OSError) -> str:
@@ -53,13 +54,14 @@ def disk_trouble(problem: OSError) -> str:
 
 
 class Planner:
-    """`advance`, `keep` and `stop` return at once. Each `advance` leads to one call of `report`."""
+    """Its public methods return at once. Each `advance` leads to one call of `report`."""
 
     def __init__(
         self, submission: Submission, journal: Path, outcome: Path, report: Callable[[Step], None]
     ) -> None:
         self._submission, self._outcome, self._report = submission, outcome, report
         self._orders: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._kept: list[_Kept] = []
         self._stopped = self._replayed = False
         self._context = Context(submission.layout)
         self._round: Round | None = None
@@ -71,10 +73,17 @@ class Planner:
         threading.Thread(target=self._work, args=[journal], name="hec-plan", daemon=True).start()
 
     def advance(self, slots: int, memory: int | None) -> None:
+        self.hand_over()
         self._orders.put(lambda: self._advance(slots, memory))
 
     def keep(self, task: int, worker: str, reply: Buffer) -> None:
-        self._orders.put(lambda: self._keep(task, worker, reply))
+        """The reply waits for `hand_over`: waking a thread costs more than a tiny task."""
+        self._kept.append((task, worker, reply))
+
+    def hand_over(self) -> None:
+        if kept := self._kept:
+            self._kept = []
+            self._orders.put(lambda: self._record(kept))
 
     def stop(self) -> None:
         self._stopped = True
@@ -133,10 +142,13 @@ class Planner:
     def _note_step(self) -> None:
         self._journal.append(self._step_note())
 
-    def _keep(self, task: int, worker: str, reply: Buffer) -> None:
+    def _record(self, kept: list[_Kept]) -> None:
         started, self._clock = self._clock, time.perf_counter()
-        self._take(task, worker, self._clock - started, reply)
-        self._journal.append(["reply", task, worker, self._clock - started], reply)
+        seconds = (self._clock - started) / len(kept)
+        for task, worker, reply in kept:
+            self._take(task, worker, seconds, reply)
+            self._journal.append(["reply", task, worker, seconds], reply)
+        self._journal.flush()
 
     def _take(self, index: int, worker: str, seconds: float, reply: Buffer) -> None:
         assert self._round

@@ -158,7 +158,7 @@ class Server:
         for job in self._transfers.stalled(now, _UPLOAD_TIMEOUTS * self._timeout):
             cause = "the server lacks some of the job's data, and its client is gone. Run it again."
             self._jobs.end(job, "failed", cause)
-        self._jobs.report_progress(bool(self._workers))
+        self._jobs.tick(bool(self._workers))
 
     # Requests
 

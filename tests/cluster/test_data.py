@@ -201,7 +201,7 @@ def test_data_that_never_matches_its_hash_fails_the_job(lab, monkeypatch):
     ("owner", "name", "remedy"),
     [
         (chunk_store, "write_private", "--state-dir"),
-        (journal.Journal, "append", "--state-dir"),
+        (journal.Journal, "flush", "--state-dir"),
         (disk_cache, "open_private", "--cache-dir"),
     ],
 )
