@@ -81,8 +81,11 @@ def _users(name: str) -> str:
     by_default: dict[Any, list[str]] = {}
     for algorithm in CLASSIFIERS:
         if name in (defaults := _defaults(algorithm)):
-            by_default.setdefault(defaults[name], []).append(algorithm)
+            default = defaults[name]
+            by_default.setdefault(
+                round(default, 4) if type(default) is float else default, []
+            ).append(algorithm)
     return "; ".join(
-        ", ".join(names) + (f": {default:g}" if default else "")
+        ", ".join(names) + (f": {default}" if default else "")
         for default, names in by_default.items()
     )

@@ -1,7 +1,7 @@
 """Apriori's plan, with the searches that spare users from guessing a support."""
 
+import decimal
 import difflib
-import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -119,13 +119,18 @@ def _advice(context: Context, census: Census, settings: AprioriSettings, count: 
     _, found = yield from _descend(context, census, lenient, count, lambda some, _: len(some) > 0)
     if not len(found):
         return f"{asked}, and lower thresholds gave none either."
-    options = [f"--min-count {found.counts[0]}"] if found.counts[0] < count else []
-    confidence = found.measure("confidence")[0]
-    if confidence < settings.min_confidence:
-        scale = 10 ** (1 - math.floor(math.log10(confidence)))  # two digits, rounded down
-        shown = int(found.counts[0]) * scale // int(found.antecedent_counts[0]) / scale
-        options.append(f"--min-confidence {shown:g}")
+    both, options = int(found.counts[0]), []
+    if both < count and settings.min_support is not None:
+        options.append(f"--min-support {_rounded_down(both, found.baskets)}")
+    elif both < count:
+        options.append(f"--min-count {both}")
+    if found.measure("confidence")[0] < settings.min_confidence:
+        options.append(f"--min-confidence {_rounded_down(both, int(found.antecedent_counts[0]))}")
     return f"{asked}. There is one with {' '.join(options)}."
+
+
+def _rounded_down(part: int, whole: int) -> str:
+    return f"{decimal.Context(prec=2, rounding=decimal.ROUND_DOWN).divide(part, whole):f}"
 
 
 APRIORI = Algorithm("apriori", AprioriSettings, plan, Patterns, (CountItems, CountPairs, CountSets))

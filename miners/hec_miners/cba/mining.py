@@ -90,7 +90,7 @@ def mine_class_rules(
 
 def _distinct(sets: Int32s) -> Int32s:
     sets = sets[np.lexsort(sets.T[::-1])]
-    return sets[np.append(True, (sets[1:] != sets[:-1]).any(axis=1))]
+    return sets.compress(np.append(True, (sets[1:] != sets[:-1]).any(axis=1)), axis=0)
 
 
 def _longer(levels: list[Level], items: Items, room: int) -> list[Level] | None:

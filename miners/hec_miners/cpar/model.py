@@ -53,7 +53,7 @@ class RuleVote(RuleModel):
     def explain(self, matrix: Floats) -> tuple[Ints, list[str]]:
         winners, positions = self.predict(matrix), np.empty(len(matrix), np.int64)
         none, reasons = len(self.rules), dict[tuple[int, ...], int]()
-        for chunk, matched_by_rule in matches(self.rules[self.exceptions :], matrix):
+        for chunk, matched_by_rule in self._matches(matrix):
             won = winners[chunk]
             voters = np.full((len(won), min(self.best_k, none + 1)), none)
             for position, rows, earlier in self._ballots(matched_by_rule, len(won)):
@@ -77,6 +77,10 @@ class RuleVote(RuleModel):
         rows = np.flatnonzero(first < self.exceptions)
         return rows, first[rows]
 
+    def _matches(self, matrix: Floats) -> Iterator[tuple[slice, Iterator[Bools]]]:
+        numbers = 5 * len(self.class_counts) + min(self.best_k, len(self.rules))
+        return matches(self.rules[self.exceptions :], matrix, row_bytes=8 * numbers)
+
     def _ballots(self, by_rule: Iterator[Bools], size: int) -> Iterator[tuple[int, Ints, Ints]]:
         """Each voter's position, the rows it votes on, and their earlier votes for its class."""
         votes = np.zeros((len(self.class_counts), size), np.int64)
@@ -92,7 +96,7 @@ class RuleVote(RuleModel):
         labels = np.array([rule.label for rule in self.rules], np.int64)
         preferred = np.argsort(np.negative(self.class_counts), kind="stable")
         counts = np.reshape([rule.class_counts for rule in self.rules], (-1, len(preferred)))
-        for chunk, matched_by_rule in matches(self.rules[self.exceptions :], matrix):
+        for chunk, matched_by_rule in self._matches(matrix):
             sums, votes = np.zeros((2, len(preferred), len(matrix[chunk])))
             for position, rows, earlier in self._ballots(matched_by_rule, sums.shape[1]):
                 sums[labels[position]][rows] += accuracies[position]

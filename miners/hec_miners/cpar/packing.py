@@ -1,6 +1,7 @@
-"""Rows with several attributes packed into each byte, so that weighing one takes fewer additions.
+"""A block's rows, packed so that weighing them takes fewer additions.
 
-Two attributes with 2 and 3 codes make one with 6. Weights are added up by that *joint* code, and
+Equal rows always weigh the same, so where there are many they are merged. And attributes share
+bytes: two with 2 and 3 codes make one with 6. Weights are added up by that *joint* code, and
 each joint sum is then credited to its items:
 
     joint code   0  1  2  3  4  5
@@ -8,23 +9,53 @@ each joint sum is then credited to its items:
     second item  2  3  4  2  3  4
 """
 
-from typing import NamedTuple
+import math
+from dataclasses import dataclass
 
 import numpy as np
 
-from hec_miners.arrays import Array, UInt64s
-from hec_miners.rules.block import ItemBlock
+from hec_miners.arrays import Array, UInt32s, UInt64s
+from hec_miners.rules.block import ItemBlock, arrange
 
 _JOINT_CODES = 256
+_FEW_COMBINATIONS = 1 << 24  # of codes; with more, equal rows are too rare to look for
 
 
-class PackedRows(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class PackedRows:
+    rows: ItemBlock
+    copies: UInt32s  # how many rows each stands for
     codes: Array  # a row per row, a column per group of attributes
-    offsets: UInt64s  # of each group's joint sums, then one past the last
+    offsets: UInt64s  # of each group's joint sums
     credits: UInt64s  # pairs of a joint sum and one of its items
+
+    @property
+    def nbytes(self) -> int:
+        return self.copies.nbytes + self.codes.nbytes + self.credits.nbytes
 
 
 def pack(rows: ItemBlock) -> PackedRows:
+    copies = np.ones(rows.codes.shape[1], np.uint32)
+    if math.prod(rows.items.spans.tolist()) <= _FEW_COMBINATIONS:
+        rows, copies = _merged(rows)
+    return PackedRows(rows, copies, *_joint_codes(rows))
+
+
+def _merged(rows: ItemBlock) -> tuple[ItemBlock, UInt32s]:
+    real, sizes = rows.real_rows(), rows.item_counts[:, -1]
+    shape = (len(sizes), *rows.items.spans.tolist())
+    keys = np.arange(len(sizes)).repeat(sizes)
+    for codes, span in zip(rows.codes, shape[1:], strict=True):
+        keys = keys * span + codes.take(real)
+    distinct, counts = np.unique(keys, return_counts=True)
+    labels, *columns = np.unravel_index(distinct, shape)
+    merged = arrange(rows.items, np.array(columns, rows.codes.dtype), labels)
+    copies = np.zeros(merged.codes.shape[1], np.uint32)
+    copies[merged.real_rows()] = counts
+    return merged, copies
+
+
+def _joint_codes(rows: ItemBlock) -> tuple[Array, UInt64s, UInt64s]:
     spans = rows.items.spans.tolist()
     groups: list[list[int]] = []
     sizes: list[int] = []
@@ -44,8 +75,8 @@ def pack(rows: ItemBlock) -> PackedRows:
             joint += rows.codes[j] * place
             items = rows.items.offsets[j] + every // place % spans[j]
             credits.append(np.column_stack([offset + every, items]))
-    return PackedRows(
+    return (
         np.ascontiguousarray(codes.T),
-        offsets.astype(np.uint64),
+        offsets[:-1].astype(np.uint64),
         np.vstack(credits).astype(np.uint64),
     )

@@ -48,12 +48,11 @@ def _coverage_pass(context: Context, items: Items, rules: ClassRules) -> Plan[tu
 def _outvoted(
     context: Context, items: Items, own: ClassRules, kept: Bools, uncovered: Ints
 ) -> Plan[Bools]:
-    """Which rules of a rare class are clearly right where only other classes' rules rank higher.
+    """Which rules of a rare class are clearly right, also where other classes' rules rank higher.
 
     A broad rule hardly loses accuracy by taking in a pocket of a rare class, so it would outvote
     the rule for that pocket on the very rows where that one is right.
     """
     contested = (yield from count_uncovered(context, items, own.bodies, kept))[:-1] - uncovered
-    rows = contested.sum(axis=1)
-    lead: Ints = 2 * contested[:, own.labels[0]] - rows
-    return lead > _SIGNIFICANT * np.sqrt(rows)
+    leads = 2 * contested[:, own.labels[0]] > contested.sum(axis=1)
+    return np.asarray(leads & (2 * own.correct - own.matched > _SIGNIFICANT * np.sqrt(own.matched)))

@@ -8,35 +8,37 @@ from typing import ClassVar
 
 import numpy as np
 
-from hec_miners.arrays import Bools, Int32s, Ints, UInt32s
-from hec_miners.cpar.packing import pack
+from hec_miners.arrays import Array, Bools, Int32s, Ints
+from hec_miners.cpar.packing import PackedRows, pack
 from hec_miners.dataset import Data
 from hec_miners.rules.block import ItemBlock, ItemTask
-from hec_miners.rules.items import NO_ITEM, padded
+from hec_miners.rules.items import padded, stacked
 
 FULL_WEIGHT = 1 << 31
 
 
-@dataclass(eq=False)
 class _Weights:
-    """A block's weights after some emitted rules."""
+    """A block's weights after some emitted rules. `arrays` are the kernels' last arguments."""
 
-    bodies: Int32s
-    labels: Ints
-    by_row: UInt32s
-    by_item: Ints  # a row per class
-
-    @property
-    def nbytes(self) -> int:
-        return self.bodies.nbytes + self.by_row.nbytes + self.by_item.nbytes
+    def __init__(self, rows: ItemBlock, packed: PackedRows) -> None:
+        self.rows = packed.rows
+        self.bodies, self.labels = padded([]), np.empty(0, np.int64)
+        joint = np.zeros(packed.credits[-1, 0] + 1, np.int64)
+        by_row = np.full(len(packed.codes), FULL_WEIGHT, np.uint32)
+        by_item = rows.item_counts[:, :-1] * FULL_WEIGHT
+        fixed = packed.rows.bounds, packed.copies, packed.codes, packed.offsets, packed.credits
+        self.arrays: tuple[Array, ...] = (*fixed, joint, by_row, by_item)
+        self.nbytes = sum(array.nbytes for array in self.arrays)
 
     def lead_to(self, bodies: Int32s, labels: Ints) -> bool:
         """Whether these rules start with the ones applied here."""
-        done, width = self.bodies.shape
-        return self.bodies is bodies or (
-            np.array_equal(self.labels, labels[:done])
-            and np.array_equal(self.bodies, bodies[:done, :width])
-            and bool((bodies[:done, width:] == NO_ITEM).all())
+        done = self.bodies
+        if done.shape[1] < bodies.shape[1]:
+            done = stacked([done, bodies[:0]])
+        return done is bodies or (
+            done.shape[1] == bodies.shape[1]
+            and done.tobytes() == bodies[: len(done)].tobytes()
+            and self.labels.tobytes() == labels[: len(done)].tobytes()
         )
 
 
@@ -58,26 +60,19 @@ class Weigh(ItemTask[Ints]):
     def run(self, data: Data) -> Ints:
         from hec_miners.cpar.kernels import decay, weigh
 
-        rows = self.rows(data)
-        packed = data.cache.get(("packed", self.block, self.cuts), lambda: pack(rows))
         key = ("weights", self.block, self.share, self.cuts, self.decay)
         weights = data.cache.take(key)
         if weights is None or not weights.lead_to(self.emitted, self.emitted_labels):
-            weights = _full_weights(rows)
-        state = rows.bounds, packed, weights.by_row, weights.by_item
-        for some, bits in rows.batches(self.emitted, start=len(weights.labels)):
-            decay(bits, self.emitted_labels[some], self.decay, *state)
+            rows = self.rows(data)
+            packed = data.cache.get(("packed", self.block, self.cuts), lambda: pack(rows))
+            weights = _Weights(rows, packed)
+        for some, bits in weights.rows.batches(self.emitted, start=len(weights.labels)):
+            decay(bits, self.emitted_labels[some], self.decay, *weights.arrays)
         weights.bodies, weights.labels = self.emitted, self.emitted_labels
 
-        sums = np.zeros((len(self.labels), len(rows.items)), np.int64)
-        for some, bits in rows.batches(self.bodies):
+        sums = np.zeros((len(self.labels), len(weights.rows.items)), np.int64)
+        for some, bits in weights.rows.batches(self.bodies):
             asked = self.bodies[some], self.labels[some], self.negatives[some]
-            weigh(bits, *asked, *state, sums[some])
+            weigh(bits, *asked, sums[some], *weights.arrays)
         data.cache.put(key, weights)
         return sums
-
-
-def _full_weights(rows: ItemBlock) -> _Weights:
-    by_row = np.full(rows.codes.shape[1], FULL_WEIGHT, np.uint32)
-    by_item = rows.item_counts[:, :-1] * FULL_WEIGHT
-    return _Weights(padded([]), np.empty(0, np.int64), by_row, by_item)

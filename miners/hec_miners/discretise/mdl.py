@@ -48,7 +48,7 @@ class CutSearch:
         return Ranges(self.attribute, _values(firsts[inside]), _values(lasts[inside]))
 
     def learn(self, finer: Bins) -> None:
-        finer = finer.take(finer.counts.any(axis=1))
+        finer = finer.take(np.flatnonzero(finer.counts.any(axis=1)))
         pending = [_refined(bins, coarse, finer) for bins, coarse in reversed(self._open)]
         self._open = []
         while pending:

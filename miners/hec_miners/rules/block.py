@@ -38,6 +38,9 @@ class ItemBlock:
     def nbytes(self) -> int:
         return self.codes.nbytes + self.planes.nbytes + self.digits.nbytes + self.item_counts.nbytes
 
+    def real_rows(self) -> Ints:
+        return np.flatnonzero(np.unpackbits(self.planes[0].view(np.uint8), bitorder="little"))
+
     def matches(self, bodies: Int32s) -> UInt64s:
         """A bit set for each rule."""
         from hec_miners.rules.kernels import match
@@ -78,18 +81,22 @@ class ItemTask(BlockTask[R_co]):
 
     def rows(self, data: Data) -> ItemBlock:
         key = ("items", self.block, self.cuts)
-        return data.cache.get(key, lambda: _build(data, self.block, self.cuts))
+        return data.cache.get(key, lambda: _read(data, self.block, self.cuts))
 
 
-def _build(data: Data, block: int, cuts: Cuts) -> ItemBlock:
-    items, classes = Items(data.layout.schema, cuts), len(data.layout.schema.classes)
-    labels = data.part(LABELS, block)
-    sizes = np.bincount(labels, minlength=classes)[:classes]
-    bounds = np.append(0, (-(-sizes // 64)).cumsum())
+def _read(data: Data, block: int, cuts: Cuts) -> ItemBlock:
+    items, labels = Items(data.layout.schema, cuts), data.part(LABELS, block)
     codes = np.empty((len(items.attributes), len(labels)), code_type(max([1, *items.values])))
     for position, attribute in enumerate(items.attributes):
         codes[position] = items.encode(attribute, read_column(data, attribute, block))
+    return arrange(items, codes, labels)
 
+
+def arrange(items: Items, codes: Array, labels: Array) -> ItemBlock:
+    """Sort and pad rows. Those of one class keep their order."""
+    classes = len(items.schema.classes)
+    sizes = np.bincount(labels, minlength=classes)[:classes]
+    bounds = np.append(0, (-(-sizes // 64)).cumsum())
     order = labels.argsort(kind="stable")[: sizes.sum()]
     places = np.arange(len(order)) + (64 * bounds[:-1] - sizes.cumsum() + sizes).repeat(sizes)
     real = np.zeros(64 * bounds[-1], np.bool_)

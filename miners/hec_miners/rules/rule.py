@@ -80,12 +80,19 @@ class Rule:
         return f"if {tests} then {schema.classes[self.label]}"
 
 
-def matches(rules: Sequence[Rule], matrix: Floats) -> Iterator[tuple[slice, Iterator[Bools]]]:
-    """Chunks of rows, each with the rows in it that every rule in turn matches."""
+def matches(
+    rules: Sequence[Rule], matrix: Floats, row_bytes: int = 1
+) -> Iterator[tuple[slice, Iterator[Bools]]]:
+    """Chunks of rows, each with the rows in it that every rule in turn matches.
+
+    `row_bytes` is the memory that the caller takes for each row of a chunk.
+    """
     numbers: dict[Condition, int] = {}
     numbered = [[numbers.setdefault(c, len(numbers)) for c in rule.conditions] for rule in rules]
     attributes = {condition.attribute for condition in numbers}
-    size = max(1, min(_CHUNK_ROWS, _CHUNK_BYTES // (len(numbers) + 8 * len(attributes) + 1)))
+    size = max(
+        1, min(_CHUNK_ROWS, _CHUNK_BYTES // (len(numbers) + 8 * len(attributes) + row_bytes))
+    )
     for start in range(0, len(matrix), size):
         chunk = slice(start, start + size)
         columns = {j: np.ascontiguousarray(matrix[chunk, j]) for j in attributes}

@@ -1,0 +1,133 @@
+"""CBA, CPAR and Apriori beside their peers, on one thread, in CPU seconds.
+
+    python scripts/benchmarks/rules.py [classifiers] [itemsets] [accuracy] [--data FOLDER]
+
+The peers install with `pip install pyfim pandas` and `pip install --no-deps pyarc`. FOLDER holds
+baskets/ with its expected.csv, and tables/; without it only the classifiers are timed.
+"""
+
+import csv
+import lzma
+import statistics
+import time
+from functools import partial
+from pathlib import Path
+
+import click
+import numpy as np
+from measuring import best_seconds, print_table
+
+from hec.mining import frequent_itemsets
+from hec.readers import read_table
+from hec_miners.cba.plan import CBA, CBASettings
+from hec_miners.cpar.plan import CPAR, CPARSettings
+from hec_miners.schema import Attribute, Schema
+from hec_miners.table import Column, Table
+from hec_miners.threads import Threads
+
+
+def noisy_table(rows: int, seed: int) -> Table:
+    """Sixteen columns of four values. A tenth of the labels are flipped."""
+    u = np.random.default_rng(seed).random((rows, 18)).T
+    c = np.ascontiguousarray(4 * u[:16], np.uint8)
+    true = (c[0] >= 2) & (c[1] <= 1) | (c[2] == 3) & (c[3] >= 1) | (c[4] + c[5] == 0) & (c[6] >= 2)
+    attributes = tuple(Attribute(f"c{j}", "nominal", tuple("0123")) for j in range(16))
+    schema = Schema(attributes, Attribute("class", "nominal", ("0", "1")))
+    return Table(schema, tuple(map(Column, c)), (true ^ (u[16] < 0.1)).astype(np.uint8))
+
+
+def fit(algorithm, settings, table: Table):
+    return Threads(1).run(algorithm, settings, table.dataset()).result
+
+
+def time_pyarc(table: Table) -> tuple[float, int]:
+    import pandas as pd
+    import pyarc
+
+    frame = pd.DataFrame({f"c{j}": column.cells for j, column in enumerate(table.columns)})
+    frame = frame.assign(label=table.labels).astype(str)
+    rows = pyarc.TransactionDB.from_DataFrame(frame, unique_transactions=True)
+    peer = pyarc.CBA(support=0.01, confidence=0.5, maxlen=4, algorithm="m1")
+    return best_seconds({"": lambda: peer.fit(rows)}, 1, time.process_time)[""], len(peer.clf.rules)
+
+
+def classifiers(_data: Path) -> None:
+    fresh, lines = noisy_table(100_000, 8), []
+    learners = {"CBA": (CBA, CBASettings(max_length=3)), "CPAR": (CPAR, CPARSettings())}
+    for rows in 100_000, 1_000_000:
+        table = noisy_table(rows, 7)
+        fits = {name: partial(fit, *learner, table) for name, learner in learners.items()}
+        models = {name: run() for name, run in fits.items()}
+        seconds = best_seconds(fits, 5, time.process_time)
+        for name, model in models.items():
+            right = 100 * float((model.predict(fresh.matrix()) == fresh.labels).mean())
+            ratio = seconds[name] / seconds["CBA"]
+            lines.append([name, rows, seconds[name], ratio, len(model.rules), right])
+        if rows == 100_000:
+            peer_seconds, rules = time_pyarc(table)
+            lines.append(["pyarc", rows, peer_seconds, peer_seconds / seconds["CBA"], rules, None])
+    header = ["Learner", "Rows", "Seconds", "Times CBA's", "Rules", "% right on fresh rows"]
+    print_table("Training on a noisy table", header, lines)
+
+
+def itemsets(data: Path) -> None:
+    import fim
+
+    lines = []
+    for case in csv.DictReader((data / "baskets/expected.csv").read_text().splitlines()):
+        path, count = data / "baskets" / case["file"], int(case["min_count"])
+        with (lzma.open if path.suffix == ".xz" else open)(path, "rt") as stream:
+            baskets = [line.strip().split("," if ".csv" in path.name else None) for line in stream]
+        miners = {
+            f.__name__: partial(f, baskets, supp=-count)
+            for f in (fim.apriori, fim.eclat, fim.fpgrowth)
+        }
+        miners["hec"] = partial(frequent_itemsets, baskets, min_count=count, n_jobs=1)
+        found = len(miners["hec"]())
+        seconds = best_seconds(miners, 5, time.process_time)
+        ours, theirs = 1000 * seconds.pop("hec"), 1000 * min(seconds.values())
+        lines.append([path.name.split(".")[0], count, found, ours, theirs, theirs / ours])
+    mean = ["geometric mean", *[None] * 4, statistics.geometric_mean(line[-1] for line in lines)]
+    header = ["Baskets", "Count", "Itemsets", "hec, ms", "pyfim's fastest, ms", "Speed-up"]
+    print_table("Itemsets from lists of strings", header, [*lines, mean])
+
+
+def cross_validate(algorithm, table: Table) -> tuple[float, float]:
+    """Accuracy and mean rules. Row i of each class goes to fold i mod 10."""
+    folds, matrix = np.empty(table.rows, int), table.matrix()
+    for label in np.unique(table.labels):
+        folds[table.labels == label] = np.arange(np.sum(table.labels == label)) % 10
+    right = rules = 0
+    for fold in range(10):
+        held_out = folds == fold
+        model = fit(algorithm, algorithm.settings(), table.without(held_out))
+        right += int((model.predict(matrix[held_out]) == table.labels[held_out]).sum())
+        rules += len(model.rules)
+    return 100 * right / table.rows, rules / 10
+
+
+def accuracy(data: Path) -> None:
+    lines = []
+    for path in sorted((data / "tables").glob("*.csv")):
+        table = read_table(path).table
+        lines.append([path.stem, *cross_validate(CBA, table), *cross_validate(CPAR, table)])
+    mean = ["mean", *np.mean([line[1:] for line in lines], axis=0).tolist()]
+    header = ["Table", "CBA, % right", "CBA rules", "CPAR, % right", "CPAR rules"]
+    print_table("Tenfold cross-validation with default settings", header, [*lines, mean])
+
+
+PARTS = {part.__name__: part for part in (classifiers, itemsets, accuracy)}
+
+
+@click.command(help=__doc__)
+@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
+@click.option("--data", type=click.Path(exists=True, file_okay=False, path_type=Path))
+def main(parts: tuple[str, ...], data: Path | None) -> None:
+    if data is None and set(parts) - {"classifiers"}:
+        raise click.UsageError("itemsets and accuracy need --data.")
+    for part in parts or (PARTS if data else ["classifiers"]):
+        PARTS[part](data)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,200 @@
+import csv
+import re
+
+import numpy as np
+import pytest
+
+from hec.mining import association_rules, frequent_itemsets
+from hec_miners.apriori import itemsets as search
+from hec_miners.apriori.baskets import basket_dataset
+from hec_miners.apriori.plan import APRIORI
+from hec_miners.counting import blocks
+from hec_miners.errors import HecError
+from hec_miners.records import to_plain
+from hec_miners.threads import Threads
+from tests.rules import plain
+from tests.rules.support import run_strictly, uneven_blocks
+
+
+def random_baskets(seed, count=150):
+    """With repeats and empty baskets, and with over 64 items for some seeds."""
+    rng = np.random.default_rng(seed)
+    odds = 1 / np.arange(1, [9, 20, 150][seed % 3])
+    pool = [rng.choice(len(odds), rng.integers(7), p=odds / odds.sum()) for _ in range(count // 2)]
+    return [[*pool[rng.integers(len(pool))].tolist(), *[0] * (seed % 2)] for _ in range(count)]
+
+
+def as_itemsets(table):
+    found = {tuple(row["items"]): row["count"] for row in table.to_pylist()}
+    assert len(found) == len(table)
+    return found
+
+
+def as_rules(table):
+    found = {(tuple(r["antecedent"]), tuple(r["consequent"])): r for r in table.to_pylist()}
+    assert len(found) == len(table)
+    return found
+
+
+@pytest.fixture(params=["bit sets", "sparse"])
+def form(request, monkeypatch):
+    monkeypatch.setattr(search, "_DENSE", 0 if request.param == "bit sets" else 2)
+    monkeypatch.setattr(search, "_CANDIDATES", 50)
+    monkeypatch.setattr(search, "_PAIRS", 40)
+
+
+def test_reference_counts(shared):
+    with (shared / "data/baskets/expected.csv").open() as stream:
+        cases = list(csv.DictReader(stream))
+    assert len(cases) == 10
+    for case in cases:
+        path, count = shared / "data/baskets" / case["file"], int(case["min_count"])
+        found = frequent_itemsets(path, min_count=count)
+        assert len(found) == int(case["itemsets"])
+        assert sum(found["count"].to_pylist()) == int(case["count_sum"])
+        assert found["support"][0].as_py() == found["count"][0].as_py() / int(case["baskets"])
+        rules = association_rules(
+            path, min_count=count, min_confidence=float(case["min_confidence"])
+        )
+        assert len(rules) == int(case["rules"])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_itemsets_are_those_of_brute_force(seed, form):
+    baskets, count = random_baskets(seed), 1 + seed % 4
+    frequent = plain.itemsets(baskets, count)
+    assert as_itemsets(frequent_itemsets(baskets, min_count=count)) == frequent
+    above = {items: [] for items in frequent}
+    for items, n in frequent.items():
+        for subset in set(plain.subsets(items)) - {items}:
+            above[subset].append(n)
+    closed = {items: n for items, n in frequent.items() if n not in above[items]}
+    maximal = {items: n for items, n in frequent.items() if not above[items]}
+    for options, expected in (
+        ({}, frequent),
+        ({"closed": True}, closed),
+        ({"maximal": True}, maximal),
+    ):
+        for length in 4, 7:
+            found = frequent_itemsets(baskets, min_count=count, max_length=length, **options)
+            assert as_itemsets(found) == {s: n for s, n in expected.items() if len(s) <= length}
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_rules_and_measures_are_those_of_brute_force(seed, form):
+    baskets, confidence, longest = random_baskets(seed), [0.5, 0.2, 0.7][seed % 3], 1 + seed // 2
+    expected, n = plain.association_rules(plain.itemsets(baskets, 3), confidence, longest), 150
+    options = {"min_support": 0.02, "min_confidence": confidence}
+    found = as_rules(association_rules(baskets, max_consequent=longest, **options))
+    assert found.keys() == expected.keys()
+    for key, (both, left, right) in expected.items():
+        conviction = (1 - right / n) / (1 - both / left) if both < left else np.inf
+        measures = [
+            both / n,
+            both / left,
+            both / left / (right / n),
+            both / n - left * right / n**2,
+        ]
+        assert list(found[key].values())[2:] == pytest.approx([both, *measures, conviction])
+    fixed = as_rules(association_rules(baskets, consequent=[0, 2], max_length=4, **options))
+    assert fixed == {k: r for k, r in found.items() if k[1] in [(0,), (2,)] and len(k[0]) < 4}
+
+
+@pytest.mark.parametrize("options", [{"itemsets": True}, {}, {"consequent": ("1",)}])
+def test_result_depends_on_no_block_slot_or_cache(options, form, monkeypatch):
+    baskets, settings = random_baskets(2), APRIORI.settings(min_count=3, **options)
+    arrays = [*map(str, range(150))], np.concatenate(baskets), np.array([*map(len, baskets)])
+    expected = Threads(1).run(APRIORI, settings, basket_dataset(*arrays)).result
+    assert len(expected)
+    monkeypatch.setattr(blocks, "_SHARE_STEPS", 1)
+    monkeypatch.setattr(blocks, "_ROUND_COUNTS", 20)
+    for slots in 1, 9:
+        dataset = basket_dataset(*arrays, uneven_blocks(len(baskets), slots))
+        found = run_strictly(lambda context: APRIORI.plan(context, settings), dataset, slots)
+        np.testing.assert_equal(to_plain(found), to_plain(expected))
+
+
+def test_support_is_an_exact_fraction():
+    assert len(frequent_itemsets([["a"]] * 7 + [["b"]] * 93, min_support=0.07)) == 2
+
+
+@pytest.mark.parametrize("by", ["support", "leverage"])
+def test_top_needs_no_support(by):
+    baskets = random_baskets(4, count=400)
+    every = association_rules(baskets, min_count=1, by=by)
+    assert association_rules(baskets, top=12, by=by)[by] == every[by][:12]
+    every = frequent_itemsets(baskets, min_count=1)
+    assert frequent_itemsets(baskets, top=30)["count"] == every["count"][:30]
+
+
+def test_top_by_lift_says_which_rules_it_ranked():
+    baskets = random_baskets(4, count=400)
+    with pytest.warns(UserWarning, match=r"at least \d+ baskets") as caught:
+        top = association_rules(baskets, top=5, by="lift")
+    count = int(re.search(r"\d+", str(caught[0].message))[0])
+    assert top == association_rules(baskets, min_count=count, by="lift")[:5]
+    assert top == association_rules(baskets, min_count=count, by="lift", top=5)
+
+
+@pytest.mark.parametrize(
+    ("mine", "options"),
+    [
+        (frequent_itemsets, {"min_support": 0.99}),
+        (association_rules, {"min_count": 10**6}),
+        (association_rules, {"min_count": 12, "min_confidence": 1}),
+        (association_rules, {"min_support": 0.9, "min_confidence": 1, "consequent": 3}),
+        (association_rules, {"min_support": 0.9, "classes": [1, 2]}),
+    ],
+)
+def test_empty_result_suggests_thresholds_that_give_one(mine, options):
+    baskets = random_baskets(0)
+    with pytest.warns(UserWarning, match="There is one with") as caught:
+        assert not len(mine(baskets, **options))
+    advice = re.findall(r"--min-(\w+) (\d+(?:\.\d+)?)", str(caught[0].message))
+    better = {f"min_{name}": (int if name == "count" else float)(value) for name, value in advice}
+    assert len(mine(baskets, **options | better))
+
+
+def test_baskets_of_one_item_have_no_rules():
+    with pytest.warns(UserWarning, match="none either"):
+        assert not len(association_rules([["a"], ["b"]]))
+
+
+def test_too_large_a_result_is_refused_with_advice():
+    baskets = [range(60)] * 2
+    with pytest.raises(HecError, match=r"more than 10,000 frequent itemsets.*--max-length 2"):
+        frequent_itemsets(baskets, max_results=10_000)
+    with pytest.raises(HecError, match="more than 3,000 rules"):
+        association_rules(baskets, max_length=2, max_results=3000)
+    with pytest.warns(UserWarning, match="too many itemsets"):
+        assert len(frequent_itemsets([*baskets, ["x"], ["x"], ["x"]], top=5, max_results=999)) == 1
+
+
+def test_items_go_under_their_closest_class():
+    baskets = [["all", "car", "wheel", "seat"]] * 6 + [["all", "desk", "pen", "seat"]] * 4
+    found = association_rules([*baskets, ["all", "bag"]], classes=["desk", "car", "all"])
+    assert list(zip(found["class"].to_pylist(), found["item"].to_pylist(), strict=True)) == [
+        ("desk", "pen"),
+        ("car", "wheel"),
+        ("car", "seat"),
+        ("all", "car"),
+        ("all", "desk"),
+        ("all", "bag"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"min_support": 5}, "fraction"),
+        ({"min_support": 0.1, "min_count": 2}, "do not go together"),
+        ({"closed": True, "maximal": True}, "do not go together"),
+        ({"by": "size"}, "can be ranked by"),
+        ({"max_length": 1}, "at least 2"),
+        ({"consequent": "mlk"}, "named like 'milk'"),
+        ({"n_jobs": 0}, "n_jobs"),
+    ],
+)
+def test_bad_options(options, message):
+    with pytest.raises(HecError, match=message):
+        association_rules([["bread", "milk"]], **options)
