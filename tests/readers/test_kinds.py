@@ -99,7 +99,7 @@ def test_infinity_is_refused():
 
 def test_spellings():
     reading = read(with_class(["Zoë", "Zoe\u0308", "red", "Red"]))
-    assert len(reading.table.schema.attributes[0].values) == 3
+    assert contents(reading)["x"][1] == ["Zoë", "Zoë", "red", "Red"]
     assert "both 'Red' and 'red'" in reading.notices[0]
 
 

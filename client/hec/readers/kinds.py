@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hec.readers.arrow import Cells, bools, floats, from_numpy, ints, matches, select
+from hec.readers.arrow import Cells, bools, floats, from_numpy, matches, select
 from hec.readers.cells import as_text, category_texts, native_kind, ordered_texts
 from hec.readers.encoders import NOUNS, OrderedEncoder, Parsed
 from hec.readers.numerals import plain_numbers
@@ -79,11 +79,19 @@ def categories(column: Field, values: Cells, options: ReadOptions) -> Attribute:
             f"Leave the column out with --ignore {argument(column.name)}.",
         )
     distinct = texts.drop_null().unique().sort()
+    names = distinct.to_pylist()
     if not bools(pc.string_is_ascii(distinct)).all():
-        # An accent may be part of its letter or follow it. Keep one spelling of each value.
-        forms = pc.utf8_normalize(distinct, "NFD")
-        distinct = select(distinct, ints(pc.index_in(forms, forms)) == np.arange(len(forms)))
-    return Attribute(column.name, "nominal", tuple(distinct.to_pylist()))
+        names = _one_spelling_each(names)
+    return Attribute(column.name, "nominal", tuple(names))
+
+
+def _one_spelling_each(names: list[str]) -> list[str]:
+    """An accent may be part of its letter or follow it. Where both occur, take the first way."""
+    spellings: dict[str, str] = {}
+    for name in names:
+        composed = unicodedata.normalize("NFC", name)
+        spellings[composed] = composed if composed in spellings else name
+    return sorted(spellings.values())
 
 
 def lookalikes(column: Field, attribute: Attribute) -> list[str]:
