@@ -10,7 +10,7 @@ import pytest
 import hec
 from hec import C45Classifier, CBAClassifier, HecError, HecWarning
 from hec.model_file import model_bytes
-from tests.support import hec as command
+from tests.evaluation.conftest import run
 
 pd = pytest.importorskip("pandas")
 pl = pytest.importorskip("polars")
@@ -21,15 +21,15 @@ def content(estimator):
     return model_bytes(estimator.model_)
 
 
-def test_same_file_and_predictions_as_the_command(kind, frame, tmp_path):
+def test_same_file_and_predictions_as_the_run(kind, frame, tmp_path):
     data, theirs, ours = (tmp_path / name for name in ("t.csv", "theirs.json", "ours.json"))
     frame.to_csv(data, index=False)
-    command("train", data, "-a", kind.algorithm, "-o", theirs)
+    run("train", data, "-a", kind.algorithm, "-o", theirs)
     X, y = frame.drop(columns="label"), frame["label"]
     model = kind().fit(X, y)
     model.save(ours)
     assert ours.read_bytes() == theirs.read_bytes()
-    printed = csv.DictReader(io.StringIO(command("predict", theirs, data).stdout))
+    printed = csv.DictReader(io.StringIO(run("predict", theirs, data).stdout))
     loaded = hec.load(theirs)
     assert type(loaded) is kind
     assert [row["prediction"] for row in printed] == list(loaded.predict(X))
@@ -147,6 +147,8 @@ def test_arrays_keep_their_positions_when_columns_are_left_out(numbers, tmp_path
         assert np.array_equal(estimator.predict(X), y)
         assert np.array_equal(estimator.predict(pd.DataFrame(X, columns=list("abcde"))), y)
         assert np.flatnonzero(estimator.feature_importances_).tolist() == [2, 4]
+        with pytest.raises(HecError, match="in other places"):
+            estimator.predict(pd.DataFrame(X, columns=["x1", "x2", "x3", "x4", "x5"]))
 
 
 def test_frames_are_matched_by_name(frame):
@@ -160,13 +162,17 @@ def test_frames_are_matched_by_name(frame):
         model.predict(frame.assign(colour="pink"))
 
 
-def test_reading_arguments(numbers):
+def test_reading_arguments(numbers, tmp_path):
     X, y = numbers[0].copy(), numbers[1]
     X[::9, 1] = np.nan
     marked = np.nan_to_num(X, nan=-999)
     plain, model = C45Classifier().fit(X, y), C45Classifier(missing=-999).fit(marked, y)
     assert content(model) == content(plain)
     assert np.array_equal(model.predict_proba(marked), plain.predict_proba(X))
+    with pytest.warns(HecWarning, match="does not hold `missing`"):
+        model.save(tmp_path / "m.json")
+    loaded = hec.load(tmp_path / "m.json").set_params(missing=-999)
+    assert np.array_equal(loaded.predict_proba(marked), plain.predict_proba(X))
     for columns in ("x3", -1, np.array([3]), [False, False, False, True]):
         schema = C45Classifier(categorical=columns).fit(X.round(), y).model_.schema
         assert [a.nominal for a in schema.attributes] == [False, False, False, True]
@@ -182,6 +188,8 @@ def test_weights_count_as_cases(numbers):
     repeated = C45Classifier().fit(X.repeat(weights, axis=0), y.repeat(weights)).model_
     assert fitted(weights).text() == repeated.text() != fitted().text()
     assert fitted(np.full(200, 1 / 200)).size() == fitted().size()
+    with pytest.warns(HecWarning, match="may stop early"):
+        fitted(np.full(200, 0.01))
     assert fitted(class_weight={2: 5}).text() == fitted(np.where(y == 2, 5, 1)).text()
 
 

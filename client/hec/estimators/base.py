@@ -24,6 +24,15 @@ from hec_miners.threads import Threads
 from hec_miners.trees.model import TreeModel
 
 _BY_ALGORITHM: dict[str, type["Classifier"]] = {}
+_READING_NOT_SAVED = (
+    "a model file does not hold `missing`, `decimal` or `date_order`. "
+    "Give them again after hec.load, with set_params."
+)
+_SMALL_WEIGHT = 0.1
+_SMALL_WEIGHTS = (
+    "a weight is a number of cases, and these are all small, so the tree may stop early. "
+    "Divide them by their mean."
+)
 _CLUSTER_LEFT_BEHIND = (
     "this estimator was pickled, which leaves its cluster behind, so it trained on this machine. "
     "Set `cluster` again, or run a search with joblib's threading backend."
@@ -86,6 +95,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Write the file that `hec train -o` would write."""
         check_is_fitted(self)
         save_model(self.model_, path)
+        if self._read_options():
+            warn([_READING_NOT_SAVED], depth=1)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         parameters = self.get_params(deep=False)
@@ -215,6 +226,8 @@ class TreeClassifier(Classifier):
         if isinstance(by_class := getattr(self, "class_weight", None), dict):
             factors = arguments.class_weights(by_class, labels, table)
             weights = factors if weights is None else weights * factors
+        if weights is not None and weights.max() < _SMALL_WEIGHT:
+            reading = replace(reading, notices=(*reading.notices, _SMALL_WEIGHTS))
         return replace(reading, table=replace(table, weights=weights))
 
 

@@ -43,8 +43,16 @@ class Features:
     def aligned(self, X: Any, estimator: str) -> Any:
         """Columns go by name where both sides have names, and otherwise by position."""
         names, columns = frame_columns(X)
-        if names and (self.named or not set(names).isdisjoint(self.names)):
+        if names and self.named:
             return X
+        if names and (shared := set(names) & set(self.names)):
+            if len(names) != len(self.names) or len(shared) == len(names):
+                return X
+            if any(a != b for a, b in zip(names, self.names, strict=True) if a in shared):
+                raise HecError(
+                    f"the model's columns are x0 to {self.names[-1]}, and X has some of those "
+                    "names in other places. Give an array, or name its columns likewise."
+                )
         if len(columns) != len(self.names):
             raise HecError(
                 f"X has {len(columns)} features, but {estimator} is expecting {len(self.names)} "

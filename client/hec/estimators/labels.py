@@ -38,10 +38,10 @@ def label_column(y: Any) -> Any:
             "fit requires y to be passed, but the target y is None. "
             "Give the labels, or the name of the column that holds them."
         )
-    if not hasattr(y, "__getitem__"):
+    if not isinstance(y, Sequence) and not hasattr(y, "take") and not hasattr(y, "shape"):
         y = np.asarray(y)
     nested = isinstance(y, list | tuple) and y and isinstance(y[0], list | tuple | np.ndarray)
-    shape = np.shape(y) if nested else getattr(y, "shape", (len(y),))
+    shape = np.shape(y) if nested else y.shape if hasattr(y, "shape") else (len(y),)
     if shape[1:] == (1,):
         message = "A column-vector y was passed when a 1d array was expected."
         warnings.warn(message, DataConversionWarning, stacklevel=4)
