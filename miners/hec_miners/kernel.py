@@ -14,7 +14,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # Without numba's runtime, passing or slicing an array counts no references, which threads would
 # contend for, and compiling is quicker. Such code cannot allocate: callers lend it workspace.
-_LEAN = {**_OPTIONS, "_nrt": False}
+_LEAN = {**_OPTIONS, "_nrt": False, "no_rewrites": True}
 
 _subkernels: set[Callable[..., Any]] = set()
 

@@ -15,6 +15,8 @@ from hec_miners.errors import HecError
 
 T = TypeVar("T")
 
+_ITEM_TYPES: dict[str, set[type]] = {"b": {bool}, "f": {int, float}}
+
 
 class RecordError(HecError):
     """A plain value does not have the form of the record that it should be."""
@@ -83,12 +85,11 @@ def _build_either(kinds: tuple[Any, ...], plain: object, place: str) -> Any:
 def _build_array(dtype: Any, plain: object, place: str) -> Any:
     if isinstance(plain, np.ndarray) and (dtype is None or plain.dtype == dtype):
         # Kernels are compiled for writable, aligned arrays; a network buffer may be neither.
-        return np.require(plain, requirements="CAW")
+        return np.require(plain, requirements=["C", "A", "W"])
     if isinstance(plain, list) and dtype is not None:
         try:
             given = np.array(plain, dtype=object)
-            allowed = {"b": {bool}, "f": {int, float}}.get(np.dtype(dtype).kind, {int})
-            if set(map(type, given.ravel())) <= allowed:
+            if set(map(type, given.ravel())) <= _ITEM_TYPES.get(np.dtype(dtype).kind, {int}):
                 return given.astype(dtype)
         except (ValueError, OverflowError):
             pass

@@ -48,6 +48,7 @@ class Schema:
     attributes: tuple[Attribute, ...]
     target: Attribute
     set_aside: tuple[SetAside, ...] = ()
+    missing: tuple[str, ...] = ()  # the user's own marks for a missing value, such as -999
 
     @property
     def classes(self) -> tuple[str, ...]:

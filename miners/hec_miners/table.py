@@ -11,6 +11,7 @@ from hec_miners.schema import Attribute, Schema
 LABELS = "labels"
 WEIGHTS = "weights"
 MAX_LEVELS = 65_535
+MAX_CLASSES = 10_000
 
 
 @dataclass(frozen=True)

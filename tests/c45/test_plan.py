@@ -124,8 +124,8 @@ def test_refusals():
     table = random_table(0)
     with pytest.raises(HecError, match="no row has a class"):
         fit(table.without(np.ones(table.rows, bool)))
-    with pytest.raises(HecError, match="at most 4,096"):
-        fit(numeric_table([range(5000)], range(5000)))
+    with pytest.raises(HecError, match="at most 10,000"):
+        fit(numeric_table([range(10_001)], range(10_001)))
     short = replace(table, columns=(Column(table.columns[0].cells[:5]), *table.columns[1:]))
     with pytest.raises(HecError, match="malformed"):
         fit(short)

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import hec
 from hec.model_file import load_model
 from hec.readers import MatrixReader
 from tests.readers.helpers import INPUTS, csv_rows, predictions, run, write
@@ -98,6 +99,13 @@ def test_a_word_in_a_numeric_column(model):
     content = "speed\n3\nfast\n"
     assert "row 2, column 'speed': 'fast'" in predict(content, fails=True).stderr
     assert csv_rows(predict(content, "--missing", "fast", "--proba"))[1]["p_yes"] == "0.5"
+
+
+def test_a_model_remembers_the_marks_for_missing():
+    table = "x,y\n" + "1,low\n" * 3 + "9,high\n" * 6 + "-999,high\n"
+    run("train", write(table), "--missing", "-999", "-o", "model.json")
+    assert [row[0] for row in csv_rows(predict("x\n-999\n-998\n").stdout)[1:]] == ["high", "low"]
+    assert hec.load("model.json").predict(np.array([[-999.0], [-998]])).tolist() == ["high", "low"]
 
 
 def test_categories_are_read_with_the_models_types():

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from hec.readers import columns
-from hec.readers.options import MAX_CLASSES
+from hec_miners.table import MAX_CLASSES
 from tests.readers.helpers import contents, read, refusal, with_class
 
 MEASURES = [str(i + 0.25) for i in range(200)]

@@ -48,8 +48,6 @@ def command(
             outcome = train(reading, algorithm, settings, executor, console.report)
         console.outcome(outcome)
         if output is not None:
-            if options.missing or options.decimal:
-                console.notices(["give `hec predict` the same --missing and --decimal."])
             save_model(outcome.result, output)
         with console.phase("summarising"):
             text = summary(outcome.result, reading, output)

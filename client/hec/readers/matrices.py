@@ -39,7 +39,9 @@ class MatrixReader:
         self, model: Model, options: ReadOptions | None = None, target: str | None = None
     ) -> None:
         """With a `target`, the true labels are read too, from the column of that name."""
-        self._model, self._options, self._target = model, options or ReadOptions(), target
+        options = options or ReadOptions()
+        self._options = replace(options, missing=(*model.schema.missing, *options.missing))
+        self._model, self._target = model, target
         self._used = model.used_attributes()
         self._categories: dict[tuple[Attribute, bool], CategoryEncoder] = {}
         self._notices: list[str] = []

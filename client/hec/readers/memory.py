@@ -44,7 +44,8 @@ def memory_table(
         if not isinstance(y, str):
             columns.append(_label_cells(y))
             names.append(y := _label_name(y, names))
-        return labelled(_frame_columns(names, columns, y, options or ReadOptions(), pool))
+        options = options or ReadOptions()
+        return labelled(_frame_columns(names, columns, y, options, pool), options.missing)
 
 
 def memory_columns(
@@ -59,7 +60,8 @@ def memory_matrix(
 ) -> tuple[Floats, list[str]]:
     """A matrix to predict from, and notices. `names` are for an `X` whose columns have none."""
     attributes = model.schema.attributes
-    if is_number_matrix(X) and not options and all(a.kind == "numeric" for a in attributes):
+    plain = not options and not model.schema.missing
+    if is_number_matrix(X) and plain and all(a.kind == "numeric" for a in attributes):
         positions = {name: j for j, name in enumerate(_names(X.shape[1], model, names))}
         order = [positions.get(attribute.name, -1) for attribute in attributes]
         if -1 not in order:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 MAX_COLUMNS = 100_000
-MAX_CLASSES = 10_000
 MAX_CELL_BYTES = 1 << 20
 MAX_ROW_BYTES = 16 << 20
 

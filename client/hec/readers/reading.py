@@ -96,7 +96,7 @@ def read_table(
             TargetBuilder(fields[-1], options),
         ]
         read = build(builders, itertools.chain([first], sources), pool, report)
-    return labelled(replace(read, set_aside=set_aside))
+    return labelled(replace(read, set_aside=set_aside), options.missing)
 
 
 def read_columns(
@@ -145,7 +145,7 @@ def target_last(source: Source, fields: list[Field], target: str) -> list[Field]
     return sorted(fields, key=lambda field: field.name == name)
 
 
-def labelled(read: Columns) -> Reading:
+def labelled(read: Columns, missing: Iterable[str] = ()) -> Reading:
     """Take the last column as the target."""
     *attributes, target = read.attributes
     labels = read.columns[-1].cells
@@ -160,7 +160,7 @@ def labelled(read: Columns) -> Reading:
             f"the target {name} has only one class, {quote(target.values[0])}, so the model "
             "always predicts it."
         )
-    schema = Schema(tuple(attributes), target, read.set_aside)
+    schema = Schema(tuple(attributes), target, read.set_aside, tuple(sorted(set(missing))))
     table = Table(schema, read.columns[:-1], labels, read.weights)
     return Reading(table, tuple(notices), read.declared)
 

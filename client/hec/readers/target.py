@@ -7,11 +7,11 @@ from hec.readers.cells import ordered_texts, simplified
 from hec.readers.columns import Dictionary, nominal_column
 from hec.readers.kinds import categories, lookalikes
 from hec.readers.numerals import parse_numbers
-from hec.readers.options import MAX_CLASSES, ReadOptions
+from hec.readers.options import ReadOptions
 from hec.readers.source import CellError, Field, argument, quote
 from hec_miners.errors import HecError
 from hec_miners.schema import Attribute
-from hec_miners.table import Column
+from hec_miners.table import MAX_CLASSES, Column
 
 _FEW_CLASSES = 20
 _MANY_CLASSES = 1000

@@ -65,7 +65,9 @@ class Evaluate(Task[Evaluation]):
             cases.append(family.cases)
             class_weights.append(family.class_weights)
             scores.append(scorer.score(family))
-        return Evaluation(*map(np.concatenate, (cases, class_weights, scores)))
+        return Evaluation(
+            np.concatenate(cases), np.concatenate(class_weights), np.concatenate(scores)
+        )
 
     def _read_attributes(self) -> list[int]:
         return sorted({*self.attributes, *self.tests.tested_attributes()})

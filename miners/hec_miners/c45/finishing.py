@@ -1,5 +1,6 @@
 """Running the growing and pruning kernels, with as much workspace as they turn out to need."""
 
+from dataclasses import asdict
 from statistics import NormalDist
 
 import numpy as np
@@ -16,6 +17,8 @@ from hec_miners.c45.sample import UNWEIGHTED, Cases, Sample
 from hec_miners.c45.subtrees import Subtree
 from hec_miners.trees.tree import Tree
 
+_NODE_WEIGHTS = 1 << 20  # class weights to make room for at first
+
 
 class SubtreeGrower:
     """Keeps its workspace from one subtree to the next."""
@@ -29,8 +32,8 @@ class SubtreeGrower:
         packing = Packing.of(cases, sample.classes)
         self._scanner = Scanner.of(packing, recipe.settings.min_cases, table, cases, sample.classes)
         self._sorter, self._screen = Sorter.of(cases), Screen.of(sample.classes)
-        gaps = sample.has_gaps()
-        self._allocate(entries=cases * (4 if gaps else 1), nodes=cases + self._branches + 1)
+        nodes = min(cases, _NODE_WEIGHTS // sample.classes) + self._branches + 1
+        self._allocate(entries=cases * (4 if sample.has_gaps() else 1), nodes=nodes)
 
     def grow(self, cases: Cases, depth: int) -> Tree:
         sample, recipe = self._sample, self._sample.recipe
@@ -74,8 +77,7 @@ def simplify(sample: Sample, subtree: Subtree, cases: Cases | None) -> Subtree:
     router = Router.of(count, int(tree.branches.max()), sample.classes)
     kept, room = np.empty(len(tree), np.int64), 8 * count if sample.has_gaps() else 0
     while True:
-        arrays = tree.attribute, tree.branches, tree.threshold, tree.class_weights
-        nodes, errors = Nodes(*(array.copy() for array in arrays)), subtree.errors.copy()
+        nodes, errors = Nodes(**asdict(tree)), subtree.errors.copy()  # both copies, to be changed
         work = Pruner.of(confidence, z, *cases, room, len(tree), sample.classes)
         left = simplify_subtree(sample.source, nodes, errors, count, router, work, kept)
         if left != OUT_OF_ROOM:

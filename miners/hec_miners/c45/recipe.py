@@ -11,10 +11,9 @@ from hec_miners.dataset import Data, Layout, Need
 from hec_miners.errors import HecError
 from hec_miners.schema import Attribute
 from hec_miners.seam import Plan, Task, gather
-from hec_miners.table import LABELS, WEIGHTS, column_needs
+from hec_miners.table import LABELS, MAX_CLASSES, WEIGHTS, column_needs
 from hec_miners.trees.tree import EPSILON
 
-MAX_CLASSES = 4096
 _IN_CACHE = 1 << 14  # cases
 _MANY_VALUED = 0.3  # values per row, from which a nominal attribute is left out of the average gain
 

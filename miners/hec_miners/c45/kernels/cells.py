@@ -43,7 +43,7 @@ def load(_: Any, address: Any, index: Any, kind: Any) -> Any:
 
 
 @lean_subkernel
-def read_key(address: int, width: int, codes: int, row: int) -> int:
+def read_key(address: int, width: int, codes: int, row: np.uint32) -> int:
     if width == RAW:
         bits = load(address, row, np.int64)
         size: int = bits & MISSING
@@ -66,7 +66,7 @@ def threshold_key(width: int, threshold: float) -> int:
 
 
 @lean_subkernel
-def threshold_between_rows(column: Ints, below: int, above: int) -> float:
+def threshold_between_rows(column: Ints, below: np.uint32, above: np.uint32) -> float:
     """The threshold of the cut between the values of two rows."""
     address, width, codes = column[ADDRESS], column[WIDTH], column[CODES]
     if width == RAW:

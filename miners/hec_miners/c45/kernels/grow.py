@@ -139,9 +139,7 @@ def grow_subtree(
         nodes.attribute[node], nodes.branches[node] = a, branches
         if not column[NOMINAL]:
             below, above = id_of(entries[cut - 1], packing), id_of(entries[cut], packing)
-            nodes.threshold[node] = threshold_between_rows(
-                column, np.int64(rows[below]), np.int64(rows[above])
-            )
+            nodes.threshold[node] = threshold_between_rows(column, rows[below], rows[above])
         receivers = _assign_branches(column, rows, entries, cut, branches, packing, weights, work)
         if count + height + branches > len(stack):
             return OUT_OF_NODES

@@ -50,4 +50,4 @@ def score_list(
     if cut == 0:
         return gain, ratio, 0.0
     below, above = id_of(entries[cut - 1], scanner.packing), id_of(entries[cut], scanner.packing)
-    return gain, ratio, threshold_between_rows(column, np.int64(below), np.int64(above))
+    return gain, ratio, threshold_between_rows(column, np.uint32(below), np.uint32(above))

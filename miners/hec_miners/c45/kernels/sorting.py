@@ -37,19 +37,19 @@ def sort_cases(
     if width != RAW and codes < min(8 * len(rows), _BUCKETS):
         _count_out(keys[: len(rows)], codes, packing, sorter, entries)
         return
-    known, missing = np.uint64(0), 0
+    known, missing = 0, 0
     for i in range(len(rows)):
         if keys[i] == MISSING:
             sorter.spare_entries[missing] = sorter.cases[i] | MISSING_RANK
             missing += 1
         else:
-            keys[known], entries[known] = keys[i], sorter.cases[i]
-            known += np.uint64(1)
+            keys[np.uint64(known)], entries[np.uint64(known)] = keys[i], sorter.cases[i]
+            known += 1
     for i in range(missing):
-        entries[len(rows) - missing + i] = sorter.spare_entries[i]
-    _sort(keys[: len(rows) - missing], entries, sorter)
+        entries[known + i] = sorter.spare_entries[i]
+    _sort(keys[:known], entries, sorter)
     rank = 0
-    for i in range(1, len(rows) - missing):
+    for i in range(1, known):
         rank += keys[i] != keys[i - 1]
         entries[i] |= rank << packing.rank_shift
 
