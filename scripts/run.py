@@ -2,7 +2,7 @@
 
 python scripts/run.py hec train examples/commute.csv
 python scripts/run.py pytest
-python scripts/run.py --with bench python -m scripts.benchmarks.trees
+python scripts/run.py --with bench python scripts/benchmarks/trees.py
 """
 
 import argparse
