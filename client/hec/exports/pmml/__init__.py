@@ -1,0 +1,103 @@
+"""A tree or a rule list as PMML 4.4."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from hec.exports.pmml.elements import Fields, distribution, element, lines
+from hec.exports.pmml.moments import seconds_fields
+from hec.exports.pmml.trees import blend_fields, nodes
+from hec.exports.refusal import refusal
+from hec_miners.model import Model
+from hec_miners.rules.model import RuleList
+from hec_miners.schema import Attribute
+from hec_miners.trees.model import TreeModel
+
+_NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def render(model: Model) -> str:
+    fields = Fields(model.schema)
+    if isinstance(model, TreeModel):
+        body = _model("TreeModel", model, fields, blend_fields(model, fields), nodes(model, fields))
+    elif isinstance(model, RuleList):
+        body = _model("RuleSetModel", model, fields, [], [_rule_set(model, fields)])
+    else:
+        reason = "PMML's rule sets cannot hold a vote in the way that it does"
+        raise refusal(model, "pmml", reason, "`hec predict`, or train a tree or a rule list")
+    columns = [*_inputs(model), model.schema.target]
+    parts = [
+        element("Header", element("Application", name="hec")),
+        element("DataDictionary", lines(map(_data_field, columns)), numberOfFields=len(columns)),
+        body,
+    ]
+    document = element("PMML", lines(parts), xmlns="http://www.dmg.org/PMML-4_4", version="4.4")
+    if found := _NOT_XML.search(document):
+        reason = f"a name or a value has the character {found[0]!a}, which XML cannot hold"
+        raise refusal(model, "pmml", reason, "`hec predict`, or mend the text and train again")
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{document}\n'
+
+
+def _inputs(model: Model) -> list[Attribute]:
+    return [model.schema.attributes[j] for j in model.used_attributes()]
+
+
+def _data_field(attribute: Attribute) -> str:
+    if attribute.nominal:
+        values = [element("Value", value=value) for value in attribute.values]
+    else:
+        marks = ["NaN"] if attribute.kind == "numeric" else ["", "?", "NA", "NaT"]
+        values = [element("Value", value=mark, property="missing") for mark in marks]
+    optype, kind = (
+        ("continuous", "double") if attribute.kind == "numeric" else ("categorical", "string")
+    )
+    return element("DataField", *values, name=attribute.name, optype=optype, dataType=kind)
+
+
+def _model(
+    tag: str, model: Model, fields: Fields, derivations: Iterable[str], content: Iterable[str]
+) -> str:
+    inputs, target = _inputs(model), model.schema.target.name
+    moments = [a for a in inputs if fields.tested(a) != a.name]
+    derived = [*(field for a in moments for field in seconds_fields(fields, a)), *derivations]
+    output = f"predicted_{target}"
+    if any(attribute.name == output for attribute in inputs):
+        output = fields.own(output)
+    result = {"optype": "categorical", "dataType": "string", "feature": "predictedValue"}
+    parts = [
+        element("MiningSchema", lines(_mining_fields(inputs, target))),
+        element("Output", element("OutputField", name=output, **result)),
+        element("LocalTransformations", lines(derived)),
+        *content,
+    ]
+    return element(tag, lines(parts), functionName="classification", algorithmName=model.algorithm)
+
+
+def _mining_fields(inputs: list[Attribute], target: str) -> Iterator[str]:
+    for attribute in inputs:
+        invalid = "asMissing" if attribute.nominal else "returnInvalid"
+        yield element("MiningField", name=attribute.name, invalidValueTreatment=invalid)
+    yield element("MiningField", name=target, usageType="target")
+
+
+def _rule_set(model: RuleList, fields: Fields) -> str:
+    schema = model.schema
+    rules = (
+        element(
+            "SimpleRule",
+            fields.predicate(rule.conditions),
+            distribution(schema, rule.class_counts),
+            id=number,
+            score=schema.classes[rule.label],
+            recordCount=rule.matched,
+            nbCorrect=rule.correct,
+            confidence=rule.confidence,
+        )
+        for number, rule in enumerate(model.rules, 1)
+    )
+    return element(
+        "RuleSet",
+        lines([element("RuleSelectionMethod", criterion="firstHit"), *rules]),
+        recordCount=sum(model.class_counts),
+        defaultScore=schema.classes[model.default],
+        defaultConfidence=model.default_counts[model.default] / sum(model.default_counts),
+    )

@@ -1,0 +1,68 @@
+"""Dates and times, from ISO 8601 text to hec's seconds.
+
+PMML's own types for them know no zones, its functions drop fractions, and some scorers lack both.
+"""
+
+from collections.abc import Iterator
+from functools import reduce
+
+from hec.exports.pmml.elements import Fields, apply, constant, derived, reference
+from hec_miners.schema import Attribute
+
+# No square brackets: PMML4S cuts a constant short at one.
+_CLOCK = r"(\d\d?):(\d\d)(:(\d\d)(\.\d+)?)?"
+_TIME = rf"^{_CLOCK}$"
+_DATE = rf"^(\d{{4}})-(\d\d)-(\d\d)((?:T| ){_CLOCK} ?(Z|(\+|-)(\d\d):?(\d\d)?)?)?$"
+# Each part as a replacement for the whole text. The zero stands in for a part that is left out.
+_TIME_PARTS = {"hour": "0$1", "minute": "0$2", "second": "0$4", "fraction": "0$5"}
+_DATE_PARTS = {
+    **{"year": "$1", "month": "$2", "day": "$3"},
+    **{"hour": "0$5", "minute": "0$6", "second": "0$8", "fraction": "0$9"},
+    **{"zone sign": "$111", "zone hour": "0$12", "zone minute": "0$13"},
+}
+_DAYS_TO_1970 = 719_469
+
+
+def seconds_fields(fields: Fields, attribute: Attribute) -> Iterator[str]:
+    def if_known(expression: str) -> str:
+        return apply("if", apply("isNotMissing", reference(attribute.name)), expression)
+
+    pattern, parts = (_TIME, _TIME_PARTS) if attribute.kind == "time" else (_DATE, _DATE_PARTS)
+    part = {}
+    for name, replacement in parts.items():
+        text = apply("replace", reference(attribute.name), constant(pattern), constant(replacement))
+        field = fields.own(f"{name}:{attribute.name}")
+        part[name] = reference(field)
+        yield derived(field, if_known(text))
+    terms = [_times(3600, part["hour"]), _times(60, part["minute"]), part["second"]]
+    if attribute.kind != "time":
+        zone = _total(_times(-3600, part["zone hour"]), _times(-60, part["zone minute"]))
+        terms += [_times(86_400, _days(part)), apply("*", part["zone sign"], zone)]
+    yield derived(fields.tested(attribute), if_known(_total(*terms, part["fraction"])))
+
+
+def _days(part: dict[str, str]) -> str:
+    """Since 1970, counting years from March so that the leap day comes last."""
+    early = _quotient(apply("-", constant(14), part["month"]), 12)  # 1 before March
+    year = apply("-", part["year"], early)
+    month = _total(part["month"], _times(12, early), constant(-3))
+    return _total(
+        _times(365, year),
+        apply("-", _quotient(year, 4), _quotient(year, 100)),
+        _quotient(year, 400),
+        _quotient(_total(_times(153, month), constant(2)), 5),
+        part["day"],
+        constant(-_DAYS_TO_1970),
+    )
+
+
+def _total(*terms: str) -> str:
+    return reduce(lambda total, term: apply("+", total, term), terms)
+
+
+def _times(factor: int, expression: str) -> str:
+    return apply("*", constant(factor), expression)
+
+
+def _quotient(expression: str, divisor: int) -> str:
+    return apply("floor", apply("/", expression, constant(divisor)))

@@ -1,0 +1,53 @@
+"""One SQL expression that gives a row's class, on SQLite, DuckDB and PostgreSQL alike."""
+
+from collections import Counter
+
+from hec.exports.refusal import refusal
+from hec.exports.sql.cells import cell
+from hec.exports.sql.rules import list_sql, vote_sql
+from hec.exports.sql.syntax import BREAK, block, name
+from hec.exports.sql.trees import tree_sql
+from hec_miners.cpar.model import RuleVote
+from hec_miners.model import Model
+from hec_miners.rules.model import RuleList
+from hec_miners.schema import Attribute
+from hec_miners.trees.model import TreeModel
+
+_MOST_COLUMNS = 1600  # in a table of PostgreSQL
+
+
+def render(model: Model) -> str:
+    attributes = [model.schema.attributes[j] for j in model.used_attributes()]
+    _check(model, attributes)
+    sql = _decision(model)
+    if attributes:
+        names = ", ".join(name(attribute.name) for attribute in attributes)
+        cells = block("SELECT", map(cell, attributes), "", ",").removesuffix(BREAK)
+        row = block(f"WITH hec_row({names}) AS MATERIALIZED (", [cells], ")")
+        sql = block("(", [row, f"SELECT {sql}", "FROM hec_row AS r"], ")")
+    return sql.replace(BREAK, "\n") + "\n"
+
+
+def _decision(model: Model) -> str:
+    if isinstance(model, TreeModel):
+        return tree_sql(model)
+    if isinstance(model, RuleList):
+        return list_sql(model)
+    if isinstance(model, RuleVote):
+        return vote_sql(model)
+    raise refusal(model, "sql", "hec has no SQL for the way that it decides", "`hec predict`")
+
+
+def _check(model: Model, attributes: list[Attribute]) -> None:
+    texts = [*model.schema.classes, *(t for a in attributes for t in (a.name, *a.values))]
+    folded = Counter(attribute.name.encode().lower() for attribute in model.schema.attributes)
+    twins = [a.name for a in attributes if folded[a.name.encode().lower()] > 1]
+    if any("\0" in text for text in texts):
+        reason = "a name or a value has a NUL character, which SQL cannot hold"
+    elif twins:
+        reason = f"{twins[0]!r} differs from another column only in case, which engines may ignore"
+    elif len(attributes) > _MOST_COLUMNS:
+        reason = f"it tests more than the {_MOST_COLUMNS:,} columns that a table can have"
+    else:
+        return
+    raise refusal(model, "sql", reason, "`hec predict`, or change the columns and train again")

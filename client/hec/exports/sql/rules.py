@@ -1,0 +1,68 @@
+"""Rule models in SQL. A comparison with NULL is not true, so a missing value meets no condition."""
+
+from collections.abc import Sequence
+
+from hec.exports.refusal import refusal
+from hec.exports.sql.conditions import all_of
+from hec.exports.sql.syntax import BREAK, block, by_class, case, chain, coalesce, string
+from hec_miners.cpar.model import RuleVote
+from hec_miners.rules.model import RuleList, RuleModel
+from hec_miners.rules.rule import Rule
+
+_MOST_VOTES = 200  # they must be added in order, which makes an expression this deep
+
+
+def list_sql(model: RuleList) -> str:
+    return _first_match(model, model.rules, string(model.schema.classes[model.default]))
+
+
+def vote_sql(model: RuleVote) -> str:
+    voters, default = model.rules[model.exceptions :], string(model.schema.classes[model.default])
+    vote = coalesce([_winner(model, voters), default]) if voters else default
+    return _first_match(model, model.rules[: model.exceptions], vote)
+
+
+def _first_match(model: RuleModel, rules: Sequence[Rule], otherwise: str) -> str:
+    schema = model.schema
+    arms = ((all_of(schema, r.conditions), string(schema.classes[r.label])) for r in rules)
+    return case(arms, otherwise)
+
+
+def _winner(model: RuleVote, voters: Sequence[Rule]) -> str:
+    """The class with the highest score, or NULL if no rule matches.
+
+    A class's matching rules spell a `ballot`: the two whole numbers of each one's Laplace accuracy,
+    at a fixed width. `019022007010` is 19/22, then 7/10. Its start is thus the best k, and adding
+    those in order gives hec's own score to the last bit, which matters in a tie.
+    """
+    labels = sorted({rule.label for rule in voters}, key=lambda c: (-model.class_counts[c], c))
+    by_label = [[rule for rule in voters if rule.label == label] for label in labels]
+    votes = min(model.best_k, max(map(len, by_label)))
+    if votes > _MOST_VOTES:
+        reason = f"a class has more than {_MOST_VOTES} votes to add, which engines cannot nest"
+        raise refusal(model, "sql", reason, "a smaller --best-k, or `hec predict`")
+    classes = len(model.class_counts) - model.class_counts.count(0)
+    width = len(str(max(rule.matched for rule in voters) + classes))
+
+    def entry(rule: Rule) -> str:
+        digits = f"{rule.correct + 1:0{width}}{rule.matched + classes:0{width}}"
+        return f"CASE WHEN {all_of(model.schema, rule.conditions)} THEN '{digits}' ELSE '' END"
+
+    def field(position: int) -> str:
+        return f"CAST(NULLIF(SUBSTR(ballot, {1 + position * width}, {width}), '') AS FLOAT8)"
+
+    ballots = [
+        f"SUBSTR({chain(f'{BREAK}  || ', list(map(entry, rules)))}, 1, {2 * width * votes})"
+        for rules in by_label
+    ]
+    accuracies = [f"COALESCE({field(2 * i)} / {field(2 * i + 1)}, 0)" for i in range(votes)]
+    names = [model.schema.classes[label] for label in labels]
+    lines = [
+        block("WITH hec_ballots AS MATERIALIZED (", [by_class(names, ballots, "ballot")], ")"),
+        "SELECT hec_label FROM hec_ballots WHERE ballot <> ''",
+        block(
+            "ORDER BY (", accuracies, f") / (LENGTH(ballot) / {2 * width}) DESC, hec_place", " +"
+        ),
+        "LIMIT 1",
+    ]
+    return block("(", lines, ")")

@@ -1,0 +1,29 @@
+"""A tree in SQL. A small one lists its leaves for the reader, and is walked only for gaps."""
+
+import numpy as np
+
+from hec.exports.paths import Paths
+from hec.exports.sql.conditions import all_of, column
+from hec.exports.sql.syntax import case, chain, string
+from hec.exports.sql.walk import walk_sql
+from hec_miners.trees.model import TreeModel
+from hec_miners.trees.tree import LEAF, first_best
+
+_MOST_LISTED = 100
+
+
+def tree_sql(model: TreeModel) -> str:
+    tree, schema = model.tree, model.schema
+    leaves = np.flatnonzero(tree.attribute == LEAF).tolist()
+    if len(leaves) > _MOST_LISTED:
+        return walk_sql(model, only_if="TRUE")
+    labels = [string(schema.classes[c]) for c in first_best(tree.distribution[leaves])]
+    if len(tree) == 1:
+        return labels[0]
+    paths = Paths(model)
+    tests = [all_of(schema, (step.condition for step in paths.between(0, leaf))) for leaf in leaves]
+    # DuckDB runs a subquery for every row, even for those that do not reach it.
+    gaps = [f"{column(schema.attributes[j])} IS NULL" for j in model.used_attributes()]
+    shared = walk_sql(model, only_if=chain(" OR ", gaps))
+    remark = "/* a value on the way is missing, so the branches vote */"
+    return case(zip(tests, labels, strict=True), f"{remark} {shared}")

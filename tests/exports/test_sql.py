@@ -1,0 +1,182 @@
+"""The SQL expression, run by SQLite, DuckDB and PostgreSQL."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from hec.exports import export
+from hec_miners.errors import HecError
+from hec_miners.rules.rule import Condition, Rule
+from hec_miners.schema import Attribute
+from tests.exports import engines, support
+from tests.exports.support import awkward_model, cells, numeric, predicted, probes, tree_model
+
+
+@pytest.fixture(scope="module", params=["sqlite", "duckdb", "postgresql"])
+def engine(request):
+    with engines.engine(request.param) as running:
+        yield running
+
+
+@pytest.fixture(params=["listed", "walked"])
+def either_form(request, monkeypatch):
+    if request.param == "walked":
+        monkeypatch.setattr("hec.exports.sql.trees._MOST_LISTED", 1)
+
+
+def assert_agrees(engine, model, matrix):
+    types = {a.name: "TEXT" if a.nominal else "FLOAT8" for a in model.schema.attributes}
+    engine.load(types, cells(model, matrix))
+    assert engine.run(export(model, "sql")) == predicted(model, matrix)
+
+
+def run(engine, model, kind, values):
+    """On a table of one column, of this SQL type."""
+    engine.load({model.schema.attributes[0].name: kind}, [[value] for value in values])
+    return engine.run(export(model, "sql"))
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+@pytest.mark.parametrize("algorithm", ["c45", "cba", "cpar"])
+def test_agrees_on_gaps_and_awkward_names(engine, algorithm, classes):
+    model = awkward_model(algorithm, seed=classes, classes=classes)
+    assert_agrees(engine, model, probes(model, 400))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: support.deep_tree(1200, 3),
+        lambda: support.balanced_tree(5000, 4),
+        support.with_empty_leaves,
+        lambda: tree_model(numeric(1), "ab", [[1, 2]]),
+    ],
+    ids=["deep", "large", "empty leaves", "one leaf"],
+)
+def test_agrees_on_odd_trees(engine, make):
+    model = make()
+    assert_agrees(engine, model, probes(model, 200, gaps=0.08))
+
+
+def test_ties_go_to_the_first_class(engine, either_form):
+    for model in support.near_ties():
+        assert_agrees(engine, model, np.array([[0], [1], [np.nan]]))
+
+
+def test_thresholds_keep_every_bit(engine, either_form):
+    cuts = support.hard_thresholds()
+    values = np.concatenate([cuts, np.nextafter(cuts, np.inf), [np.inf, -np.inf]])
+    assert_agrees(engine, support.ladder(*numeric(1), cuts), values[:, np.newaxis])
+
+
+def test_size_grows_with_the_nodes_and_not_with_depth():
+    for model in (support.deep_tree(2000, 10), support.balanced_tree(2000, 10)):
+        assert len(export(model, "sql")) < 100 * 2000
+
+
+def test_votes_take_the_best_k_and_break_ties_as_hec_does(engine):
+    """Few distinct accuracies make many ties, and many that rounding decides."""
+    rng, trained = np.random.default_rng(0), awkward_model("cpar", 1)
+    attributes = tuple(numeric(7))
+
+    def rule():
+        label, (right, wrong) = int(rng.integers(3)), [(6, 1), (7, 0), (5, 2)][rng.integers(3)]
+        conditions = tuple(Condition(int(j), above=0.5) for j in rng.choice(7, 3, replace=False))
+        return Rule(conditions, label, tuple(np.roll([right, wrong, 0], label).tolist()))
+
+    schema, rules = replace(trained.schema, attributes=attributes), [rule() for _ in range(150)]
+    for best_k, exceptions in [(1, 0), (3, 2), (5, 0), (1000, 0), (5, 150)]:
+        model = replace(
+            trained, schema=schema, rules=tuple(rules), best_k=best_k, exceptions=exceptions
+        )
+        assert_agrees(engine, model, rng.choice([0, 1, 1, np.nan], (200, 7)))
+
+
+# A gap gives c, which no leaf does.
+LEAVES = [[2, 0, 1.5], [0, 2, 1.5]]
+
+
+@pytest.mark.parametrize(
+    ("kind", "values", "expected"),
+    [
+        ("FLOAT8", [2.5, 2.6, np.nan, None], "abcc"),
+        ("INTEGER", [2, 3, None], "abc"),
+        ("DECIMAL(9, 2)", [2.5, 2.51, None], "abc"),
+        ("TEXT", ["2.5", " 10 ", "", "NA", "?"], "abccc"),
+    ],
+)
+def test_numbers_in_any_type(engine, kind, values, expected):
+    model = tree_model(numeric(1), "abc", [(0, 2.5), *LEAVES])
+    assert run(engine, model, kind, values) == list(expected)
+
+
+@pytest.mark.parametrize(
+    ("categories", "kind", "values"),
+    [
+        (("1", "2"), "INTEGER", [1, 2, 3]),
+        (("1", "2"), "FLOAT8", [1.0, 2.0, np.nan]),
+        (("1.0", "2.0"), "INTEGER", [1, 2, None]),
+        (("007", "010"), "INTEGER", [7, 10, 70]),
+        (("False", "True"), "BOOLEAN", [False, True, None]),
+        (("0", "1"), "BOOLEAN", [False, True, None]),
+        (("no", "yes"), "BOOLEAN", [False, True, None]),
+        (("caf\xe9", "tea"), "TEXT", ["cafe\u0301", " tea ", "TEA"]),
+        (("1", "1.0"), "TEXT", ["1", "1.0", "1.00"]),
+    ],
+)
+def test_categories_in_any_type(engine, categories, kind, values):
+    model = tree_model([Attribute("x", "nominal", categories)], "abc", [(0, 0), *LEAVES])
+    assert run(engine, model, kind, values) == list("abc")
+
+
+@pytest.mark.parametrize(
+    ("kind", "typed"), [("date", "DATE"), ("datetime", "TIMESTAMPTZ"), ("time", "TIME")]
+)
+def test_dates_and_times_as_text_and_in_their_own_types(engine, kind, typed):
+    texts = [*support.MOMENTS[kind], None]
+    for model, matrix in support.moment_trees(kind):
+        assert run(engine, model, "TEXT", texts) == predicted(model, matrix)
+        engine.set_zone("UTC")
+        engine.load({"when": typed}, [[text] for text in texts])
+        engine.set_zone("Asia/Kolkata")
+        assert engine.run(export(model, "sql")) == predicted(model, matrix)
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"), [("numeric", "1,5"), ("date", "01/02/2024"), ("time", "08:30 pm")]
+)
+def test_an_unreadable_cell_fails_the_query(engine, kind, text):
+    model = support.ladder(Attribute("x", kind), [1.0])
+    with pytest.raises(Exception, match=r"(?i)overflow|out of range"):
+        run(engine, model, "TEXT", [text])
+
+
+@pytest.mark.parametrize("attribute", [*numeric(1), Attribute("x0", "nominal", ("u", "v"))])
+def test_an_absent_column_fails_the_query(engine, attribute):
+    engine.load({"other": "INTEGER"}, [[1]])
+    with pytest.raises(Exception, match=r"overflow|x0"):
+        engine.run(export(tree_model([attribute], "abc", [(0, 0), *LEAVES]), "sql"))
+
+
+@pytest.mark.parametrize("algorithm", ["c45", "cpar"])
+def test_columns_may_have_the_names_that_the_query_uses(engine, algorithm):
+    names = ("r", "p", "node", "part", "side", "label", "name", "ballot", "hec_row", "select")
+    model = awkward_model(algorithm, seed=1, texts=names)
+    assert_agrees(engine, model, probes(model, 100))
+
+
+def test_works_inside_other_statements(engine):
+    model = awkward_model("c45", seed=1)
+    matrix, sql = probes(model, 50), export(model, "sql")
+    assert_agrees(engine, model, matrix)
+    engine.connection.execute("ALTER TABLE t ADD COLUMN verdict TEXT")
+    engine.connection.execute(f"UPDATE t SET verdict = {sql} WHERE {sql} IS NOT NULL")
+    assert engine.run("verdict") == predicted(model, matrix)
+
+
+@pytest.mark.parametrize(("names", "reason"), [(["a\0", "b"], "NUL"), (["Age", "age"], "in case")])
+def test_refuses_names_that_sql_cannot_tell_apart(names, reason):
+    model = tree_model([Attribute(name, "numeric") for name in names], "abc", [(0, 0), *LEAVES])
+    with pytest.raises(HecError, match=reason):
+        export(model, "sql")
