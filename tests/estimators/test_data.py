@@ -167,11 +167,12 @@ def test_reading_arguments(numbers, tmp_path):
     X[::9, 1] = np.nan
     marked = np.nan_to_num(X, nan=-999)
     plain, model = C45Classifier().fit(X, y), C45Classifier(missing=-999).fit(marked, y)
-    assert content(model) == content(plain)
+    assert model.export() == plain.export()
     assert np.array_equal(model.predict_proba(marked), plain.predict_proba(X))
-    with pytest.warns(HecWarning, match="does not hold `missing`"):
-        model.save(tmp_path / "m.json")
-    loaded = hec.load(tmp_path / "m.json").set_params(missing=-999)
+    with pytest.warns(HecWarning, match="does not hold `decimal`"):
+        model.set_params(decimal=",").save(tmp_path / "m.json")
+    loaded = hec.load(tmp_path / "m.json")
+    assert loaded.missing == ("-999",)
     assert np.array_equal(loaded.predict_proba(marked), plain.predict_proba(X))
     for columns in ("x3", -1, np.array([3]), [False, False, False, True]):
         schema = C45Classifier(categorical=columns).fit(X.round(), y).model_.schema

@@ -25,7 +25,7 @@ from hec_miners.trees.model import TreeModel
 
 _BY_ALGORITHM: dict[str, type["Classifier"]] = {}
 _READING_NOT_SAVED = (
-    "a model file does not hold `missing`, `decimal` or `date_order`. "
+    "a model file does not hold `decimal` or `date_order`. "
     "Give them again after hec.load, with set_params."
 )
 _SMALL_WEIGHT = 0.1
@@ -95,7 +95,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Write the file that `hec train -o` would write."""
         check_is_fitted(self)
         save_model(self.model_, path)
-        if self._read_options():
+        if self.decimal or self.date_order:
             warn([_READING_NOT_SAVED], depth=1)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -238,7 +238,8 @@ def load(path: PathLike, *, text_labels: bool = False) -> Classifier:
     unless `text_labels` is set.
     """
     model = load_model(path)
-    estimator = _BY_ALGORITHM[model.algorithm]().set_params(**model.settings)
+    kind = _BY_ALGORITHM[model.algorithm]
+    estimator = kind(missing=model.schema.missing or None).set_params(**model.settings)
     classes = model.schema.classes
     labels = Labels.of(np.array(classes, object)) if text_labels else parsed_labels(classes)
     estimator._adopt(model, Features.of_schema(model.schema), labels, [])
