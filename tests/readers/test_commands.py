@@ -103,9 +103,9 @@ def test_a_word_in_a_numeric_column(model):
 
 def test_a_model_remembers_the_marks_for_missing():
     table = "x,y\n" + "1,low\n" * 3 + "9,high\n" * 6 + "-999,high\n"
-    run("train", write(table), "--missing", "-999", "-o", "model.json")
+    run("train", write(table), "--missing", "-999", "-o", "m.json")
     assert [row[0] for row in csv_rows(predict("x\n-999\n-998\n").stdout)[1:]] == ["high", "low"]
-    assert hec.load("model.json").predict(np.array([[-999.0], [-998]])).tolist() == ["high", "low"]
+    assert hec.load("m.json").predict(np.array([[-999.0], [-998]])).tolist() == ["high", "low"]
 
 
 def test_categories_are_read_with_the_models_types():
