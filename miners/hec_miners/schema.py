@@ -49,6 +49,7 @@ class Schema:
     target: Attribute
     set_aside: tuple[SetAside, ...] = ()
     missing: tuple[str, ...] = ()  # the user's own marks for a missing value, such as -999
+    decimal: str | None = None  # the user's decimal mark, if the table itself suggested the other
 
     @property
     def classes(self) -> tuple[str, ...]:

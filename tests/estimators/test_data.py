@@ -169,8 +169,7 @@ def test_reading_arguments(numbers, tmp_path):
     plain, model = C45Classifier().fit(X, y), C45Classifier(missing=-999).fit(marked, y)
     assert model.export() == plain.export()
     assert np.array_equal(model.predict_proba(marked), plain.predict_proba(X))
-    with pytest.warns(HecWarning, match="does not hold `decimal`"):
-        model.set_params(decimal=",").save(tmp_path / "m.json")
+    model.save(tmp_path / "m.json")
     loaded = hec.load(tmp_path / "m.json")
     assert loaded.missing == ("-999",)
     assert np.array_equal(loaded.predict_proba(marked), plain.predict_proba(X))

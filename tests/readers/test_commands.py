@@ -104,8 +104,15 @@ def test_a_word_in_a_numeric_column(model):
 def test_a_model_remembers_the_marks_for_missing():
     table = "x,y\n" + "1,low\n" * 3 + "9,high\n" * 6 + "-999,high\n"
     run("train", write(table), "--missing", "-999", "-o", "m.json")
-    assert [row[0] for row in csv_rows(predict("x\n-999\n-998\n").stdout)[1:]] == ["high", "low"]
+    assert predict("x\n-999\n-998\n").stdout.split() == ["prediction", "high", "low"]
     assert hec.load("m.json").predict(np.array([[-999.0], [-998]])).tolist() == ["high", "low"]
+
+
+def test_a_decimal_mark_that_was_overruled_in_training_is_not_guessed_again():
+    table = "x;y\n" + "1.125;low\n" * 3 + "9.125;high\n" * 3
+    run("train", write(table), "--decimal", ".", "-o", "m.json")
+    assert "--decimal" in predict(table, fails=True).stderr
+    assert predict(table, "--decimal", ".").stdout.split()[1::3] == ["low", "high"]
 
 
 def test_categories_are_read_with_the_models_types():

@@ -24,10 +24,6 @@ from hec_miners.threads import Threads
 from hec_miners.trees.model import TreeModel
 
 _BY_ALGORITHM: dict[str, type["Classifier"]] = {}
-_READING_NOT_SAVED = (
-    "a model file does not hold `decimal` or `date_order`. "
-    "Give them again after hec.load, with set_params."
-)
 _SMALL_WEIGHT = 0.1
 _SMALL_WEIGHTS = (
     "a weight is a number of cases, and these are all small, so the tree may stop early. "
@@ -95,8 +91,6 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Write the file that `hec train -o` would write."""
         check_is_fitted(self)
         save_model(self.model_, path)
-        if self.decimal or self.date_order:
-            warn([_READING_NOT_SAVED], depth=1)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         parameters = self.get_params(deep=False)

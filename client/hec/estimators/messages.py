@@ -31,7 +31,7 @@ def rewording_errors(parameters: Collection[str]) -> Iterator[None]:
         raise
 
 
-def warn(notices: Iterable[str], depth: int = 2) -> None:
-    """A warning points at the user's line, which is `depth` calls above the caller."""
+def warn(notices: Iterable[str]) -> None:
+    """A warning points at the user's line, which is two calls above the caller."""
     for notice in notices:
-        warnings.warn(notice, HecWarning, stacklevel=2 + depth)
+        warnings.warn(notice, HecWarning, stacklevel=4)

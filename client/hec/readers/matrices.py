@@ -93,7 +93,10 @@ class MatrixReader:
                 f"{source.name}: the model needs {quote(field.name)}, but {field.unusable}."
             )
         if not attribute.nominal:
-            return OrderedEncoder(field, attribute.kind, self._options, source.decimal)
+            # The guess that the user had to overrule in training is not made again.
+            trusted = self._model.schema.decimal in (None, source.decimal)
+            decimal = source.decimal if trusted else None
+            return OrderedEncoder(field, attribute.kind, self._options, decimal)
         key = attribute, field.values is not None  # shared by files, to count unseen values once
         if key not in self._categories:
             self._categories[key] = CategoryEncoder(field, attribute, self._options)

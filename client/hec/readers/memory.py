@@ -39,13 +39,13 @@ def memory_table(
     """`y` holds the labels, or is the name of the column of `X` that does."""
     with Pool(threads) as pool:
         if is_number_matrix(X) and not options and not isinstance(y, str) and _exact(X):
-            return labelled(_matrix_columns(X, y, pool))
+            return labelled(_matrix_columns(X, y, pool), ReadOptions())
         names, columns = _named_cells(X)
         if not isinstance(y, str):
             columns.append(_label_cells(y))
             names.append(y := _label_name(y, names))
         options = options or ReadOptions()
-        return labelled(_frame_columns(names, columns, y, options, pool), options.missing)
+        return labelled(_frame_columns(names, columns, y, options, pool), options)
 
 
 def memory_columns(

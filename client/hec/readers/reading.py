@@ -96,7 +96,7 @@ def read_table(
             TargetBuilder(fields[-1], options),
         ]
         read = build(builders, itertools.chain([first], sources), pool, report)
-    return labelled(replace(read, set_aside=set_aside), options.missing)
+    return labelled(replace(read, set_aside=set_aside), options, first.decimal)
 
 
 def read_columns(
@@ -145,8 +145,8 @@ def target_last(source: Source, fields: list[Field], target: str) -> list[Field]
     return sorted(fields, key=lambda field: field.name == name)
 
 
-def labelled(read: Columns, missing: Iterable[str] = ()) -> Reading:
-    """Take the last column as the target."""
+def labelled(read: Columns, options: ReadOptions, suggested_decimal: str | None = ".") -> Reading:
+    """Take the last column as the target, and keep what prediction must know of the options."""
     *attributes, target = read.attributes
     labels = read.columns[-1].cells
     unlabelled = int(np.count_nonzero(labels == len(target.values)))
@@ -160,7 +160,9 @@ def labelled(read: Columns, missing: Iterable[str] = ()) -> Reading:
             f"the target {name} has only one class, {quote(target.values[0])}, so the model "
             "always predicts it."
         )
-    schema = Schema(tuple(attributes), target, read.set_aside, tuple(sorted(set(missing))))
+    missing = tuple(sorted(set(options.missing)))
+    decimal = None if suggested_decimal in (None, options.decimal) else options.decimal
+    schema = Schema(tuple(attributes), target, read.set_aside, missing, decimal)
     table = Table(schema, read.columns[:-1], labels, read.weights)
     return Reading(table, tuple(notices), read.declared)
 
