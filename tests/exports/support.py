@@ -23,6 +23,8 @@ HOSTILE = (
     "]]><!--<script>",
 )
 ORDINARY = ("-1", "+", "<=50K", "größe 日本")
+# A gap above these gives the third class, which neither leaf does.
+LEAVES = [[2, 0, 1.5], [0, 2, 1.5]]
 
 
 def train(table, algorithm, **settings):
@@ -146,6 +148,11 @@ def near_ties():
     """Trees in which a later class leads by less than the margin for ties, then by more."""
     for lead in (0, 1e-6, 1e-5):
         yield tree_model(numeric(1), "abc", [(0, 0.5), [1, 1 + lead, 0], [1, 1 + lead, 0.5]])
+
+
+def with_marks():
+    model = tree_model(numeric(1), "abc", [(0, 2.5), *LEAVES])
+    return replace(model, schema=replace(model.schema, missing=("-999", "unknown")))
 
 
 def with_empty_leaves():

@@ -65,12 +65,10 @@ def test_agrees_on_odd_trees(load, model):
     assert_agrees(load, model, probes(model, 60))
 
 
-def test_nan_is_missing_and_infinity_is_not(load):
-    model = support.tree_model(
-        support.numeric(2), "abc", [(0, 0), [2, 0, 1.5], (1, 0), [0, 2, 1.5], [1, 0, 0]]
-    )
-    rows = [[np.nan, -1.0], [np.inf, -1.0], [-np.inf, np.nan], [np.nan, np.inf], [np.nan, -np.inf]]
-    assert_agrees(load, model, np.array(rows), rows)
+def test_nan_and_the_user_s_marks_are_missing(load):
+    rows = [[np.nan], [-999.0], [-999], ["-999"], ["unknown"], [""], [0.0], [np.inf], [-np.inf]]
+    matrix = np.array([[np.nan]] * 6 + rows[6:])
+    assert_agrees(load, support.with_marks(), matrix, rows)
 
 
 @pytest.mark.parametrize("kind", support.MOMENTS)

@@ -10,7 +10,15 @@ from hec_miners.errors import HecError
 from hec_miners.rules.rule import Condition, Rule
 from hec_miners.schema import Attribute
 from tests.exports import engines, support
-from tests.exports.support import awkward_model, cells, numeric, predicted, probes, tree_model
+from tests.exports.support import (
+    LEAVES,
+    awkward_model,
+    cells,
+    numeric,
+    predicted,
+    probes,
+    tree_model,
+)
 
 
 @pytest.fixture(scope="module", params=["sqlite", "duckdb", "postgresql"])
@@ -93,22 +101,20 @@ def test_votes_take_the_best_k_and_break_ties_as_hec_does(engine):
         assert_agrees(engine, model, rng.choice([0, 1, 1, np.nan], (200, 7)))
 
 
-# A gap gives c, which no leaf does.
-LEAVES = [[2, 0, 1.5], [0, 2, 1.5]]
-
-
 @pytest.mark.parametrize(
     ("kind", "values", "expected"),
     [
         ("FLOAT8", [2.5, 2.6, np.nan, None], "abcc"),
         ("INTEGER", [2, 3, None], "abc"),
         ("DECIMAL(9, 2)", [2.5, 2.51, None], "abc"),
-        ("TEXT", ["2.5", " 10 ", "", "NA", "?"], "abccc"),
+        ("TEXT", ["2.5", " 10 ", "", "NA", "?", "Inf", "-inf"], "abcccba"),
+        ("FLOAT8", [-999.0, -998.0], "ca"),
+        ("INTEGER", [-999, -998], "ca"),
+        ("TEXT", ["-999.00", "unknown"], "cc"),
     ],
 )
 def test_numbers_in_any_type(engine, kind, values, expected):
-    model = tree_model(numeric(1), "abc", [(0, 2.5), *LEAVES])
-    assert run(engine, model, kind, values) == list(expected)
+    assert run(engine, support.with_marks(), kind, values) == list(expected)
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,10 @@ def columns(model: Model) -> str:
     ]
     rows += [[_text(c.name), f"set aside, as {_text(c.reason)}", ""] for c in schema.set_aside]
     rows.append([_text(schema.target.name), _understood(schema.target), "predicted"])
-    return _table("", ["Column", "Understood as", "Use"], rows)
+    table = _table("", ["Column", "Understood as", "Use"], rows)
+    return table + _note(f"Also counted as missing: {_chips(schema.missing)}") * bool(
+        schema.missing
+    )
 
 
 def settings(model: Model) -> str:
@@ -87,10 +90,12 @@ def _setting(value: object) -> str:
 def _understood(attribute: Attribute) -> str:
     if not attribute.nominal:
         return _KINDS[attribute.kind]
-    values = attribute.values
+    return f"{counted(len(attribute.values), 'category', 'categories')} {_chips(attribute.values)}"
+
+
+def _chips(values: tuple[str, ...]) -> str:
     chips = " ".join(f'<span class="chip">{_text(v)}</span>' for v in values[:_MOST_VALUES])
-    more = " \N{HORIZONTAL ELLIPSIS}" * (len(values) > _MOST_VALUES)
-    return f"{counted(len(values), 'category', 'categories')} {chips}{more}"
+    return chips + " …" * (len(values) > _MOST_VALUES)
 
 
 def _table(style: str, heads: list[str], rows: Iterable[list[str]]) -> str:

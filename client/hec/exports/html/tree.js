@@ -2,7 +2,8 @@
 
 const ROW = 30; // pixels, as in the style sheet
 const FIRST_ROWS = 60; // whole levels start unfolded while they fit in this many rows
-const MOST_INDENTS = 16; // deeper rows state their level instead
+const STEP = 18; // pixels of indent for a level, if there is room
+const WORDS = 240; // pixels that indents leave for a test
 const SPARE_ROWS = 10;
 
 const { branch, parent, label, weights } = model;
@@ -48,17 +49,29 @@ function listRows() {
 function drawRows() {
   const first = Math.max(0, Math.floor(tree.scrollTop / ROW) - SPARE_ROWS);
   const last = first + Math.ceil(tree.clientHeight / ROW) + 2 * SPARE_ROWS;
-  byId("nodes").replaceChildren(...rows.slice(first, last).map((n, i) => nodeRow(n, first + i)));
+  const shown = rows.slice(first, last);
+  const skipped = fitIndents(shown.map((node) => depth[node]));
+  byId("nodes").replaceChildren(...shown.map((node, i) => nodeRow(node, first + i, skipped)));
   tree.setAttribute("aria-activedescendant", `node-${chosen}`);
 }
 
-function nodeRow(node, position) {
+// Deep rows would be pushed out of sight. Then the levels that they share are skipped, and the
+// others drawn narrower. Returns how many are skipped.
+function fitIndents(depths) {
+  const room = Math.max(3 * STEP, byId("tests").clientWidth - WORDS);
+  const deepest = Math.max(1, ...depths);
+  const skipped = deepest * STEP > 3 * room ? Math.min(...depths) : 0;
+  tree.style.setProperty("--step", `${Math.min(STEP, room / (deepest - skipped))}px`);
+  return skipped;
+}
+
+function nodeRow(node, position, skipped) {
   const sum = total(weights[node]);
   const right = weights[node].find(([c]) => c === label[node])?.[1] ?? 0;
   const indent = element("span", "indent");
-  indent.style.setProperty("--levels", Math.min(depth[node], MOST_INDENTS));
+  indent.style.setProperty("--levels", depth[node] - skipped);
   const test = element("span", "test", indent, element("span", "twist"));
-  if (depth[node] > MOST_INDENTS) test.append(element("span", "chip", `level ${depth[node]}`));
+  if (skipped) test.append(element("span", "chip", `level ${depth[node]}`));
   test.append(element(matches.has(node) ? "mark" : "span", "words", branch[node]));
   test.title = branch[node];
   const figures = [amount(sum), sum ? percent(right / sum) : "–"].map((t) => element("span", "", t));

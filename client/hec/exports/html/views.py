@@ -8,7 +8,7 @@ import numpy as np
 from hec.exports import svg
 from hec.exports.looks import percent, visible
 from hec.exports.refusal import refusal
-from hec_miners.arrays import Floats
+from hec_miners.arrays import Array, Floats
 from hec_miners.cpar.model import RuleVote
 from hec_miners.model import Model
 from hec_miners.rules.model import RuleList, RuleModel
@@ -113,5 +113,5 @@ def _present(weights: list[float]) -> list[tuple[int, float]]:
     return [(label, weight) for label, weight in enumerate(weights) if weight]
 
 
-def _ratios(parts: Floats, wholes: Floats) -> list[str]:
+def _ratios(parts: Array, wholes: Array) -> list[str]:
     return [percent(p / w) if w else "\N{EN DASH}" for p, w in zip(parts, wholes, strict=True)]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from hec.exports.marks import marked_numbers
 from hec.exports.pmml.elements import Fields, distribution, element, lines
 from hec.exports.pmml.moments import seconds_fields
 from hec.exports.pmml.trees import blend_fields, nodes
@@ -12,6 +13,7 @@ from hec_miners.rules.model import RuleList
 from hec_miners.schema import Attribute
 from hec_miners.trees.model import TreeModel
 
+_GAPS = ("", "?", "NA", "NaN", "NaT")
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -24,10 +26,10 @@ def render(model: Model) -> str:
     else:
         reason = "PMML's rule sets cannot hold a vote in the way that it does"
         raise refusal(model, "pmml", reason, "`hec predict`, or train a tree or a rule list")
-    columns = [*_inputs(model), model.schema.target]
+    columns = [_data_field(a, model.schema.missing) for a in (*_inputs(model), model.schema.target)]
     parts = [
         element("Header", element("Application", name="hec")),
-        element("DataDictionary", lines(map(_data_field, columns)), numberOfFields=len(columns)),
+        element("DataDictionary", lines(columns), numberOfFields=len(columns)),
         body,
     ]
     document = element("PMML", lines(parts), xmlns="http://www.dmg.org/PMML-4_4", version="4.4")
@@ -41,15 +43,14 @@ def _inputs(model: Model) -> list[Attribute]:
     return [model.schema.attributes[j] for j in model.used_attributes()]
 
 
-def _data_field(attribute: Attribute) -> str:
-    if attribute.nominal:
-        values = [element("Value", value=value) for value in attribute.values]
-    else:
-        marks = ["NaN"] if attribute.kind == "numeric" else ["", "?", "NA", "NaT"]
-        values = [element("Value", value=mark, property="missing") for mark in marks]
-    optype, kind = (
-        ("continuous", "double") if attribute.kind == "numeric" else ("categorical", "string")
-    )
+def _data_field(attribute: Attribute, marks: tuple[str, ...]) -> str:
+    optype, kind, gaps = "categorical", "string", [*_GAPS, *marks]
+    if attribute.kind == "numeric":
+        optype, kind = "continuous", "double"
+        gaps += (repr(number).replace("inf", "Infinity") for number in marked_numbers(marks))
+    values = [element("Value", value=value) for value in attribute.values] or [
+        element("Value", value=gap, property="missing") for gap in dict.fromkeys(gaps)
+    ]
     return element("DataField", *values, name=attribute.name, optype=optype, dataType=kind)
 
 

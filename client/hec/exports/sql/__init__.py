@@ -13,6 +13,7 @@ from hec_miners.rules.model import RuleList
 from hec_miners.schema import Attribute
 from hec_miners.trees.model import TreeModel
 
+_ADVICE = "/* On PostgreSQL, SET jit = off first: compiling this takes longer than it saves. */"
 _MOST_COLUMNS = 1600  # in a table of PostgreSQL
 
 
@@ -22,9 +23,9 @@ def render(model: Model) -> str:
     sql = _decision(model)
     if attributes:
         names = ", ".join(name(attribute.name) for attribute in attributes)
-        cells = block("SELECT", map(cell, attributes), "", ",").removesuffix(BREAK)
-        row = block(f"WITH hec_row({names}) AS MATERIALIZED (", [cells], ")")
-        sql = block("(", [row, f"SELECT {sql}", "FROM hec_row AS r"], ")")
+        cells = (cell(attribute, model.schema.missing) for attribute in attributes)
+        row = block(f"WITH hec_row({names}) AS MATERIALIZED (SELECT", cells, ")", ",")
+        sql = block(f"( {_ADVICE}", [row, f"SELECT {sql}", "FROM hec_row AS r"], ")")
     return sql.replace(BREAK, "\n") + "\n"
 
 
@@ -39,7 +40,8 @@ def _decision(model: Model) -> str:
 
 
 def _check(model: Model, attributes: list[Attribute]) -> None:
-    texts = [*model.schema.classes, *(t for a in attributes for t in (a.name, *a.values))]
+    texts = [t for a in (*attributes, model.schema.target) for t in (a.name, *a.values)]
+    texts += model.schema.missing
     folded = Counter(attribute.name.encode().lower() for attribute in model.schema.attributes)
     twins = [a.name for a in attributes if folded[a.name.encode().lower()] > 1]
     if any("\0" in text for text in texts):

@@ -4,11 +4,13 @@ Each becomes a float64, or one of the column's known categories, or NULL for a m
 value. Going by way of a cell's text is what works for every type on every engine.
 """
 
+import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
 
-from hec.exports.sql.syntax import BREAK, case, chain, name, string, strings
+from hec.exports.marks import marked_numbers
+from hec.exports.sql.syntax import BREAK, case, chain, exact_number, name, string, strings
 from hec.readers.numerals import MISSING_WORDS
 from hec_miners.schema import Attribute
 
@@ -18,7 +20,8 @@ _TRUE, _FALSE = {"true", "t", "yes", "y", "1"}, {"false", "f", "no", "n", "0"}
 _DAYS_TO_1970 = 719_469
 
 
-def cell(attribute: Attribute) -> str:
+def cell(attribute: Attribute, marks: tuple[str, ...]) -> str:
+    """`marks` are the user's own for a missing value."""
     column = name(attribute.name)
     text = f"CAST({column} AS TEXT)"
     if all(value == value.strip() for value in attribute.values):
@@ -26,15 +29,29 @@ def cell(attribute: Attribute) -> str:
     if attribute.nominal:
         return _category(attribute, text)
     if attribute.kind == "numeric":
-        readable = f"LTRIM(LOWER({text}), '+-.0123456789e') IN ('', 'inf', 'infinity')"
-        value = f"CAST({column} AS FLOAT8)"
+        readings = _number(column, text, marked_numbers(marks))
     elif attribute.kind == "time":
-        readable, value = _shaped(text, "00:00", ""), _seconds([], text, 1)
+        readings = [(_shaped(text, "00:00", ""), _seconds([], text, 1))]
     else:
-        readable = _shaped(text, "0000-00-00", " T")
-        value = _seconds([f"{_days(text)} * CAST(86400 AS FLOAT8)"], text, 12)
-    gap = f"COALESCE(LOWER({text}), '') IN {_GAPS}"
-    return case([(gap, "NULL"), (readable, value)], _failure(text))
+        midnight = f"{_days(text)} * CAST(86400 AS FLOAT8)"
+        readings = [(_shaped(text, "0000-00-00", " T"), _seconds([midnight], text, 12))]
+    gaps = [
+        f"COALESCE(LOWER({text}), '') IN {_GAPS}",
+        *[f"{text} IN {strings(marks)}"] * bool(marks),
+    ]
+    return case([(" OR ".join(gaps), "NULL"), *readings], _failure(text))
+
+
+def _number(column: str, text: str, marks: list[float]) -> list[tuple[str, str]]:
+    value = f"CAST({column} AS FLOAT8)"
+    for mark in filter(math.isfinite, marks):
+        value = f"NULLIF({value}, {exact_number(mark)})"
+    readings = [(f"LTRIM({text}, '+-.0123456789eE') = ''", value)]
+    # The engines share no way to write infinity.
+    for sign, infinity in ("", math.inf), ("-", -math.inf):
+        beyond = "NULL" if infinity in marks else f"{sign}1.797693134862315e308"
+        readings.append((f"LOWER({text}) IN ('{sign}inf', '{sign}infinity')", beyond))
+    return readings
 
 
 def _failure(text: str) -> str:

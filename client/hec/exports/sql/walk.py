@@ -4,8 +4,9 @@ As nested CASEs a tree would overflow SQLite's parser at about 18 levels, and th
 take DuckDB and PostgreSQL minutes to compile. As a table to join, PostgreSQL would scan it at each
 step. So the tree is data: a record of digits for each fork, in a few long strings (pages).
 
-    column  scale  threshold  page slot share   page slot share
-    2       0      +018       0    07   115...  1    03   885...
+                                  side 0: up to it      side 1: above it
+    column  scale  threshold      page  slot  share     page  slot  share
+    2       1      18000          00    07    0115...   01    03    0885...
 """
 
 import math
@@ -112,7 +113,7 @@ class _Records:
         attribute = self._schema.attributes[j]
         if not attribute.nominal:
             return column(attribute)
-        values, terms, unit = attribute.values, [], 1
+        values, terms, unit = attribute.values, list[str](), 1
         while unit < len(values) or not terms:
             groups = defaultdict(list)
             for code, value in enumerate(values):
