@@ -140,6 +140,16 @@ class DiskCache:
                         file.unmap()
                 self._changed.notify_all()
 
+    def load(self, file: ArrayFile, array: ChunkedArray, parts: int, source: Source) -> None:
+        """Fill a held file. The disk may be smaller than the limit, so an error evicts the rest."""
+        try:
+            file.load(array, parts, source)
+        except OSError:
+            with self._changed:
+                for name in [name for name, other in self._files.items() if not other.pins]:
+                    self._evict(name)
+            file.load(array, parts, source)
+
     def release(self, names: Iterable[str]) -> None:
         """No open job uses these arrays any more: unmap them, and check them before the next."""
         with self._changed:

@@ -164,7 +164,7 @@ class Worker:
             ]:
                 job.send(m.Loading(order.ticket))
                 for name in absent:
-                    files[name].load(*wanted[name], job.download)
+                    self._disk.load(files[name], *wanted[name], job.download)
                 job.send(m.Loaded(order.ticket))
             with self._slots.take(order.memory):
                 if attempt.withdrawn or job.closed:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, OrderedDict
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 from hec_protocol.chunks import largest_compressed
@@ -61,7 +62,11 @@ class ChunkStore:
     def put(self, chunk: bytes, compressed: Buffer) -> None:
         """Store a pinned chunk that is absent."""
         self.make_room(len(compressed))
-        write_private(self._folder / chunk.hex(), compressed, sync=False)
+        try:
+            write_private(self._folder / chunk.hex(), compressed, sync=False)
+        except OSError:  # the disk may be smaller than the limit
+            self.evict_all()
+            write_private(self._folder / chunk.hex(), compressed, sync=False)
         self._sizes[chunk] = len(compressed)
         self.size += len(compressed)
 
@@ -71,7 +76,11 @@ class ChunkStore:
     def discard(self, chunk: bytes) -> None:
         self.size -= self._sizes.pop(chunk, 0)
         self._unpinned.pop(chunk, None)
-        (self._folder / chunk.hex()).unlink(missing_ok=True)
+        with suppress(OSError):
+            (self._folder / chunk.hex()).unlink()
+
+    def evict_all(self) -> None:
+        self.make_room(self.limit)
 
     def make_room(self, size: int) -> None:
         while self._unpinned and self.size + size > self.limit:

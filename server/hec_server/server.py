@@ -199,9 +199,11 @@ class Server:
         try:
             self._transfers.arrived(message, time.monotonic())
             self._jobs.confirm()
-        except (ProtocolError, OSError) as problem:
-            cause = disk_trouble(problem) if isinstance(problem, OSError) else f"{problem}."
-            self._jobs.end(self._transfers.asker(message.chunk) or "", "failed", cause)
+        except ProtocolError as problem:
+            self._jobs.end(self._transfers.asker(message.chunk), "failed", f"{problem}.")
+        except OSError as problem:
+            self._jobs.end(self._transfers.asker(message.chunk), "failed", disk_trouble(problem))
+            self._transfers.store.evict_all()  # so that smaller jobs can still run
 
     def _schedule(self, event: e.Event, reply: Buffer = b"") -> None:
         # Ending a job or a session raises further events, so those wait until the rest is done.

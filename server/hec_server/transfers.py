@@ -68,8 +68,9 @@ class Transfers:
             elif now - upload.progressed > patience:
                 yield job
 
-    def asker(self, chunk: bytes) -> str | None:
-        return next((job for job, upload in self._uploads.items() if chunk in upload.asked), None)
+    def asker(self, chunk: bytes) -> str:
+        """The job whose client was asked for a chunk. Empty if the chunk came unasked."""
+        return next((job for job, upload in self._uploads.items() if chunk in upload.asked), "")
 
     def arrived(self, message: Chunk, now: float) -> None:
         chunk = message.chunk

@@ -215,6 +215,23 @@ def test_full_disk_gives_a_clear_error_and_the_cluster_lives_on(lab, owner, name
     run(client, toy.dataset())
 
 
+@pytest.mark.parametrize(
+    ("owner", "name"), [(chunk_store, "write_private"), (disk_cache, "open_private")]
+)
+def test_disk_smaller_than_the_limit_is_freed_of_old_data(lab, monkeypatch, owner, name):
+    lab.server(), lab.worker()
+    client, write = lab.client(), getattr(owner, name)
+
+    def one_file_only(path, *rest, **options):
+        if any(other != path for other in path.parent.iterdir()):
+            full_disk()
+        return write(path, *rest, **options)
+
+    monkeypatch.setattr(owner, name, one_file_only)
+    for seed in range(3):
+        run(client, toy.dataset(seed, blocks=1))
+
+
 @pytest.mark.parametrize("rows", [100, 100 * KIB])
 def test_tasks_get_plain_read_only_arrays_and_mappings_end_with_the_task(tmp_path, rows):
     data = toy.dataset(rows=rows, y=np.arange(4.0 * rows))
