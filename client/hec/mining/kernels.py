@@ -3,13 +3,13 @@
 import numpy as np
 
 from hec_miners.arrays import Ints, UInt8s, UInt32s
-from hec_miners.kernel import kernel
+from hec_miners.kernel import lean_kernel
 
 _EXACT_BYTES = 7  # a text no longer is its own key, written in base 257
 _SPREAD = 0x9E3779B97F4A7C15  # 2**64 over the golden ratio
 
 
-@kernel
+@lean_kernel
 def number_texts(data: UInt8s, bits: int, table: Ints, codes: UInt32s) -> int:
     """Number texts that each end in a zero byte, in order of first appearance.
 

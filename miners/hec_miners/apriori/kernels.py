@@ -13,10 +13,10 @@ import numpy as np
 from hec_miners.arrays import Int32s, Ints, UInt32s, UInt64s
 from hec_miners.counting.bits import popcount
 from hec_miners.counting.kernels import count_in_bits
-from hec_miners.kernel import kernel
+from hec_miners.kernel import kernel, lean_kernel
 
 
-@kernel
+@lean_kernel
 def count_items(cells: UInt32s, sizes: UInt32s, last_seen: Ints, counts: Ints) -> None:
     """`last_seen` is workspace that starts as zeros."""
     at = 0
@@ -28,7 +28,7 @@ def count_items(cells: UInt32s, sizes: UInt32s, last_seen: Ints, counts: Ints) -
             at += 1
 
 
-@kernel
+@lean_kernel
 def fill_bits(cells: UInt32s, sizes: UInt32s, ranks: Int32s, bits: UInt64s) -> None:
     """`bits` has a spare last row, for rank -1."""
     at = 0
@@ -76,7 +76,7 @@ def fill_lists(
             later[owner] |= np.uint64(1) << np.uint64(rank & 63)
 
 
-@kernel
+@lean_kernel
 def count_pairs(
     lists: Int32s, starts: Ints, places: UInt32s, first: int, stop: int, counts: UInt32s
 ) -> None:
@@ -136,7 +136,7 @@ def count_sparse(
         begin = end
 
 
-@kernel
+@lean_kernel
 def gather_sets(items: Int32s, offsets: Ints, rows: Ints, gathered: Int32s) -> None:
     """Copy some sets one after another."""
     at = np.uint64(0)

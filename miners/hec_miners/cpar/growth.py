@@ -17,6 +17,7 @@ from hec_miners.rules.items import Items, padded, stacked
 from hec_miners.seam import Context, Plan
 
 Body = tuple[int, ...]
+Branch = tuple[float, int]  # a gain and its item
 
 MAX_BRANCHES = 1000  # open rules in one level of a tree
 _REMEMBERED_COUNTS = 1 << 23
@@ -34,23 +35,22 @@ class _Learner:
     leaves: list[Body]
     narrowed: bool = False
 
-    def advance(self, gains: Floats, weight: float, settings: CPARSettings) -> list[Body]:
-        """Grow one level. Returns the tree's rules if that completes it."""
-        floors = np.maximum(self.min_gain, settings.gain_similarity * gains.max(axis=1))
-        rules, items = np.nonzero(gains >= floors[:, None])
-        if not self.open[0] and (weight <= self.enough or not len(items)):
+    def advance(
+        self, branches: list[list[Branch]], weight: float, max_length: int | None
+    ) -> list[Body]:
+        """Grow each open rule by its branches. Returns the tree's rules if that completes it."""
+        if not self.open[0] and (weight <= self.enough or not branches[0]):
             self.open = []
             return []
-        longer: dict[Body, None] = {}
-        for i in np.argsort(-gains[rules, items], kind="stable").tolist():
-            if len(longer) == MAX_BRANCHES:
-                self.narrowed = True
-                break
-            longer[tuple(sorted((*self.open[rules[i]], int(items[i]))))] = None
-        growing = set(rules.tolist())
-        self.leaves += [body for r, body in enumerate(self.open) if r not in growing]
-        self.open = sorted(longer)
-        if self.open and len(self.open[0]) != settings.max_length:
+        offers = []
+        for body, own in zip(self.open, branches, strict=True):
+            offers += [(-gain, tuple(sorted((*body, item)))) for gain, item in own]
+            if not own:
+                self.leaves.append(body)
+        longer = list(dict.fromkeys(body for _, body in sorted(offers)))
+        self.narrowed |= len(longer) > MAX_BRANCHES
+        self.open = sorted(longer[:MAX_BRANCHES])
+        if self.open and len(self.open[0]) != max_length:
             return []
         finished, self.leaves, self.open = self.leaves + self.open, [], [()]
         return finished
@@ -106,10 +106,11 @@ def grow_rules(
     while busy := [learner for learner in learners if learner.open]:
         rules = [(learner.label, body) for learner in busy for body in learner.open]
         gains, weights = _foil_gains(items, *(yield from scales.weigh(rules)))
-        start = 0
+        floors = [learner.min_gain for learner in busy for _ in learner.open]
+        branches, start = _branches(gains, floors, settings.gain_similarity), 0
         for learner in busy:
-            own = gains[start : start + len(learner.open)]
-            scales.emit(learner.label, learner.advance(own, weights[start], settings))
+            own = branches[start : start + len(learner.open)]
+            scales.emit(learner.label, learner.advance(own, weights[start], settings.max_length))
             start += len(own)
     if any(learner.narrowed for learner in learners):
         context.notices.append(
@@ -118,6 +119,17 @@ def grow_rules(
         )
     distinct = np.unique(np.column_stack([scales.labels, scales.bodies]), axis=0)
     return distinct[:, 1:].astype(np.int32), distinct[:, 0].copy()
+
+
+def _branches(gains: Floats, floors: list[float], similarity: float) -> list[list[Branch]]:
+    """Each rule's items whose gain reaches its floor and is similar to its best."""
+    rules, items = (np.maximum(floors, similarity * gains.max(axis=1)) <= gains.T).T.nonzero()
+    branches: list[list[Branch]] = [[] for _ in floors]
+    for rule, item, gain in zip(
+        rules.tolist(), items.tolist(), gains[rules, items].tolist(), strict=True
+    ):
+        branches[rule].append((gain, item))
+    return branches
 
 
 def _foil_gains(items: Items, positives: Floats, negatives: Ints) -> tuple[Floats, Floats]:

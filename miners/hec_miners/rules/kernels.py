@@ -4,10 +4,10 @@ import numpy as np
 
 from hec_miners.arrays import Bools, Int32s, Ints, UInt64s
 from hec_miners.counting.bits import popcount
-from hec_miners.kernel import kernel
+from hec_miners.kernel import lean_kernel
 
 
-@kernel
+@lean_kernel
 def match(planes: UInt64s, digits: Ints, bodies: Int32s, bits: UInt64s) -> None:
     """Set `bits[r]` to the rows that hold every item of rule r."""
     words = np.uint64(planes.shape[1])
@@ -26,7 +26,7 @@ def match(planes: UInt64s, digits: Ints, bodies: Int32s, bits: UInt64s) -> None:
                 code >>= 1
 
 
-@kernel
+@lean_kernel
 def cover(bits: UInt64s, covers: Bools, bounds: UInt64s, left: UInt64s, counts: Ints) -> None:
     """Count by class the rows of each bit set that are `left`; one that `covers` removes them."""
     for r in range(len(bits)):
