@@ -140,7 +140,8 @@ def ladder(attribute, thresholds):
 def hard_thresholds():
     """Short and long decimals, and the ends of float64's range."""
     rng = np.random.default_rng(2)
-    drawn = [round(rng.normal() * 10.0 ** rng.integers(-3, 9), digits % 18) for digits in range(80)]
+    drawn = [round(rng.normal() * 10.0 ** rng.integers(-3, 9), digits % 18) for digits in range(70)]
+    drawn += [47.0289667473163, -365452.498689, 37319.23331802752]  # SQLite 3.40 misreads these
     return sorted({*map(float, drawn), 0.1, 0.0, -5e-324, 1e-300, 1e23, -1.7e308, 2.0**53 + 2})
 
 
@@ -148,6 +149,11 @@ def near_ties():
     """Trees in which a later class leads by less than the margin for ties, then by more."""
     for lead in (0, 1e-6, 1e-5):
         yield tree_model(numeric(1), "abc", [(0, 0.5), [1, 1 + lead, 0], [1, 1 + lead, 0.5]])
+
+
+def without_rules(algorithm):
+    exceptions = {"exceptions": 0} if algorithm == "cpar" else {}
+    return replace(awkward_model(algorithm, 1), rules=(), **exceptions)
 
 
 def with_marks():

@@ -13,6 +13,7 @@ from tests.exports.support import (
     balanced_tree,
     deep_tree,
     tree_model,
+    without_rules,
 )
 
 PLAIN = ("one", "two", "three", "four", "five", "six", "seven", "eight")
@@ -143,6 +144,11 @@ def test_labels_stay_text(visit, algorithm):
         0,
         2,
     ]
+
+
+def test_the_smallest_models_have_a_page(visit):
+    assert branches(visit(export(tree_model([], "ab", [[1, 2]]), "html"))) == ["all rows"]
+    assert visit(export(without_rules("cba"), "html")).text_content("#status") == "0 of 0"
 
 
 def test_the_page_follows_the_dark_scheme(visit):

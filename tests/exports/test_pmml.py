@@ -65,6 +65,11 @@ def test_agrees_on_odd_trees(load, model):
     assert_agrees(load, model, probes(model, 60))
 
 
+def test_a_list_without_rules_gives_its_default(load):
+    model = support.without_rules("cba")
+    assert_agrees(load, model, probes(model, 2))
+
+
 def test_nan_and_the_user_s_marks_are_missing(load):
     rows = [[np.nan], [-999.0], [-999], ["-999"], ["unknown"], [""], [0.0], [np.inf], [-np.inf]]
     matrix = np.array([[np.nan]] * 6 + rows[6:])

@@ -67,6 +67,12 @@ def test_agrees_on_odd_trees(engine, make):
     assert_agrees(engine, model, probes(model, 200, gaps=0.08))
 
 
+@pytest.mark.parametrize("algorithm", ["cba", "cpar"])
+def test_a_model_without_rules_gives_its_default(engine, algorithm):
+    model = support.without_rules(algorithm)
+    assert_agrees(engine, model, probes(model, 2))
+
+
 def test_ties_go_to_the_first_class(engine, either_form):
     for model in support.near_ties():
         assert_agrees(engine, model, np.array([[0], [1], [np.nan]]))
@@ -123,6 +129,7 @@ def test_numbers_in_any_type(engine, kind, values, expected):
         (("1", "2"), "INTEGER", [1, 2, 3]),
         (("1", "2"), "FLOAT8", [1.0, 2.0, np.nan]),
         (("1.0", "2.0"), "INTEGER", [1, 2, None]),
+        (("0.50", "1.25"), "FLOAT8", [0.5, 1.25, 0.51]),
         (("007", "010"), "INTEGER", [7, 10, 70]),
         (("False", "True"), "BOOLEAN", [False, True, None]),
         (("0", "1"), "BOOLEAN", [False, True, None]),

@@ -91,6 +91,8 @@ def _spellings(value: str, boolean: bool) -> set[str]:
         spellings |= {"true", "1"} if value.lower() in _TRUE else {"false", "0"}
     if whole := re.fullmatch(r"(-?)0*(\d+)(\.0+)?", value):
         spellings |= {whole[1] + whole[2] + ending for ending in ("", ".0", ".00")}
+    elif re.fullmatch(r"-?\d*\.\d+", value):
+        spellings.add(repr(float(value)))
     return spellings
 
 

@@ -78,7 +78,7 @@ class _Records:
         self.first = self._records[start]
 
     def is_fork(self) -> str:
-        return "(SUBSTR(node, 1, 1) <> '=')"
+        return "SUBSTR(node, 1, 1) <> '='"
 
     def label(self) -> str:
         return "CAST(SUBSTR(node, 2) AS INTEGER)"
