@@ -75,7 +75,7 @@ def main(
         log.info("starting (threads: %d, cache: %s)", threads, folder)
         from hec_worker.compiling import share_compiling
 
-        share_compiling(log.info)
+        share_compiling()
         worker.run(stop)
         lock.release()
     log.info("stopped")

@@ -8,7 +8,6 @@ import hashlib
 import os
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -18,33 +17,17 @@ from numba.core import event, registry
 
 from hec_protocol.files import cache_home, private_folder
 
-NOTICE = "compiling for this machine, which only the first run has to do"
-
 _STALE_SECONDS = 10.0  # a holder that shows no progress for this long may be frozen
 
 
-def share_compiling(notify: Callable[[str], None]) -> None:
-    """Call once, before any kernel runs. `notify` is called if something has to be compiled."""
+def share_compiling() -> None:
+    """Call once, before any kernel runs."""
     # The slow part of loading any first kernel, done here so that it is outside the lock.
     registry.cpu_target.target_context.refresh()
-    event.register("numba:compile", _Notice(notify))
     installation = f"{Path(__file__).parent} {os.getenv('NUMBA_CACHE_DIR')}"
     name = hashlib.sha256(os.fsencode(installation)).hexdigest()[:16]
     with suppress(OSError, RuntimeError):  # with no home to write in, each compiles for itself
         event.register("numba:compiler_lock", _Turns(private_folder(cache_home()) / name))
-
-
-class _Notice(event.Listener):  # type: ignore[misc]
-    def __init__(self, notify: Callable[[str], None]) -> None:
-        self._notify, self._given = notify, False
-
-    def on_start(self, _: Any) -> None:
-        if not self._given:
-            self._given = True
-            self._notify(NOTICE)
-
-    def on_end(self, _: Any) -> None:
-        pass
 
 
 class _Turns(event.Listener):  # type: ignore[misc]

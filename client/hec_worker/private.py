@@ -4,6 +4,7 @@ Its standard input is a pipe from its parent, which closes however the parent en
 then removes the cluster's folder and exits.
 """
 
+import logging
 import os
 import shutil
 import sys
@@ -21,7 +22,8 @@ def main(address: str, folder: Path, number: str, threads: int) -> None:
     from hec_worker.compiling import share_compiling
     from hec_worker.worker import Worker, log
 
-    share_compiling(lambda notice: _say_once(folder, notice))
+    share_compiling()
+    logging.getLogger("hec.kernels").addFilter(lambda _: _first_to_speak(folder))
     log.setLevel("ERROR")
     # Only now: on Windows, a blocked read of standard input can hang the loading of libraries.
     watcher = threading.Thread(target=_outlive_nobody, args=[folder], daemon=True)
@@ -43,13 +45,13 @@ def _outlive_nobody(folder: Path) -> None:
     os._exit(0)
 
 
-def _say_once(folder: Path, notice: str) -> None:
-    """Once among all the cluster's workers."""
+def _first_to_speak(folder: Path) -> bool:
+    """True once among all the cluster's workers."""
     try:
         (folder / "notified").touch(mode=0o600, exist_ok=False)
     except OSError:
-        return
-    print(f"Note: {notice}", file=sys.stderr, flush=True)
+        return False
+    return True
 
 
 if __name__ == "__main__":

@@ -3,11 +3,13 @@
 import functools
 import hashlib
 import inspect
+import logging
 import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -16,7 +18,27 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # contend for, and compiling is quicker. Such code cannot allocate: callers lend it workspace.
 _LEAN = {**_OPTIONS, "_nrt": False, "no_rewrites": True}
 
+log = logging.getLogger("hec.kernels")
+
+_kernels: set[Callable[..., Any]] = set()
 _subkernels: set[Callable[..., Any]] = set()
+
+
+class _CompilingNotice(event.Listener):  # type: ignore[misc]
+    """Explains, once, why the first run is slow."""
+
+    given = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.given and started.data["dispatcher"].py_func in _kernels:
+            self.given = True
+            log.warning("Note: compiling for this machine, which only the first run has to do.")
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompilingNotice())
 
 
 def kernel(function: F) -> F:
@@ -49,6 +71,7 @@ def _compile(function: F, options: dict[str, Any]) -> F:
     # name, so the name is made to change with every file that the kernel can call into.
     sources = "".join(map(_source_digest, sorted(_callable_modules(function.__module__))))
     function.__qualname__ += "_" + hashlib.sha256(sources.encode()).hexdigest()[:8]
+    _kernels.add(function)
     return cast(F, numba.njit(cache=True, **options)(function))
 
 

@@ -34,5 +34,5 @@ if __name__ == "__main__":
     toy.register()
     die_at(os.getenv("DIE_AT"))
     # Most of these workers die before they run a kernel, so they need not load numba at start.
-    sys.modules["hec_worker.compiling"] = types.SimpleNamespace(share_compiling=lambda _: None)
+    sys.modules["hec_worker.compiling"] = types.SimpleNamespace(share_compiling=lambda: None)
     {"server": server, "worker": worker}[sys.argv[1]](sys.argv[2:])

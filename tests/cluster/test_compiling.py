@@ -11,7 +11,7 @@ from hec_worker.compiling import share_compiling
 def double(x):
     return 2 * x
 
-share_compiling(print)
+share_compiling()
 print("ready", flush=True)
 while not os.path.exists(sys.argv[1]):
     time.sleep(0.001)

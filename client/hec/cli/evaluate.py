@@ -15,13 +15,13 @@ from hec.cli.reading_options import check_output, reading_options, target_option
 from hec.evaluation.figures import Figures, figures
 from hec.evaluation.folds import Design, Folds, Trial, fold_notices
 from hec.evaluation.scoring import score_files
-from hec.evaluation.text import design_text, figures_text, shown
+from hec.evaluation.text import design_text, figures_text
 from hec.model_file import load_model
 from hec.output import replacing
 from hec.readers import Reading, ReadOptions, read_table
 from hec.readers.files import Paths
-from hec.readers.source import counted
 from hec.training import train
+from hec.wording import counted, shown
 from hec_miners.errors import HecError
 from hec_miners.model import Model
 from hec_miners.records import to_plain

@@ -12,7 +12,7 @@ from hec.mining.reading import read_baskets
 from hec.mining.results import write_csv
 from hec.output import replacing
 from hec.readers import ReadOptions
-from hec.readers.source import counted
+from hec.wording import counted
 from hec_miners.apriori.patterns import Measure
 from hec_miners.apriori.plan import APRIORI
 from hec_miners.apriori.settings import DEFAULT_SUPPORT, AprioriSettings

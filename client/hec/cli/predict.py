@@ -11,8 +11,8 @@ from hec.model_file import load_model
 from hec.output import replacing
 from hec.readers import MatrixReader, ReadOptions
 from hec.readers.arrow import Cells, from_numpy, strings
-from hec.readers.source import counted
 from hec.spreadsheet import csv_cell, csv_line
+from hec.wording import counted
 from hec_miners.arrays import Floats
 from hec_miners.model import Model
 from hec_miners.seam import Progress

@@ -6,7 +6,7 @@ import textwrap
 import numpy as np
 
 from hec.readers import Reading, matrix_rows
-from hec.readers.source import counted
+from hec.wording import counted, percent, shown
 from hec_miners.arrays import Ints
 from hec_miners.model import Model
 from hec_miners.schema import Attribute, Schema
@@ -29,7 +29,7 @@ def summary(model: Model, reading: Reading, saved_as: str | None) -> str:
     schema = model.schema
     heading = (
         f"Trained {model.algorithm} on {counted(rows.sum(), 'row')} "
-        f"to predict {_shown(schema.target.name)}."
+        f"to predict {shown(schema.target.name)}."
     )
     parts = [
         [heading],
@@ -64,13 +64,13 @@ def _columns(schema: Schema, reading: Reading) -> list[str]:
         known = len(attribute.values if column.levels is None else column.levels)
         gaps = np.count_nonzero(np.isnan(column.cells) if column.raw else column.cells == known)
         facts = [counted(known, "value")] * attribute.nominal + [f"{gaps:,} missing"] * bool(gaps)
-        return _shown(attribute.name) + (f" ({', '.join(facts)})" if facts else "")
+        return shown(attribute.name) + (f" ({', '.join(facts)})" if facts else "")
 
     lines = ["Columns"]
     for kind, title in _KINDS.items():
         attributes = [attribute for attribute in schema.attributes if attribute.kind == kind]
         lines += _listed(title, list(map(describe, attributes[:_MOST_NAMES])), len(attributes))
-    set_aside = [_shown(column.name) for column in schema.set_aside]
+    set_aside = [shown(column.name) for column in schema.set_aside]
     lines += _listed("set aside", set_aside, len(set_aside))
     if schema.set_aside != table.schema.set_aside:  # those of the reading cannot be kept
         lines.append(f"{'':17}--categorical NAME or --numeric NAME keeps a column.")
@@ -105,27 +105,17 @@ def _model(model: Model, saved_as: str | None) -> list[str]:
 def _fit(classes: tuple[str, ...], rows: Ints, right: Ints) -> list[str]:
     total, majority = rows.sum(), int(rows.argmax())
     lines = [
-        f"Training accuracy: {_percent(right.sum() / total)}",
-        f"Majority baseline: {_percent(rows[majority] / total)} "
-        f"(always {_shown(classes[majority])})",
+        f"Training accuracy: {percent(right.sum() / total)}",
+        f"Majority baseline: {percent(rows[majority] / total)} (always {shown(classes[majority])})",
     ]
     present = np.flatnonzero(rows)
     recall = right / np.maximum(rows, 1)
     listed = np.sort(present[np.argsort(recall[present], kind="stable")[:_MOST_CLASSES]])
-    width = max(len("class"), *(len(_shown(classes[c])) for c in listed))
+    width = max(len("class"), *(len(shown(classes[c])) for c in listed))
     lines += ["", f"  {'class':<{width}} {'rows':>11} {'recall':>7}"]
     lines += [
-        f"  {_shown(classes[c]):<{width}} {rows[c]:>11,} {_percent(recall[c]):>7}" for c in listed
+        f"  {shown(classes[c]):<{width}} {rows[c]:>11,} {percent(recall[c]):>7}" for c in listed
     ]
     if len(listed) < len(present):
         lines.append(f"  and {len(present) - len(listed):,} more classes, none with lower recall")
     return lines
-
-
-def _percent(share: float) -> str:
-    """Only all of the rows make 100%."""
-    return f"{share if share == 1 else min(share, 0.999):.1%}"
-
-
-def _shown(text: str) -> str:
-    return text if text.isprintable() else repr(text)

@@ -3,7 +3,7 @@
 from html import escape
 
 from hec.comparison.statistics import Analysis
-from hec.readers.source import counted
+from hec.wording import counted
 
 _WIDTH = 720
 _LEFT, _RIGHT = 150, 570  # the ends of the axis

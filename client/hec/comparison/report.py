@@ -10,9 +10,9 @@ import numpy as np
 from hec.comparison.statistics import Analysis, analyse
 from hec.comparison.study import Result
 from hec.evaluation.folds import Design
-from hec.evaluation.text import aligned, amount, decimal, design_text, paragraphs, percent, shown
-from hec.readers.source import counted
+from hec.evaluation.text import aligned, amount, decimal, design_text, paragraphs
 from hec.spreadsheet import csv_line
+from hec.wording import counted, percent, shown
 from hec_miners.records import to_plain
 
 

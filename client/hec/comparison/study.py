@@ -9,7 +9,7 @@ from hec.comparison.checkpoint import Checkpoint, content_digest, digest, progra
 from hec.evaluation.figures import figures
 from hec.evaluation.folds import Design, Folds, Trial, fold_notices
 from hec.readers import Reading
-from hec.readers.source import counted
+from hec.wording import counted
 from hec_miners.seam import Executor, Progress
 
 

@@ -13,8 +13,8 @@ import numpy as np
 
 from hec.evaluation.scoring import Score, score_rows
 from hec.readers import Reading
-from hec.readers.source import counted, listing
 from hec.training import train
+from hec.wording import counted, listing
 from hec_miners.arrays import Array
 from hec_miners.errors import HecError
 from hec_miners.seam import Executor, Progress

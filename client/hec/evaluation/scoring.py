@@ -10,7 +10,7 @@ from hec.evaluation.complexity import complexity
 from hec.evaluation.ranking import Ranking
 from hec.readers import MatrixReader, Reading, ReadOptions, Rows, matrix_rows
 from hec.readers.files import Paths
-from hec.readers.source import counted, listing, quote
+from hec.wording import counted, listing, quote
 from hec_miners.arrays import Floats, Ints
 from hec_miners.errors import HecError
 from hec_miners.model import Model

@@ -5,6 +5,7 @@ from statistics import stdev
 
 from hec.evaluation.figures import ClassFigures, Figures
 from hec.evaluation.folds import Design
+from hec.wording import percent, shown
 
 _MOST_CLASSES = 30
 _MOST_IN_CONFUSION = 15
@@ -43,21 +44,12 @@ def aligned(rows: Sequence[Sequence[str]], left: int = 1) -> list[str]:
     return [("  " + "  ".join(map(format, row, forms))).rstrip() for row in rows]
 
 
-def percent(share: float | None) -> str:
-    """Only all of the rows make 100%."""
-    return "-" if share is None else f"{share if share == 1 else min(share, 0.999):.1%}"
-
-
 def decimal(number: float | None) -> str:
     return "-" if number is None else f"{number:z.3f}"
 
 
 def amount(number: float) -> str:
     return f"{number:,.0f}" if number >= 1000 else f"{number:.1f}".removesuffix(".0")
-
-
-def shown(text: str) -> str:
-    return text if text.isprintable() else repr(text)
 
 
 def _name(row: ClassFigures) -> str:

@@ -11,7 +11,8 @@ from hec.mining.baskets import Baskets, encode, plain
 from hec.mining.formats import Shape
 from hec.readers import Columns
 from hec.readers.arrow import Cells, among, bools, from_numpy, nulled, select, strings, view
-from hec.readers.source import Source, counted, listing
+from hec.readers.source import Source
+from hec.wording import counted, listing
 from hec_miners.arrays import Array
 from hec_miners.errors import HecError
 from hec_miners.rules.items import Items

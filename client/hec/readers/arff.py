@@ -11,8 +11,9 @@ from hec.readers.arff_rows import QUOTED, RowParser, unquote
 from hec.readers.arrow import Cells
 from hec.readers.options import ReadOptions
 from hec.readers.parallel import Pool
-from hec.readers.source import Batch, Field, Source, check_width, quote
+from hec.readers.source import Batch, Field, Source, check_width
 from hec.readers.streams import HEAD_BYTES, Text
+from hec.wording import quote
 
 _ATTRIBUTE = re.compile(rf"({QUOTED}|[^\s{{]+)\s*(.*)")
 _VALUES = re.compile(rf"""\{{((?:{QUOTED}|[^}}])*+)\}}""")

@@ -27,8 +27,9 @@ from hec.readers.arrow import (
 from hec.readers.delimited import parse_rows
 from hec.readers.numerals import parse_numbers
 from hec.readers.parallel import Pool
-from hec.readers.source import Batch, Field, counted
+from hec.readers.source import Batch, Field
 from hec.readers.streams import Block, Text
+from hec.wording import counted
 from hec_miners.arrays import Bools, Floats, Ints
 
 QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""

@@ -16,7 +16,8 @@ from hec.readers.dates import DAY, FIRST_SECOND, LAST_SECOND
 from hec.readers.encoders import AmbiguousError, CategoryEncoder, OrderedEncoder
 from hec.readers.kinds import categories, infer_kind, lookalikes
 from hec.readers.options import ReadOptions
-from hec.readers.source import CellError, Field, quote
+from hec.readers.source import CellError, Field
+from hec.wording import quote
 from hec_miners.arrays import Array, Floats
 from hec_miners.encoding import ranked, recoded
 from hec_miners.schema import Attribute, Kind

@@ -17,8 +17,9 @@ from hec.readers.options import MAX_COLUMNS, MAX_ROW_BYTES, ReadOptions
 from hec.readers.parallel import Pool
 from hec.readers.quotes import blocks
 from hec.readers.rows import data_batches
-from hec.readers.source import Batch, Field, Source, counted
+from hec.readers.source import Batch, Field, Source
 from hec.readers.streams import HEAD_BYTES, Block, Text, block_bytes
+from hec.wording import counted
 
 _DELIMITERS = "\t;,|"  # on equal evidence the earlier wins: commas also turn up inside cells
 

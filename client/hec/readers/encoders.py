@@ -21,7 +21,8 @@ from hec.readers.cells import (
 from hec.readers.dates import parse_dates, parse_times
 from hec.readers.numerals import parse_numbers, plain_numbers, shared_unit, without_unit
 from hec.readers.options import ReadOptions
-from hec.readers.source import CellError, Field, argument, counted, listing, quote
+from hec.readers.source import CellError, Field, argument
+from hec.wording import counted, listing, quote
 from hec_miners.arrays import Bools, Floats
 from hec_miners.schema import Attribute, Kind
 

@@ -20,9 +20,10 @@ from hec.readers.names import names_source
 from hec.readers.options import ReadOptions
 from hec.readers.parallel import Pool
 from hec.readers.parquet import parquet_source
-from hec.readers.source import Batch, Field, Source, listing
+from hec.readers.source import Batch, Field, Source
 from hec.readers.streams import Text, decompressed
 from hec.readers.workbook import workbook_source
+from hec.wording import listing
 from hec_miners.errors import HecError
 
 Paths = PathLike | Sequence[PathLike]

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hec.readers.numerals import MISSING_WORDS
-from hec.readers.source import check_width, listing, numbered, quote
+from hec.readers.source import check_width, numbered
+from hec.wording import listing, quote
 from hec_miners.errors import HecError
 
 _SAMPLE_ROWS = 200

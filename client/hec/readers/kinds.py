@@ -13,7 +13,8 @@ from hec.readers.cells import as_text, category_texts, native_kind, ordered_text
 from hec.readers.encoders import NOUNS, OrderedEncoder, Parsed
 from hec.readers.numerals import plain_numbers
 from hec.readers.options import MAX_CELL_BYTES, ReadOptions
-from hec.readers.source import CellError, Field, argument, listing, quote
+from hec.readers.source import CellError, Field, argument
+from hec.wording import listing, quote
 from hec_miners.schema import Attribute, Kind
 
 # Every text of a kind starts with its outline, which is far cheaper to try than its notations.

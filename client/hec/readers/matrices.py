@@ -11,7 +11,8 @@ from hec.readers.encoders import CategoryEncoder, OrderedEncoder
 from hec.readers.files import Paths, open_sources
 from hec.readers.options import ReadOptions
 from hec.readers.parallel import Pool
-from hec.readers.source import Batch, CellError, Source, counted, quote
+from hec.readers.source import Batch, CellError, Source
+from hec.wording import counted, quote
 from hec_miners.arrays import Floats, Ints
 from hec_miners.errors import HecError
 from hec_miners.model import Model

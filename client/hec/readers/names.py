@@ -14,8 +14,9 @@ import pyarrow.compute as pc
 from hec.readers.arrow import Cells, among, from_numpy, ints, nulled, select
 from hec.readers.options import ReadOptions
 from hec.readers.parallel import Pool
-from hec.readers.source import Batch, Field, Source, counted, quote
+from hec.readers.source import Batch, Field, Source
 from hec.readers.streams import Block, Text
+from hec.wording import counted, quote
 from hec_miners.errors import HecError
 from hec_miners.schema import Kind
 

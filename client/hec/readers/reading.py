@@ -14,8 +14,9 @@ from hec.readers.columns import ColumnBuilder
 from hec.readers.files import Paths, open_sources
 from hec.readers.options import ReadOptions
 from hec.readers.parallel import Pool
-from hec.readers.source import Batch, CellError, Field, Source, counted, listing, quote
+from hec.readers.source import Batch, CellError, Field, Source
 from hec.readers.target import TargetBuilder
+from hec.wording import counted, listing, quote
 from hec_miners.arrays import Bools, Floats, Ints
 from hec_miners.errors import HecError
 from hec_miners.model import Model

@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow.compute as pc
 
 from hec.readers.arrow import Cells, among, matches, select
-from hec.readers.source import Batch, Source, counted, quote
+from hec.readers.source import Batch, Source
+from hec.wording import counted, quote
 from hec_miners.arrays import Bools
 
 _TOTAL = r"(?i)\s*((grand )?totals?|sum|summe|gesamt)\s*:?\s*"

@@ -4,12 +4,13 @@ import difflib
 import shlex
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import SupportsIndex
 
 from hec.readers.arrow import Cells
 from hec.readers.options import MAX_COLUMNS
+from hec.wording import listing, quote
 from hec_miners.arrays import Bools, Floats
 from hec_miners.errors import HecError
 from hec_miners.schema import Kind
@@ -107,23 +108,9 @@ def numbered(position: int) -> str:
     return f"column{position + 1}"
 
 
-def quote(text: str) -> str:
-    """A user's text for a message: short, and with control characters spelt out."""
-    return repr(text if len(text) <= 60 else text[:57] + "...")
-
-
 def argument(text: str) -> str:
     """A user's text as it would be typed after an option."""
     return shlex.quote(text) if len(text) <= 60 and text.isprintable() else "..."
-
-
-def listing(texts: Sequence[str], most: int = 5) -> str:
-    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
-    return ", ".join(map(quote, texts[:most])) + more
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _fold(name: str) -> str:

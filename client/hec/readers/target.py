@@ -8,7 +8,8 @@ from hec.readers.columns import Dictionary, nominal_column
 from hec.readers.kinds import categories, lookalikes
 from hec.readers.numerals import parse_numbers
 from hec.readers.options import ReadOptions
-from hec.readers.source import CellError, Field, argument, quote
+from hec.readers.source import CellError, Field, argument
+from hec.wording import quote
 from hec_miners.errors import HecError
 from hec_miners.schema import Attribute
 from hec_miners.table import MAX_CLASSES, Column

@@ -9,7 +9,8 @@ from hec.readers.arrow import Cells, strings
 from hec.readers.header import Row, find_header, first_rows
 from hec.readers.options import ReadOptions
 from hec.readers.rows import data_batches
-from hec.readers.source import Batch, Field, Source, listing, quote
+from hec.readers.source import Batch, Field, Source
+from hec.wording import listing, quote
 from hec_miners.errors import HecError
 
 _BATCH_CELLS = 1 << 19
