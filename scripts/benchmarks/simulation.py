@@ -10,8 +10,10 @@ their real sizes and queue for the server's link. The data is on the server when
 import heapq
 import itertools
 import time
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import click
@@ -19,15 +21,17 @@ from measuring import best_seconds, print_table
 from workloads import WORKLOADS
 
 from hec.readers import memory_table
+from hec_miners.arrays import Array
 from hec_miners.c45.plan import C45
 from hec_miners.c45.settings import C45Settings
 from hec_miners.dataset import Dataset
 from hec_miners.records import from_plain, to_plain
 from hec_miners.seam import Context, Task
 from hec_miners.threads import LocalData, Threads
-from hec_protocol.chunks import chunk_id, compress, expand
+from hec_protocol.chunks import chunk_id, compress, expand, has_credit, raw_size
 from hec_protocol.values import pack, unpack
 from hec_server.scheduler import events as e
+from hec_server.scheduler.line import Line
 from hec_server.scheduler.machine import Scheduler
 from hec_server.server import TICK_SECONDS
 
@@ -47,36 +51,33 @@ class Machine:
 
 
 @dataclass(frozen=True)
-class Transfer:
-    """What it takes to bring one array to a machine."""
-
-    size: int
-    seconds: float  # to expand and check it there
+class Chunk:
+    id: bytes
+    size: int  # compressed
+    seconds: float  # to expand and check it
 
     @staticmethod
-    def of(dataset: Dataset, name: str) -> "Transfer":
-        parts = [dataset.part(name, block) for block in range(dataset.part_count(name))]
-        chunks = [(chunk_id(part.data), compress(part)) for part in parts]
-        started = time.process_time()
-        for chunk, body in chunks:
-            expand(chunk, body)
-        return Transfer(sum(len(body) for _, body in chunks), time.process_time() - started)
+    def of(part: Array) -> "Chunk":
+        name, body, started = chunk_id(part.data), compress(part), time.process_time()
+        expand(name, body)
+        return Chunk(name, len(body), time.process_time() - started)
 
 
 class Simulation:
     def __init__(
-        self, dataset: Dataset, transfers: dict[str, Transfer], machines: int, cached: bool
+        self, dataset: Dataset, chunks: dict[str, list[Chunk]], machines: int, cached: bool
     ):
         self.now, self.sent, self.rounds = 0.0, 0, 0
-        self._transfers, self._layout = transfers, dataset.layout
+        self._chunks, self._layout = chunks, dataset.layout
         self._machines = {
-            name: Machine(name, LocalData(dataset), set(transfers) if cached else set())
+            name: Machine(name, LocalData(dataset), set(chunks) if cached else set())
             for name in map(str, range(machines))
         }
         self._scheduler, self._context = Scheduler(timeout=20), Context(dataset.layout)
         self._plan = C45.plan(self._context, C45Settings())
         self._agenda: list[tuple[float, int, Callable[[], None]]] = []
         self._order = itertools.count()
+        self._line: Line[Callable[[], None]] = Line()
         self._link_free = {"out": 0.0, "in": 0.0}
         self._tasks: list[Task[Any]] = []
         self._bodies: list[bytes] = []
@@ -106,6 +107,8 @@ class Simulation:
         for machine in self._machines.values():
             self._tell(e.Heard(machine.name, list(machine.tickets)))
         self._tell(e.Tick())
+        for serve in self._line.due(self.now):
+            serve()
         self._at(self.now + TICK_SECONDS, self._tick)
 
     def _tell(self, event: e.Event, reply: bytes = b"") -> None:
@@ -157,22 +160,16 @@ class Simulation:
             load(loading=False)
 
         def load(loading: bool = True) -> None:
-            absent = next((name for name in needed if name not in machine.arrays), None)
+            if absent := next((name for name in needed if name not in machine.arrays), None):
+                self._download(machine, absent, load)
+                return
+            if loading:
+                self._at(
+                    self.now + LATENCY, lambda: self._tell(e.Waiting(machine.name, ticket, False))
+                )
             if ticket in machine.withdrawn:
-                failure = e.Failed(machine.name, ticket, "nobody", "withdrawn")
-                self._send("in", 0, lambda: answer(failure))
-            elif absent:
-                transfer = self._transfers[absent]
-
-                def store() -> None:
-                    machine.arrays.add(absent)
-                    self._at(self.now + transfer.seconds + LATENCY, load)
-
-                self._send("out", transfer.size, store)
+                self._send("in", 0, lambda: answer(e.Failed(machine.name, ticket, "nobody", "")))
             else:
-                if loading:
-                    loaded = e.Waiting(machine.name, ticket, False)
-                    self._at(self.now + LATENCY, lambda: self._tell(loaded))
                 compute()
 
         def compute() -> None:
@@ -187,6 +184,34 @@ class Simulation:
 
         self._send("out", len(self._bodies[order.task]), receive)
 
+    def _download(self, machine: Machine, array: str, done: Callable[[], None]) -> None:
+        unasked, asked = deque(self._chunks[array]), list[bytes]()
+
+        def ask_for_more() -> None:
+            while unasked and has_credit(asked, unasked[0].id):
+                asked.append(unasked[0].id)
+                self._at(self.now + LATENCY, partial(ask, unasked.popleft()))
+
+        def ask(chunk: Chunk) -> None:
+            request = partial(self._send, "out", chunk.size, partial(arrive, chunk))
+            for serve in self._line.ask(
+                machine.name, chunk.id, raw_size(chunk.id), request, self.now
+            ):
+                serve()
+
+        def arrive(chunk: Chunk) -> None:
+            machine.busy_until = max(self.now, machine.busy_until) + chunk.seconds
+            self._at(machine.busy_until, partial(store, chunk))
+
+        def store(chunk: Chunk) -> None:
+            asked.remove(chunk.id)
+            ask_for_more()
+            if not asked:
+                machine.arrays.add(array)
+                done()
+
+        ask_for_more()
+
 
 @click.command(help=__doc__)
 @click.option("--rows", default=1_000_000, show_default=True)
@@ -194,14 +219,15 @@ def main(rows: int) -> None:
     for rounded in True, False:
         workload = replace(WORKLOADS["wide"], rows=rows, rounded=rounded)
         dataset = memory_table(*workload.arrays()).table.dataset()
-        transfers = {name: Transfer.of(dataset, name) for name in dataset.layout.arrays}
+        chunks = {
+            name: [Chunk.of(dataset.part(name, k)) for k in range(dataset.part_count(name))]
+            for name in dataset.layout.arrays
+        }
         fit = {"fit": lambda dataset=dataset: Threads(1).run(C45, C45Settings(), dataset)}
         alone = best_seconds(fit, 2, time.process_time)["fit"]
         results = []
         for machines in MACHINES:
-            first, again = (
-                Simulation(dataset, transfers, machines, c).run() for c in (False, True)
-            )
+            first, again = (Simulation(dataset, chunks, machines, c).run() for c in (False, True))
             speed_ups = alone / first.now, alone / again.now
             results.append(
                 [machines, first.rounds, first.sent / 1e6, first.now, again.now, *speed_ups]

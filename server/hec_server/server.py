@@ -152,6 +152,7 @@ class Server:
     def _tick(self) -> None:
         now = time.monotonic()
         self._schedule(e.Tick())
+        self._transfers.move_lines(now)
         for peer, session in list(self._sessions.items()):
             if not session.is_worker and now - session.heard > self._timeout:
                 self._drop(peer, "went silent")
@@ -168,7 +169,7 @@ class Server:
                 session.replies += 1
                 self._schedule(e.Replied(session.name, ticket), body)
             case m.Fetch():
-                self._transfers.fetch(peer, message)
+                self._transfers.fetch(peer, message, time.monotonic())
             case m.Loading(ticket) | m.Loaded(ticket):
                 self._schedule(e.Waiting(session.name, ticket, isinstance(message, m.Loading)))
             case m.Failure(ticket, blame, cause):

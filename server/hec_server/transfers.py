@@ -8,12 +8,14 @@ import logging
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
-from hec_protocol.chunks import check_size, expand, has_credit
+from hec_protocol.chunks import check_size, expand, has_credit, raw_size
 from hec_protocol.errors import ProtocolError
 from hec_protocol.listener import Outgoing
 from hec_protocol.messages import Chunk, Fetch
 from hec_server.chunk_store import ChunkStore
+from hec_server.scheduler.line import Line
 
 log = logging.getLogger("hec.server")
 
@@ -26,6 +28,7 @@ class _Upload:
     supplier: bytes | None = None
     asked: list[bytes] = field(default_factory=list)
     waiters: dict[bytes, set[bytes]] = field(default_factory=dict)  # workers, by chunk
+    line: Line[tuple[bytes, Fetch]] = field(default_factory=Line)
 
 
 class Transfers:
@@ -56,6 +59,7 @@ class Transfers:
     def forget(self, peer: bytes) -> None:
         self.sent_to.pop(peer, None)
         for upload in self._uploads.values():
+            upload.line.forget(peer)
             if upload.supplier == peer:
                 upload.supplier, upload.asked = None, []
         self._ask()
@@ -84,16 +88,24 @@ class Transfers:
             del upload.missing[chunk]
             upload.progressed = now
             upload.asked = [other for other in upload.asked if other != chunk]
-            for worker in upload.waiters.pop(chunk, ()):
-                self.fetch(worker, Fetch(job, chunk))
+            self._answer([(worker, Fetch(job, chunk)) for worker in upload.waiters.pop(chunk, ())])
         self._ask()
 
-    def fetch(self, worker: bytes, request: Fetch) -> None:
+    def fetch(self, worker: bytes, request: Fetch, now: float) -> None:
         if request.job not in self._uploads:
             return
-        if request.chunk not in self._uploads[request.job].chunks:
+        upload, chunk = self._uploads[request.job], request.chunk
+        if chunk not in upload.chunks:
             raise ProtocolError("it asked for a chunk that is not its job's")
-        self._send(worker, lambda: self._serve(worker, request))
+        self._answer(upload.line.ask(worker, chunk, raw_size(chunk), (worker, request), now))
+
+    def move_lines(self, now: float) -> None:
+        for upload in self._uploads.values():
+            self._answer(upload.line.due(now))
+
+    def _answer(self, requests: list[tuple[bytes, Fetch]]) -> None:
+        for worker, request in requests:
+            self._send(worker, partial(self._serve, worker, request))
 
     def _serve(self, worker: bytes, request: Fetch) -> Chunk | None:
         chunk, upload = request.chunk, self._uploads.get(request.job)

@@ -39,7 +39,7 @@ class OnlyWhatIsNeeded:
         return self._data.part(name, block)
 
 
-def fit_on_fickle_workers(table, slots, seed, cache_limit=None, memory=None):
+def fit_on_fickle_workers(table, slots, seed, cache_limit=None):
     """Each task goes to a random worker, some twice. Returns the model and its tasks."""
     dataset, rng, tasks = table.dataset(), random.Random(seed), []
     workers = [LocalData(dataset, cache_limit) for _ in range(slots)]
@@ -51,7 +51,7 @@ def fit_on_fickle_workers(table, slots, seed, cache_limit=None, memory=None):
             reply = task.run(OnlyWhatIsNeeded(rng.choice(workers), task))
         return from_plain(task.reply_type(), to_plain(reply))
 
-    plan = C45.plan(Context(dataset.layout, slots, memory), C45Settings())
+    plan = C45.plan(Context(dataset.layout, slots), C45Settings())
     return drive(plan, lambda round_: list(map(run, round_.tasks))), tasks
 
 
@@ -73,15 +73,6 @@ def test_large_conditions_are_shared_by_range_and_others_go_whole(monkeypatch):
     ranges = [task.attributes for task in tasks if isinstance(task, Evaluate)]
     assert ranges[:3] == [range(0, 2), range(2, 4), range(4, 6)]
     assert range(6) in ranges
-    assert model_bytes(model) == model_bytes(fit(table))
-
-
-def test_ranges_narrow_to_fit_a_workers_memory():
-    columns = np.random.default_rng(0).normal(size=(8, 20_000))
-    table, memory = numeric_table(columns, columns[0] > columns[1]), 2_200_000
-    model, tasks = fit_on_fickle_workers(table, 1, 0, memory=memory)
-    levels = [task for task in tasks if isinstance(task, Evaluate)]
-    assert max(task.memory(table.dataset().layout) for task in levels) <= memory
     assert model_bytes(model) == model_bytes(fit(table))
 
 

@@ -12,8 +12,7 @@ from hec_miners.seam import Task
 from hec_miners.table import column_needs, levels_name
 
 MAX_HISTOGRAM = 1 << 17
-# Bytes per case: a node's rows while it is split, sorting one list, and keeping one.
-_SPLIT_BYTES, _SORT_BYTES, _LIST_BYTES = 24, 56, 12
+_SORTING_BYTES = 56  # a row, to make one sorted list and scan it
 
 
 @dataclass(frozen=True)
@@ -47,8 +46,9 @@ class Evaluate(Task[Evaluation]):
         return float(self.tests.cases.sum()) * (1 + len(self.attributes))
 
     def memory(self, layout: Layout) -> int:
-        lists = sum(not histogram_cells(layout, a) for a in self.attributes)
-        return evaluation_memory(int(self.tests.cases.max()), lists)
+        cells = [histogram_cells(layout, a) for a in self.attributes]
+        sorting = 0 if all(cells) else _SORTING_BYTES * int(self.tests.cases.max())
+        return max(sorting, self.recipe.routing_memory(layout)) + 3 * 8 * sum(cells)
 
     def lane(self) -> str | None:
         return f"attributes {self.first_attribute} to {self.end_attribute}"
@@ -71,10 +71,6 @@ class Evaluate(Task[Evaluation]):
 
     def _read_attributes(self) -> list[int]:
         return sorted({*self.attributes, *self.tests.tested_attributes()})
-
-
-def evaluation_memory(cases: int, lists: int) -> int:
-    return cases * (_SPLIT_BYTES + (_SORT_BYTES + _LIST_BYTES * lists if lists else 0))
 
 
 def histogram_cells(layout: Layout, a: int) -> int:

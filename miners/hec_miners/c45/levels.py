@@ -10,11 +10,15 @@ import numpy as np
 from hec_miners.arrays import Floats
 from hec_miners.c45.choice import choose_attribute
 from hec_miners.c45.conditions import Condition, Conditions, Step
-from hec_miners.c45.evaluate import Evaluate, Evaluation, evaluation_memory, histogram_cells
+from hec_miners.c45.evaluate import Evaluate, Evaluation, histogram_cells
 from hec_miners.c45.recipe import Recipe, branch_count
 from hec_miners.c45.subtrees import Subtree
 from hec_miners.seam import Context, Plan, gather
 from hec_miners.trees.tree import LEAF
+
+# Every worker in a level's round fetches each tested column and splits the rows by it. With more
+# workers than this, those copies cost more than the workers save.
+MAX_SHARES = 10
 
 
 @dataclass(eq=False)
@@ -65,16 +69,10 @@ def _share_out(context: Context, level: list[Node]) -> list[tuple[list[Node], li
     whole. Sorted lists cost more to move than to keep, so a table that has them is always shared.
     The ranges are the same from level to level, and each stays with its worker.
     """
-    layout, slots = context.layout, context.slots
+    layout, slots = context.layout, min(context.slots, MAX_SHARES)
     attributes = len(layout.schema.attributes)
-    lists = sum(not histogram_cells(layout, a) for a in range(attributes))
+    lists = not all(histogram_cells(layout, a) for a in range(attributes))
     count = max(1, min(slots, attributes))
-    while (
-        context.memory is not None
-        and count < attributes
-        and evaluation_memory(layout.rows, min(lists, -(-attributes // count))) > context.memory
-    ):
-        count += 1
     ranges = [range(a, b) for a, b in pairwise(attributes * k // count for k in range(count + 1))]
     small = sum(node.cases for node in level) / (2 * slots)
     whole = [] if lists or slots == 1 else [node for node in level if node.cases <= small]

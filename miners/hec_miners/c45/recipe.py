@@ -30,6 +30,11 @@ class Recipe:
     def depth_left(self, depth: int) -> int:
         return (self.settings.max_depth or 2**31) - depth
 
+    def routing_memory(self, layout: Layout) -> int:
+        """The bytes that it takes to split the root's cases, as any task may have to."""
+        weighted = WEIGHTS in layout.arrays or len(self.class_factors)
+        return layout.rows * (48 if weighted else 16)
+
     def may_split(self, class_weights: Floats, depth: int) -> bool:
         return self.depth_left(depth) > 0 and worth_splitting(
             class_weights, self.settings.min_cases

@@ -86,12 +86,13 @@ class Sample:
         rows, weights = parent.rows.copy(), parent.weights.copy()
         router = Router.of(len(rows), branches, self.classes)
         group_cases(self.source.columns[attribute], threshold, rows, weights, router)
-        ends = [0, *router.ends.tolist()]
+        ends, shares = [0, *router.ends.tolist()], router.shares
+        del router  # its workspace, before the children take theirs
         missing = Cases(rows[ends[-2] :], weights[ends[-2] :])
         children = []
         for j in range(branches):
             known = Cases(rows[ends[j] : ends[j + 1]], weights[ends[j] : ends[j + 1]])
-            children.append(_with_missing(known, missing, router.shares[j]))
+            children.append(_with_missing(known, missing, shares[j]))
             self.cache.put(self.key("cases", sibling(condition, j)), children[j])
         self.forget(condition[:-1])
         return children

@@ -15,8 +15,7 @@ from hec_miners.seam import Task
 from hec_miners.table import column_needs
 from hec_miners.trees.tree import Tree
 
-# Bytes per case: one attribute's list with room to spread, and routing for pruning.
-_LIST_BYTES, _ROUTING_BYTES = 16, 24
+_LIST_BYTES = 16  # a case, for one attribute's list with room to spread
 
 
 class Subtree(NamedTuple):
@@ -66,7 +65,7 @@ class GrowSubtrees(Task[Forest]):
 
     def memory(self, layout: Layout) -> int:
         lists = _LIST_BYTES * (len(layout.schema.attributes) + 8)
-        return _ROUTING_BYTES * layout.rows + lists * int(self.conditions.cases.max())
+        return self.recipe.routing_memory(layout) + lists * int(self.conditions.cases.max())
 
     def run(self, data: Data) -> Forest:
         from hec_miners.c45.finishing import SubtreeGrower, simplify
@@ -98,7 +97,7 @@ class PruneSubtrees(Task[Forest]):
         return float(self.conditions.cases.sum())
 
     def memory(self, layout: Layout) -> int:
-        return _ROUTING_BYTES * layout.rows
+        return self.recipe.routing_memory(layout)
 
     def run(self, data: Data) -> Forest:
         from hec_miners.c45.finishing import simplify

@@ -27,7 +27,7 @@ class FindThresholds(Task[Floats]):
         return [Need(tuple(name for name in names if name in layout.arrays))]
 
     def memory(self, layout: Layout) -> int:
-        return 16 * layout.rows
+        return 12 * layout.rows if WEIGHTS in layout.arrays else 0
 
     def run(self, data: Data) -> Floats:
         column = read_column(data, self.attribute)

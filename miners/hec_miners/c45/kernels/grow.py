@@ -110,10 +110,12 @@ def grow_subtree(
     packing, lists, stack = scanner.packing, work.lists, work.stack
     cases = lists[len(many_valued)]
     for i in range(len(rows)):
-        cases[i] = sorter.cases[i] = int(source.labels[rows[i]]) << packing.class_shift | i
+        cases[i] = int(source.labels[rows[i]]) << packing.class_shift | i
     for i in range(len(row_weights)):
         work.list_weights[i] = row_weights[i]
     for a in range(len(many_valued)):
+        for i in range(len(rows)):
+            lists[a, i] = cases[i]
         sort_cases(source.columns[a], rows, packing, sorter, lists[a])
         work.spent_from[a] = _NEVER
     stack[0, _START], stack[0, _STOP] = 0, len(rows)

@@ -15,7 +15,7 @@ def sort_list(
     column: Ints, rows: UInt32s, labels: UInt16s, packing: Packing, sorter: Sorter, entries: Ints
 ) -> None:
     for i in range(len(rows)):
-        sorter.cases[i] = int(labels[rows[i]]) << packing.class_shift | rows[i]
+        entries[i] = int(labels[rows[i]]) << packing.class_shift | rows[i]
     sort_cases(column, rows, packing, sorter, entries)
 
 

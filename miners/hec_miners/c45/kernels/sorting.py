@@ -14,7 +14,6 @@ _BUCKETS = 1 << 14
 
 
 class Sorter(NamedTuple):
-    cases: Ints  # what to sort: each case's entry without a rank
     keys: Ints
     spare_keys: Ints
     spare_entries: Ints
@@ -23,7 +22,7 @@ class Sorter(NamedTuple):
 
     @staticmethod
     def of(cases: int) -> "Sorter":
-        sizes = cases, cases, cases, cases, _BUCKETS, 2 * (cases // _INSERTION_RUN + 1)
+        sizes = cases, cases, cases, _BUCKETS, 2 * (cases // _INSERTION_RUN + 1)
         return Sorter(*(np.empty(size, np.int64) for size in sizes))
 
 
@@ -31,6 +30,7 @@ class Sorter(NamedTuple):
 def sort_cases(
     column: Ints, rows: UInt32s, packing: Packing, sorter: Sorter, entries: Ints
 ) -> None:
+    """`entries` comes holding the rows' cases without ranks."""
     address, width, codes, keys = column[ADDRESS], column[WIDTH], column[CODES], sorter.keys
     for i in range(len(rows)):
         keys[i] = read_key(address, width, codes, rows[i])
@@ -40,10 +40,10 @@ def sort_cases(
     known, missing = 0, 0
     for i in range(len(rows)):
         if keys[i] == MISSING:
-            sorter.spare_entries[missing] = sorter.cases[i] | MISSING_RANK
+            sorter.spare_entries[missing] = entries[i] | MISSING_RANK
             missing += 1
         else:
-            keys[np.uint64(known)], entries[np.uint64(known)] = keys[i], sorter.cases[i]
+            keys[np.uint64(known)], entries[np.uint64(known)] = keys[i], entries[i]
             known += 1
     for i in range(missing):
         entries[known + i] = sorter.spare_entries[i]
@@ -62,12 +62,13 @@ def _count_out(keys: Ints, codes: int, packing: Packing, sorter: Sorter, entries
         places[code] = 0
     for i in range(len(keys)):
         places[np.uint64(min(keys[i], codes))] += 1
+        sorter.spare_entries[i] = entries[i]
     _counts_to_starts(places)
     for i in range(len(keys)):
-        code = np.uint64(min(keys[i], codes))
+        bucket = np.uint64(min(keys[i], codes))
         rank = keys[i] << packing.rank_shift if keys[i] < codes else MISSING_RANK
-        entries[np.uint64(places[code])] = rank | sorter.cases[i]
-        places[code] += 1
+        entries[np.uint64(places[bucket])] = rank | sorter.spare_entries[i]
+        places[bucket] += 1
 
 
 @lean_subkernel
