@@ -59,12 +59,13 @@ class Evaluate(Task[Evaluation]):
 
         sample = Sample(data, self.recipe, self._read_attributes())
         scorer = Scorer(sample, self.attributes)
-        cases, class_weights, scores = [], [], []
-        for test in self.tests.unpack():
+        tests, parts = self.tests.unpack(), {}
+        # Threads that share the tests each start at another, so as not to wait for one split.
+        first = len(tests) * self.first_attribute // max(len(data.layout.schema.attributes), 1)
+        for test in tests[first:] + tests[:first]:
             family = Family(sample, test)
-            cases.append(family.cases)
-            class_weights.append(family.class_weights)
-            scores.append(scorer.score(family))
+            parts[test] = family.cases, family.class_weights, scorer.score(family)
+        cases, class_weights, scores = zip(*map(parts.__getitem__, tests), strict=True)
         return Evaluation(
             np.concatenate(cases), np.concatenate(class_weights), np.concatenate(scores)
         )
