@@ -1,6 +1,6 @@
-"""Where a cluster's CPU time goes, as a share of a one-thread local fit.
+"""Two workers against one, and a cluster's CPU time as a share of a one-thread local fit.
 
-    python scripts/benchmarks/cluster_cpu.py [--workers N] [--rows N]
+    python scripts/benchmarks/cluster.py [--workers N] [--rows N]
 
 A real server and one-thread workers run on loopback, each worker with a cache of its own, as on
 separate machines. They have served a job before, so starting them is not counted. The table is
@@ -19,6 +19,7 @@ from functools import partial
 from pathlib import Path
 
 import click
+import numpy as np
 import psutil
 from measuring import best_seconds, print_table
 from workloads import WORKLOADS, Workload
@@ -57,6 +58,9 @@ def daemons(workers: int) -> Iterator[tuple[Cluster, list[psutil.Process]]]:
         processes += [start("hec_worker", *options, folder / str(k)) for k in range(workers)]
         cluster = stack.enter_context(hec.connect(address, key))
         wait(lambda: len(cluster.status()["workers"]) == workers)
+        for rounded in True, False, True, False:  # until every worker has loaded every kernel
+            X, y = replace(WORKLOADS["wide"], rows=100_000, rounded=rounded).arrays()
+            hec.C45Classifier(cluster=cluster).fit(X, y)
         yield cluster, processes
 
 
@@ -64,14 +68,28 @@ def cpu_seconds(processes: list[psutil.Process]) -> list[float]:
     return [sum(process.cpu_times()[:2]) for process in processes]
 
 
-def measure(workload: Workload, workers: int) -> list[list[object]]:
+def two_against_one(workload: Workload, repeats: int = 3) -> list[list[object]]:
+    X, y = workload.arrays()
+    first, again = [], []
+    with daemons(1) as (one, _), daemons(2) as (two, _):
+        for _ in range(repeats):
+            X, y = np.roll(X, 1, axis=0), np.roll(y, 1)  # the same tree from chunks that are new
+            fits = {
+                name: partial(hec.C45Classifier(cluster=cluster).fit, X, y)
+                for name, cluster in (("one", one), ("two", two))
+            }
+            first.append(list(best_seconds(fits, 1).values()))
+            again.append(list(best_seconds(fits, 1).values()))
+    best = {"first job": np.min(first, axis=0), "data cached": np.min(again, axis=0)}
+    return [[job, *seconds, seconds[0] / seconds[1]] for job, seconds in best.items()]
+
+
+def cpu_shares(workload: Workload, workers: int) -> list[list[object]]:
     X, y = workload.arrays()
     fit = partial(hec.C45Classifier(n_jobs=1).fit, X, y)
     local = best_seconds({"fit": fit}, 3, time.process_time)["fit"]
     results = []
     with daemons(workers) as (cluster, processes):
-        for rows in 200_000, 200_001:  # until every worker has loaded every kernel
-            hec.C45Classifier(cluster=cluster).fit(*replace(workload, rows=rows).arrays())
         for job in "first job", "data cached":
             started, sent = time.process_time(), cluster.status()["bytes_sent"]
             reading = memory_table(X, y, threads=1)
@@ -90,11 +108,16 @@ def measure(workload: Workload, workers: int) -> list[list[object]]:
 @click.option("--workers", default=8, show_default=True)
 @click.option("--rows", default=1_000_000, show_default=True)
 def main(workers: int, rows: int) -> None:
+    print_table(
+        "Seconds by the clock",
+        ["", "one worker", "two workers", "speed-up"],
+        two_against_one(replace(WORKLOADS["wide"], rows=rows)),
+    )
     tables = (replace(WORKLOADS["wide"], rows=rows, rounded=rounded) for rounded in (True, False))
     print_table(
         f"CPU time with {workers} workers, over that of a local fit",
         ["", "local fit, s", "MB sent", "all", "busiest worker", "server and client"],
-        [row for workload in tables for row in measure(workload, workers)],
+        [row for workload in tables for row in cpu_shares(workload, workers)],
     )
 
 
