@@ -10,6 +10,8 @@ from sklearn.datasets import make_classification
 
 from hec_miners.arrays import Floats, Ints
 
+_BLOCK_ROWS = 100_000
+
 
 @dataclass(frozen=True)
 class Workload:
@@ -31,11 +33,17 @@ class Workload:
             n_classes=self.classes,
             random_state=0,
         )
-        return np.ascontiguousarray(X.round(2) if self.rounded else X), y
+        return np.ascontiguousarray(X.round(2, out=X) if self.rounded else X), y
 
     def write_csv(self, path: Path) -> Path:
         X, y = self.arrays()
-        pyarrow.csv.write_csv(pa.table({**named_columns(X), "y": y}), path)
+        with path.open("wb") as stream:
+            for start in range(0, self.rows, _BLOCK_ROWS):
+                rows = slice(start, start + _BLOCK_ROWS)
+                block = pa.table({**named_columns(X[rows]), "y": y[rows]})
+                pyarrow.csv.write_csv(
+                    block, stream, pyarrow.csv.WriteOptions(include_header=start == 0)
+                )
         return path
 
 
