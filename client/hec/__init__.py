@@ -7,7 +7,11 @@ from typing import TYPE_CHECKING
 _HOMES = {
     "C45Classifier": "hec.estimators",
     "CBAClassifier": "hec.estimators",
+    "CBA2Classifier": "hec.estimators",
+    "CMARClassifier": "hec.estimators",
     "CPARClassifier": "hec.estimators",
+    "ID3Classifier": "hec.estimators",
+    "OneRClassifier": "hec.estimators",
     "HecWarning": "hec.estimators",
     "load": "hec.estimators",
     "connect": "hec.cluster",
@@ -21,9 +25,13 @@ if TYPE_CHECKING:
     from hec.cluster import connect as connect
     from hec.cluster import local_cluster as local_cluster
     from hec.estimators import C45Classifier as C45Classifier
+    from hec.estimators import CBA2Classifier as CBA2Classifier
     from hec.estimators import CBAClassifier as CBAClassifier
+    from hec.estimators import CMARClassifier as CMARClassifier
     from hec.estimators import CPARClassifier as CPARClassifier
     from hec.estimators import HecWarning as HecWarning
+    from hec.estimators import ID3Classifier as ID3Classifier
+    from hec.estimators import OneRClassifier as OneRClassifier
     from hec.estimators import load as load
     from hec.mining import association_rules as association_rules
     from hec.mining import frequent_itemsets as frequent_itemsets

@@ -16,7 +16,7 @@ _OPTIONS: dict[str, tuple[Any, str]] = {
     "confidence": (float, "Confidence of the pruning estimate; lower prunes more."),
     "max_depth": (int, "Most tests on a path from the root."),
     "class_weight": (click.Choice(["balanced"]), "Give each class the same total weight."),
-    "min_support": (float, "Share of all rows that a rule must get right."),
+    "min_support": (float, "Share of all rows (cba2: of its class) that a rule must get right."),
     "min_confidence": (float, "Share of the rows it matches that a rule must get right."),
     "max_length": (int, "Most conditions in a rule."),
     "max_candidates": (int, "Stop before a length of rule that would pass this many candidates."),
@@ -25,6 +25,7 @@ _OPTIONS: dict[str, tuple[Any, str]] = {
     "min_weight": (float, "Finish a class when this share of its weight is left."),
     "gain_similarity": (float, "Also follow conditions with this share of the best gain."),
     "best_k": (int, "Matching rules of each class that vote."),
+    "coverage": (int, "Selected rules that must match a row before it leaves."),
 }
 
 algorithm_option = click.option(

@@ -1,7 +1,25 @@
 """The classifiers as scikit-learn estimators."""
 
 from hec.estimators.base import load
-from hec.estimators.classifiers import C45Classifier, CBAClassifier, CPARClassifier
+from hec.estimators.classifiers import (
+    C45Classifier,
+    CBA2Classifier,
+    CBAClassifier,
+    CMARClassifier,
+    CPARClassifier,
+    ID3Classifier,
+    OneRClassifier,
+)
 from hec.estimators.messages import HecWarning
 
-__all__ = ["C45Classifier", "CBAClassifier", "CPARClassifier", "HecWarning", "load"]
+__all__ = [
+    "C45Classifier",
+    "CBA2Classifier",
+    "CBAClassifier",
+    "CMARClassifier",
+    "CPARClassifier",
+    "HecWarning",
+    "ID3Classifier",
+    "OneRClassifier",
+    "load",
+]

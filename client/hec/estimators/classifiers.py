@@ -5,8 +5,10 @@ from typing import Any, Literal
 
 from hec.estimators.base import Classifier, TreeClassifier
 from hec_miners.c45.settings import C45Settings
-from hec_miners.cba.plan import CBASettings
+from hec_miners.cba.settings import CBASettings
+from hec_miners.cmar.plan import CMARSettings
 from hec_miners.cpar.settings import CPARSettings
+from hec_miners.id3.plan import ID3Settings
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -30,7 +32,39 @@ class C45Classifier(TreeClassifier):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class CBAClassifier(Classifier):
+class ID3Classifier(Classifier):
+    """An unpruned ID3 decision tree.
+
+    max_depth: most columns tested on a path from the root.
+    """
+
+    algorithm = "id3"
+
+    max_depth: int | None = ID3Settings.max_depth
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class OneRClassifier(Classifier):
+    """A rule for each value of the one column that predicts best."""
+
+    algorithm = "oner"
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # one column is all that it looks at
+        return tags
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class _MiningClassifier(Classifier):
+    min_support: float = CBASettings.min_support
+    min_confidence: float = CBASettings.min_confidence
+    max_length: int | None = CBASettings.max_length
+    max_candidates: int = CBASettings.max_candidates
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class CBAClassifier(_MiningClassifier):
     """A list of class association rules, in which the first match decides.
 
     min_support: share of all rows that a rule must get right.
@@ -41,10 +75,29 @@ class CBAClassifier(Classifier):
 
     algorithm = "cba"
 
-    min_support: float = CBASettings.min_support
-    min_confidence: float = CBASettings.min_confidence
-    max_length: int | None = CBASettings.max_length
-    max_candidates: int = CBASettings.max_candidates
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class CBA2Classifier(_MiningClassifier):
+    """CBA for rare classes: `min_support` is a share of the rule's own class.
+
+    The other arguments are those of `CBAClassifier`.
+    """
+
+    algorithm = "cba2"
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class CMARClassifier(_MiningClassifier):
+    """Class association rules, of which all that match vote by weighted chi-squared.
+
+    coverage: selected rules that must match a training row before it leaves.
+
+    The other arguments are those of `CBAClassifier`.
+    """
+
+    algorithm = "cmar"
+
+    coverage: int = CMARSettings.coverage
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -4,19 +4,37 @@ import numpy as np
 
 from hec_miners.arrays import Bools, Int32s, Ints, UInt64s
 from hec_miners.counting.bits import popcount
-from hec_miners.kernel import kernel
+from hec_miners.kernel import lean_kernel, lean_subkernel
 
 
-@kernel
+@lean_subkernel
+def _take_life(lives: UInt64s, rows: UInt64s, first: int, stop: int) -> None:
+    """`lives[k]` holds the rows that more than k further matches would remove."""
+    last = len(lives) - 1
+    for k in range(last):
+        for w in range(first, stop):
+            lives[k, w] = lives[k, w] & ~rows[w] | lives[k + 1, w]
+    for w in range(first, stop):
+        lives[last, w] &= ~rows[w]
+
+
+@lean_kernel
 def count_claims(
-    bits: UInt64s, bodies: Int32s, labels: Ints, chosen: Bools, bounds: UInt64s, counts: Ints
+    bits: UInt64s,
+    bodies: Int32s,
+    labels: Ints,
+    chosen: Bools,
+    bounds: UInt64s,
+    rows: UInt64s,
+    sure: UInt64s,
+    possible: UInt64s,
+    counts: Ints,
 ) -> None:
-    """Fill in each rule's sure and possible rows, as `selection` defines them."""
+    """Fill in each rule's sure and possible rows, as `selection` defines them.
+
+    `rows` is workspace. `sure` and `possible` start full, with a bit set for each life of a row.
+    """
     words = np.uint64(bits.shape[1])
-    state = np.empty((3, bits.shape[1]), np.uint64)
-    rows, sure, possible = state[0], state[1], state[2]
-    for w in range(words):
-        sure[w] = possible[w] = ~np.uint64(0)
     for r in range(len(bodies)):
         first, last = bodies[r, 0], bodies[r, -1]
         for w in range(words):
@@ -27,14 +45,13 @@ def count_claims(
                 break
             for w in range(words):
                 rows[w] &= bits[item, w]
+        start, stop = bounds[labels[r]], bounds[labels[r] + 1]
         surely = possibly = 0
-        for w in range(bounds[labels[r]], bounds[labels[r] + 1]):
-            surely += popcount(rows[w] & sure[w])
-            possibly += popcount(rows[w] & possible[w])
-            possible[w] &= ~rows[w]
+        for w in range(start, stop):
+            surely += popcount(rows[w] & sure[0, w])
+            possibly += popcount(rows[w] & possible[0, w])
         counts[r, 0], counts[r, 1] = surely, possibly
-        for w in range(words):
-            sure[w] &= ~rows[w]
+        _take_life(sure, rows, bounds[0], bounds[-1])
         if chosen[r]:
-            for w in range(words):
-                possible[w] &= ~rows[w]
+            start, stop = bounds[0], bounds[-1]
+        _take_life(possible, rows, start, stop)

@@ -7,13 +7,17 @@ from typing import ClassVar
 import numpy as np
 
 from hec_miners.arrays import Int32s, Ints
+from hec_miners.cba.settings import CBASettings
 from hec_miners.counting.blocks import add_up
-from hec_miners.counting.lattice import Level, candidates, single_items
+from hec_miners.counting.lattice import Level, candidates, distinct, single_items
+from hec_miners.counting.thresholds import minimum_count
 from hec_miners.dataset import Data
 from hec_miners.rules.block import ItemTask
 from hec_miners.rules.counts import Census
 from hec_miners.rules.items import ClassRules, Items, stacked
 from hec_miners.seam import Context, Plan
+
+_NAMED_CLASSES = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,25 +57,33 @@ class CountClasses(ItemTask[Ints]):
         return counts
 
 
+def uniform_minimums(context: Context, census: Census, min_support: float) -> list[int]:
+    """One minimum count for all classes, with a notice of those that cannot reach it."""
+    min_count = minimum_count(min_support, census.rows)
+    sizes = zip(census.items.schema.classes, census.class_counts, strict=True)
+    if rare := [repr(name) for name, size in sizes if 0 < size < min_count]:
+        names = ", ".join(rare[:_NAMED_CLASSES]) + ", ..." * (len(rare) > _NAMED_CLASSES)
+        context.notices.append(
+            f"A rule must get {min_count:,} rows right, so there is none for a smaller class: "
+            f"{names}. Lower --min-support, or use cba2 or cpar."
+        )
+    return [min_count] * len(census.class_counts)
+
+
 def mine_class_rules(
-    context: Context,
-    census: Census,
-    min_counts: Sequence[int],
-    min_confidence: float,
-    max_length: int | None,
-    max_candidates: int,
+    context: Context, census: Census, min_counts: Sequence[int], settings: CBASettings
 ) -> Plan[ClassRules]:
     """The frequent, confident rules in order of precedence, given a minimum count per class."""
-    items, minimums = census.items, np.array(min_counts)
+    items, minimums, max_candidates = census.items, np.array(min_counts), settings.max_candidates
     levels = [single_items(np.flatnonzero(row)) for row in census.item_counts >= minimums[:, None]]
     tried = np.count_nonzero(census.item_counts.any(axis=0)) * np.count_nonzero(census.class_counts)
     room = max(0, max_candidates - int(tried))
     bodies, class_counts = [], [np.empty((0, len(levels)), np.int64)]
     while any(levels):
-        sets = _distinct(np.vstack([level.sets for level in levels if level]))
+        sets, _ = distinct(np.vstack([level.sets for level in levels if level]))
         bodies.append(sets)
         class_counts.append((yield from _count_classes(context, items, sets)))
-        if len(bodies) == max_length:
+        if len(bodies) == settings.max_length:
             break
         longer = _longer(levels, items, room)
         if longer is None:
@@ -85,12 +97,7 @@ def mine_class_rules(
         levels = yield from _frequent(context, items, longer, minimums)
     counts = np.vstack(class_counts)
     labels = np.where(counts >= minimums, counts, 0).argmax(axis=1)
-    return _by_precedence(ClassRules(stacked(bodies), labels, counts), min_confidence)
-
-
-def _distinct(sets: Int32s) -> Int32s:
-    sets = sets[np.lexsort(sets.T[::-1])]
-    return sets.compress(np.append(True, (sets[1:] != sets[:-1]).any(axis=1)), axis=0)
+    return _by_precedence(ClassRules(stacked(bodies), labels, counts), settings.min_confidence)
 
 
 def _longer(levels: list[Level], items: Items, room: int) -> list[Level] | None:

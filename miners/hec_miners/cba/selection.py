@@ -1,12 +1,12 @@
 """The M1 classifier, from counts alone.
 
-M1 goes through the rules in order, selects one if it gets a remaining row right, and then removes
-all the rows that it matches. Here every rule starts undecided, and a round counts two things among
-the rows of a rule's class that it matches:
+M1 goes through the rules in order, and selects one if it gets a remaining row right. A row leaves
+once `coverage` selected rules have matched it: one in CBA, and more in CMAR. Here every rule starts
+undecided, and a round counts two things among the rows of a rule's class that it matches:
 
-- *sure* rows, which no earlier rule matches. One of them selects the rule.
-- *possible* rows, which no earlier rule matches that is selected or of the same class. With none
-  of them the rule is dropped.
+- *sure* rows, which fewer than `coverage` earlier rules match. One of them selects the rule.
+- *possible* rows, for which that holds of the earlier rules that are selected or of the same class.
+  With none of them the rule is dropped.
 
 A round settles at least the first undecided rule, and nearly always all in a few rounds.
 """
@@ -32,22 +32,29 @@ class CountClaims(ItemTask[Ints]):
     bodies: Int32s
     labels: Ints
     chosen: Bools
+    coverage: int
 
     def run(self, data: Data) -> Ints:
         from hec_miners.cba.kernels import count_claims
 
         rows = self.rows(data)
         counts = np.empty((len(self.labels), 2), np.int64)
-        count_claims(*rows.item_bits(self.bodies), self.labels, self.chosen, rows.bounds, counts)
+        lives = np.full((2, self.coverage, rows.planes.shape[1]), ~np.uint64(0))
+        state = np.empty_like(rows.planes[0]), lives[0], lives[1]
+        bits, bodies = rows.item_bits(self.bodies)
+        count_claims(bits, bodies, self.labels, self.chosen, rows.bounds, *state, counts)
         return counts
 
 
-def select_rules(context: Context, items: Items, rules: ClassRules) -> Plan[ClassRules]:
+def select_rules(
+    context: Context, items: Items, rules: ClassRules, coverage: int
+) -> Plan[ClassRules]:
     chosen = np.zeros(len(rules.labels), np.bool_)
     for number in itertools.count(1):
         if chosen.all():
             break
-        sure, possible = (yield from _claims(context, items, rules, chosen, f"pass {number}")).T
+        claims = yield from _claims(context, items, rules, chosen, coverage, f"pass {number}")
+        sure, possible = claims.T
         rules, chosen = rules.take(possible > 0), (sure > 0)[possible > 0]
     return rules
 
@@ -63,9 +70,9 @@ def cut_list(context: Context, items: Items, rules: ClassRules) -> Plan[tuple[Cl
 
 
 def _claims(
-    context: Context, items: Items, rules: ClassRules, chosen: Bools, step: str
+    context: Context, items: Items, rules: ClassRules, chosen: Bools, coverage: int, step: str
 ) -> Plan[Ints]:
     def task(block: int, share: int, _: slice) -> CountClaims:
-        return CountClaims(block, share, items.cuts, rules.bodies, rules.labels, chosen)
+        return CountClaims(block, share, items.cuts, rules.bodies, rules.labels, chosen, coverage)
 
     return (yield from add_up(context, task, (len(chosen), 2), "selecting", step))

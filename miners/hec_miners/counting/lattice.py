@@ -32,6 +32,16 @@ def concatenated(parts: list[Level]) -> Level:
     return Level(np.vstack([p.sets for p in parts]), np.vstack([p.subsets for p in parts]))
 
 
+def distinct(sets: Int32s) -> tuple[Int32s, Ints]:
+    """The distinct rows in order, and each row's place among them."""
+    order = np.lexsort(sets.T[::-1])
+    sets, new = sets[order], np.ones(len(sets), np.bool_)
+    new[1:] = (sets[1:] != sets[:-1]).any(axis=1)
+    places = np.empty(len(sets), np.int64)
+    places[order] = new.cumsum() - 1
+    return sets.compress(new, axis=0), places
+
+
 def single_items(items: Ints) -> Level:
     return Level(items.astype(np.int32)[:, None], np.zeros((len(items), 1), np.int32))
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from hec_miners.arrays import Bools, Floats, Ints
 from hec_miners.records import RecordError
-from hec_miners.rules.model import RuleModel
+from hec_miners.rules.model import RuleModel, class_shares
 from hec_miners.rules.rule import Rule, first_matches, matches
 
 
@@ -37,11 +37,7 @@ class RuleVote(RuleModel):
     def probabilities(self, matrix: Floats) -> Floats:
         shares = np.empty((len(matrix), len(self.class_counts)))
         for chunk, scores, winners in self._votes(matrix):
-            scores /= scores.sum(axis=1, keepdims=True)
-            # The winner of a tie gets the next float up, so that the largest is the prediction.
-            tied = np.flatnonzero(scores.argmax(axis=1) != winners)
-            scores[tied, winners[tied]] = np.nextafter(scores[tied].max(axis=1), 1)
-            shares[chunk] = scores
+            shares[chunk] = class_shares(scores, winners)
         return shares
 
     def predict(self, matrix: Floats) -> Ints:
@@ -51,8 +47,11 @@ class RuleVote(RuleModel):
         return labels
 
     def explain(self, matrix: Floats) -> tuple[Ints, list[str]]:
-        winners, positions = self.predict(matrix), np.empty(len(matrix), np.int64)
-        none, reasons = len(self.rules), dict[tuple[int, ...], int]()
+        return self._reasons(len(matrix), self._voters(matrix))
+
+    def _voters(self, matrix: Floats) -> Iterator[tuple[slice, Ints]]:
+        """Chunks of rows with the positions of the rules that decided each."""
+        winners, none = self.predict(matrix), len(self.rules)
         for chunk, matched_by_rule in self._matches(matrix):
             won = winners[chunk]
             voters = np.full((len(won), min(self.best_k, none + 1)), none)
@@ -61,10 +60,7 @@ class RuleVote(RuleModel):
                 voters[rows[deciding], earlier[deciding]] = position
             rows, exceptions = self._excepted(matrix[chunk])
             voters[rows], voters[rows, 0] = none, exceptions
-            distinct, which = np.unique(voters, axis=0, return_inverse=True)
-            known = [reasons.setdefault(tuple(row), len(reasons)) for row in distinct.tolist()]
-            positions[chunk] = np.array(known)[which]
-        return positions, [self._reason(list(voters)) for voters in reasons]
+            yield chunk, voters
 
     def _figures(self, position: int) -> str:
         rule = self.rules[position]

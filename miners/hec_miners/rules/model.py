@@ -1,10 +1,11 @@
 """Models made of rules, and the simplest of them: a list in which the first match decides."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from hec_miners.arrays import Floats, Ints
+from hec_miners.arrays import Array, Floats, Ints
 from hec_miners.model import Model
 from hec_miners.records import RecordError
 from hec_miners.rules.rule import Rule, first_matches
@@ -66,6 +67,15 @@ class RuleModel(Model):
         ]
         return "; ".join(reasons) or f"no rule matches, so {self.schema.classes[self.default]}"
 
+    def _reasons(self, rows: int, chunks: Iterable[tuple[slice, Ints]]) -> tuple[Ints, list[str]]:
+        """What `explain` returns, from chunks of rows with the positions of the rules to name."""
+        positions, reasons = np.empty(rows, np.int64), dict[tuple[int, ...], int]()
+        for chunk, voters in chunks:
+            distinct, which = np.unique(voters, axis=0, return_inverse=True)
+            known = [reasons.setdefault(tuple(row), len(reasons)) for row in distinct.tolist()]
+            positions[chunk] = np.array(known)[which]
+        return positions, [self._reason(list(voters)) for voters in reasons]
+
 
 @dataclass(frozen=True, eq=False)
 class RuleList(RuleModel):
@@ -73,13 +83,23 @@ class RuleList(RuleModel):
 
     def probabilities(self, matrix: Floats) -> Floats:
         counts = np.array([*(rule.class_counts for rule in self.rules), self.default_counts])
-        shares: Floats = counts / counts.sum(axis=1, keepdims=True)
-        return shares[first_matches(self.rules, matrix)]
+        return class_shares(counts, self._labels())[first_matches(self.rules, matrix)]
 
     def predict(self, matrix: Floats) -> Ints:
-        labels = np.array([*(rule.label for rule in self.rules), self.default], np.int64)
-        return labels[first_matches(self.rules, matrix)]
+        return self._labels()[first_matches(self.rules, matrix)]
 
     def explain(self, matrix: Floats) -> tuple[Ints, list[str]]:
         reasons = [self._reason([i]) for i in range(len(self.rules) + 1)]
         return first_matches(self.rules, matrix), reasons
+
+    def _labels(self) -> Ints:
+        return np.array([*(rule.label for rule in self.rules), self.default], np.int64)
+
+
+def class_shares(scores: Array, winners: Ints) -> Floats:
+    """Rows scaled to a sum of 1. The winner of a tie gets the next float up, and so the largest."""
+    shares: Floats = scores / scores.sum(axis=1, keepdims=True)
+    rows = np.flatnonzero(shares.argmax(axis=1) != winners)
+    tied = rows[shares[rows, winners[rows]] == shares[rows].max(axis=1)]
+    shares[tied, winners[tied]] = np.nextafter(shares[tied, winners[tied]], 1)
+    return shares

@@ -1,0 +1,43 @@
+"""CMAR's settings and plan."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hec_miners.cba.mining import mine_class_rules, uniform_minimums
+from hec_miners.cba.plan import CBA
+from hec_miners.cba.selection import select_rules
+from hec_miners.cba.settings import CBASettings
+from hec_miners.cmar.model import WeightedVote
+from hec_miners.cmar.pruning import correlated, overshadowed
+from hec_miners.counting.thresholds import check_count
+from hec_miners.errors import HecError
+from hec_miners.rules.counts import count_uncovered, take_census
+from hec_miners.seam import Algorithm, Context, Plan
+
+_MAX_COVERAGE = 100  # selecting takes time and memory in proportion
+
+
+@dataclass(frozen=True)
+class CMARSettings(CBASettings):
+    coverage: int = 4
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_count("coverage", self.coverage)
+        if self.coverage > _MAX_COVERAGE:
+            raise HecError(f"coverage must be at most {_MAX_COVERAGE}, not {self.coverage}.")
+
+
+def plan(context: Context, settings: CMARSettings) -> Plan[WeightedVote]:
+    census = yield from take_census(context)
+    items, min_counts = census.items, uniform_minimums(context, census, settings.min_support)
+    rules = yield from mine_class_rules(context, census, min_counts, settings)
+    rules = rules.take(correlated(rules, census.class_counts) & ~overshadowed(rules.bodies))
+    rules = yield from select_rules(context, items, rules, int(settings.coverage))
+    every = np.ones(len(rules.labels), np.bool_)
+    left = (yield from count_uncovered(context, items, rules.bodies, every))[-1]
+    return WeightedVote("cmar", rules=items.records(rules), **census.model_fields(settings, left))
+
+
+CMAR = Algorithm("cmar", CMARSettings, plan, WeightedVote, CBA.tasks)

@@ -1,0 +1,111 @@
+import math
+from decimal import Decimal
+
+import numpy as np
+import pytest
+
+from hec.model_file import model_bytes
+from hec_miners.discretise.plan import discretise
+from hec_miners.errors import HecError
+from hec_miners.id3 import growth, kernels
+from hec_miners.id3.plan import ID3
+from hec_miners.trees.tree import LEAF
+from tests.algorithms import plain
+from tests.rules.plain import item_rows
+from tests.rules.support import accuracy, fit, noisy_table, nominal_table, run_strictly
+from tests.support import random_table
+
+# Quinlan's golf table: outlook, temperature, humidity, wind and the class, a digit for each day.
+GOLF = ["00122210020112", "00012221211101", "00001110111010", "01000110001101", "00111010111110"]
+
+
+def test_gains_and_tree_of_the_golf_table():
+    *cells, labels = np.array([list(map(int, digits)) for digits in GOLF])
+    gains = []
+    for column in cells:
+        table = np.zeros((3, 2), np.int64)
+        np.add.at(table, (column, labels), 1)
+        gains.append(kernels.information_gain(table, 0, 3, table.sum(axis=0)))
+    # The published figures are cut off, not rounded.
+    assert [math.floor(1000 * gain) for gain in gains] == [246, 29, 151, 48]
+    assert fit(ID3, nominal_table(np.array(cells), labels)).used_attributes() == [0, 2, 3]
+
+
+def test_logarithms_are_right_to_the_last_bit():
+    counts = [*range(1, 600), *np.random.default_rng(0).integers(1, 2**40, 300).tolist()]
+    exact = [float(Decimal(count).ln()) / float(Decimal(2).ln()) for count in counts]
+    assert list(map(kernels.log2, counts)) == exact
+
+
+def check_subtree(model, cuts, node, rows, levels):
+    """The node tests a column of the most gain, and each branch gets the rows that it should."""
+    tree, labels = model.tree, [label for _, label in rows]
+    assert tree.class_weights[node].tolist() == [
+        *map(labels.count, range(tree.class_weights.shape[1]))
+    ]
+    gains = [plain.gain(rows, j) if rows and levels else 0 for j in range(len(cuts))]
+    column = tree.attribute[node]
+    if column == LEAF:
+        assert max(gains) < 1e-6
+        return
+    assert gains[column] > max(1e-6, max(gains) - 1e-12)
+    parts = plain.branches(rows, column)
+    children = dict(enumerate(tree.children_of(node)))
+    if cuts[column]:
+        children = {v: interval_node(tree, node, [*cuts[column], np.inf][v]) for v in parts}
+        assert len(set(children.values())) == len(parts)
+    for value, child in children.items():
+        check_subtree(model, cuts, child, parts.get(value, []), levels - 1)
+
+
+def interval_node(tree, node, value):
+    column = tree.attribute[node]
+    while tree.attribute[node] == column:
+        children = tree.children_of(node)
+        assert (tree.class_weights[children].sum(axis=0) == tree.class_weights[node]).all()
+        node = children[int(value > tree.threshold[node])]
+    return node
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_every_node_is_the_plain_algorithms(seed, monkeypatch):
+    table, depth = (
+        random_table(seed, rows=500, classes=2 + seed % 4, noise=0.2),
+        [99, 99, 2][seed % 3],
+    )
+    model, cuts = fit(ID3, table, max_depth=depth), run_strictly(discretise, table.dataset())
+    rows = [row for row in item_rows(table, cuts) if row[1] < len(table.schema.classes)]
+    check_subtree(model, cuts, 0, rows, depth)
+    for cells in (1, 300):
+        monkeypatch.setattr(growth, "_TASK_CELLS", cells)
+        assert model_bytes(fit(ID3, table, max_depth=depth)) == model_bytes(model)
+
+
+def test_no_gain_makes_a_leaf():
+    cells = np.array([[0, 0, 1, 1], [0, 1, 0, 1]])
+    assert fit(ID3, nominal_table(cells, cells[0] ^ cells[1])).text() == ": 0 (4.0/2.0)\n"
+
+
+@pytest.mark.parametrize(("depth", "cells"), [(300, 1 << 20), (40, 1)], ids=["task", "levels"])
+def test_deep_tree(depth, cells, monkeypatch):
+    monkeypatch.setattr(growth, "_TASK_CELLS", cells)
+    table = nominal_table(np.eye(depth, depth + 1, dtype=int), np.arange(depth + 1) == depth)
+    model = fit(ID3, table)
+    assert (model.size()["depth"], accuracy(model, table)) == (depth, 1)
+
+
+def test_a_table_of_several_blocks_is_learnt_by_heart():
+    table = noisy_table(150_000, 0)
+    model = fit(ID3, table)
+    assert model.tree.weight[model.tree.attribute == LEAF].sum() == table.rows
+    assert accuracy(model, table) > 0.9999
+
+
+def test_the_limit_on_nodes_is_exact(monkeypatch):
+    table = random_table(3, rows=500, classes=2)
+    nodes = len(fit(ID3, table).tree)
+    monkeypatch.setattr(growth, "_MAX_NUMBERS", 5 * nodes)
+    fit(ID3, table)
+    monkeypatch.setattr(growth, "_MAX_NUMBERS", 5 * nodes - 1)
+    with pytest.raises(HecError, match="--max-depth"):
+        fit(ID3, table)
