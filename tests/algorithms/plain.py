@@ -57,7 +57,7 @@ def chi_squared(both, matched, in_class, rows):
     return sum((o - e) ** 2 / e for o, e in zip(seen, expected, strict=True))
 
 
-def cmar(rows, min_count, min_confidence, coverage):
+def cmar(rows, min_count, min_confidence, coverage, prune_specific):
     """The rules as (body, label), each with its weight."""
     weights, earlier, n = {}, set(), len(rows)
     for body, label in mined(rows, {label: min_count for _, label in rows}, min_confidence):
@@ -68,5 +68,6 @@ def cmar(rows, min_count, min_confidence, coverage):
             e = 1 / (a * b) + 1 / (a * (n - b)) + 1 / ((n - a) * b) + 1 / ((n - a) * (n - b))
             if chi >= 3.8415:
                 weights[body, label] = chi**2 / ((min(a, b) - a * b / n) ** 2 * n * e)
-        earlier.add(body)
+        if prune_specific:
+            earlier.add(body)
     return {rule: weights[rule] for rule in selected(weights, rows, coverage)}

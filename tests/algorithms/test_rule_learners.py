@@ -12,6 +12,7 @@ from hec_miners.cba2.plan import CBA2
 from hec_miners.cmar.plan import CMAR
 from hec_miners.errors import HecError
 from hec_miners.oner.plan import ONER
+from hec_miners.rules.rule import Condition, Rule
 from hec_miners.threads import Threads
 from tests.algorithms import plain
 from tests.rules.plain import majority, without
@@ -60,18 +61,22 @@ def test_cba2_finds_a_class_too_rare_for_cba():
 
 def test_a_rule_that_ties_with_an_infrequent_class_has_the_larger_probability():
     cells = np.array([[0] * 4 + [1] * 20])
-    model = fit(CBA, nominal_table(cells, np.array([0, 0, 1, 1] + [0] * 20)))
-    tied = replace(model, default=1, default_counts=(2, 2), rules=())
+    model = fit(CBA2, nominal_table(cells, np.array([0, 0, 1, 1] + [0] * 20)))
+    tied = replace(model, rules=(Rule((Condition(0, value=0),), 1, (2, 2)),))
     assert tied.probabilities(np.zeros((1, 1))).argmax() == 1
 
 
 @pytest.mark.parametrize("seed", range(12))
 def test_cmar_is_the_plain_algorithm(seed):
     table = random_table(seed, rows=160, classes=2 + seed % 3)
-    confidence, coverage = [0.5, 0.2, 0.7][seed % 3], [4, 1, 2, 7][seed % 4]
-    model = fit(CMAR, table, min_support=0.0625, min_confidence=confidence, coverage=coverage)
+    settings = {
+        "min_confidence": [0.5, 0.2, 0.7][seed % 3],
+        "coverage": [4, 1, 2, 7][seed % 4],
+        "prune_specific": seed < 6,
+    }
+    model = fit(CMAR, table, min_support=0.0625, **settings)
     every, rows = plain_rows(table, model)
-    weights = plain.cmar(rows, math.ceil(len(rows) / 16), confidence, coverage)
+    weights = plain.cmar(rows, math.ceil(len(rows) / 16), **settings)
     assert as_plain(model) == list(weights)
     assert list(map(model.weight, model.rules)) == pytest.approx(list(weights.values()))
     left = rows

@@ -26,6 +26,7 @@ _OPTIONS: dict[str, tuple[Any, str]] = {
     "gain_similarity": (float, "Also follow conditions with this share of the best gain."),
     "best_k": (int, "Matching rules of each class that vote."),
     "coverage": (int, "Selected rules that must match a row before it leaves."),
+    "prune_specific": (bool, "Drop a rule if a more general one ranks higher."),
 }
 
 algorithm_option = click.option(

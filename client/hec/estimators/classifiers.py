@@ -91,6 +91,7 @@ class CMARClassifier(_MiningClassifier):
     """Class association rules, of which all that match vote by weighted chi-squared.
 
     coverage: selected rules that must match a training row before it leaves.
+    prune_specific: drop a rule if a more general one ranks higher.
 
     The other arguments are those of `CBAClassifier`.
     """
@@ -98,6 +99,7 @@ class CMARClassifier(_MiningClassifier):
     algorithm = "cmar"
 
     coverage: int = CMARSettings.coverage
+    prune_specific: bool = CMARSettings.prune_specific
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

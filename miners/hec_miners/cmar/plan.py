@@ -21,6 +21,9 @@ _MAX_COVERAGE = 100  # selecting takes time and memory in proportion
 @dataclass(frozen=True)
 class CMARSettings(CBASettings):
     coverage: int = 4
+    # The paper's first pruning step. It leaves rows short of their coverage, which lets in weak
+    # rules that outvote the accurate ones.
+    prune_specific: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -33,7 +36,9 @@ def plan(context: Context, settings: CMARSettings) -> Plan[WeightedVote]:
     census = yield from take_census(context)
     items, min_counts = census.items, uniform_minimums(context, census, settings.min_support)
     rules = yield from mine_class_rules(context, census, min_counts, settings)
-    rules = rules.take(correlated(rules, census.class_counts) & ~overshadowed(rules.bodies))
+    if settings.prune_specific:
+        rules = rules.take(~overshadowed(rules.bodies))
+    rules = rules.take(correlated(rules, census.class_counts))
     rules = yield from select_rules(context, items, rules, int(settings.coverage))
     every = np.ones(len(rules.labels), np.bool_)
     left = (yield from count_uncovered(context, items, rules.bodies, every))[-1]

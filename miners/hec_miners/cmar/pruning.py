@@ -1,4 +1,4 @@
-"""The two tests that a mined rule must pass before it can be selected."""
+"""The tests that drop mined rules before any is selected."""
 
 import numpy as np
 
