@@ -2,6 +2,7 @@
 
 Large nodes are split level by level, from counts. The counts of a small node would outweigh its
 rows, so these are collected instead, a bounded number at a time, and one task finishes its subtree.
+A node's size is in *cells*: for each row, one for each column and one for each class.
 """
 
 from collections.abc import Iterator
@@ -20,6 +21,7 @@ from hec_miners.seam import Context, Plan, gather
 from hec_miners.trees.tree import LEAF, Tree
 
 _TASK_CELLS = 1 << 20  # in a small node, and in all those of a task
+_CELL_BYTES = 64  # the most that finishing a node takes for each
 _ROUND_CELLS = 1 << 24  # that the plan holds at once
 _ROUND_COUNTS = 1 << 21
 _MAX_NUMBERS = 30_000_000  # in the model's tree
@@ -48,6 +50,7 @@ class Growth:
         self._context, self._census, self._items = context, census, census.items
         self._classes = len(census.class_counts)
         self._row_cells = len(census.items.attributes) + self._classes
+        self._task_cells = min(_TASK_CELLS, (context.memory or 1 << 62) // _CELL_BYTES)
         self._columns, self._starts, self._children = list[int](), list[int](), list[int]()
         self._model_nodes = 1
 
@@ -55,8 +58,8 @@ class Growth:
         root = self._node(0, levels, self._census.class_counts)
         level, small = [root], []
         while level := [node for node in level if node.open]:
-            small += [node for node in level if self._cells(node) <= _TASK_CELLS]
-            large = [node for node in level if self._cells(node) > _TASK_CELLS]
+            small += [node for node in level if self._cells(node) <= self._task_cells]
+            large = [node for node in level if self._cells(node) > self._task_cells]
             at_once = max(1, _ROUND_COUNTS // (len(self._items) * self._classes))
             for start in range(0, len(large), at_once):
                 step = f"level {levels - large[0].levels + 1}"
@@ -93,7 +96,7 @@ class Growth:
         self._children += [numbers.get(item, numbers[commonest]) for item in range(first, gap + 1)]
 
     def _finish(self, nodes: list[_Node]) -> Plan[None]:
-        items, batches = self._items, list(self._batches(nodes, _TASK_CELLS))
+        items, batches = self._items, list(self._batches(nodes, self._task_cells))
         rows = yield from self._collect(nodes)
         bounds = np.cumsum([0, *(sum(node.rows for node in batch) for batch in batches)])
         tasks = [
