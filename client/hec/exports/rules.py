@@ -7,6 +7,7 @@ import numpy as np
 from hec.exports.paths import Paths, one_sided
 from hec.exports.refusal import refusal
 from hec.spreadsheet import csv_line
+from hec_miners.cmar.model import WeightedVote
 from hec_miners.cpar.model import RuleVote
 from hec_miners.model import Model
 from hec_miners.rules.model import RuleModel
@@ -24,6 +25,8 @@ def render(model: Model) -> str:
         header, rows = _HEADER, _leaf_rows(model)
     elif isinstance(model, RuleVote):
         header, rows = [*_HEADER, "laplace_accuracy", "decides"], _vote_rows(model)
+    elif isinstance(model, WeightedVote):
+        header, rows = [*_HEADER, "weight"], _weighted_rows(model)
     elif isinstance(model, RuleModel):
         header, rows = _HEADER, _rule_rows(model)
     else:
@@ -68,6 +71,11 @@ def _vote_rows(model: RuleVote) -> Iterator[Row]:
         )
         yield [*row, model.accuracy(rule), decides]
     yield [*default, None, "alone"]
+
+
+def _weighted_rows(model: WeightedVote) -> Iterator[Row]:
+    weights = [*map(model.weight, model.rules), None]
+    return ([*row, weight] for row, weight in zip(_rule_rows(model), weights, strict=True))
 
 
 def _conditions(model: Model, conditions: Iterable[Condition]) -> str:

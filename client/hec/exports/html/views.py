@@ -9,6 +9,7 @@ from hec.exports import svg
 from hec.exports.looks import percent, visible
 from hec.exports.refusal import refusal
 from hec_miners.arrays import Array, Floats
+from hec_miners.cmar.model import WeightedVote
 from hec_miners.cpar.model import RuleVote
 from hec_miners.model import Model
 from hec_miners.rules.model import RuleList, RuleModel
@@ -100,6 +101,8 @@ def _rule_view(model: RuleModel) -> View:
 def _decision(model: RuleModel) -> str:
     if isinstance(model, RuleList):
         return "The first rule that matches a row decides."
+    if isinstance(model, WeightedVote):
+        return "Each matching rule adds its weighted chi-squared to its class, and the most wins."
     if not isinstance(model, RuleVote):
         return "The rules that match a row vote."
     first = f"Up to rule {model.exceptions}, the first match decides. After that: "

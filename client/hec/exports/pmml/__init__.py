@@ -24,7 +24,7 @@ def render(model: Model) -> str:
     elif isinstance(model, RuleList):
         body = _model("RuleSetModel", model, fields, [], [_rule_set(model, fields)])
     else:
-        reason = "PMML's rule sets cannot hold a vote in the way that it does"
+        reason = "PMML's scorers would not count its votes, or break ties, as hec does"
         raise refusal(model, "pmml", reason, "`hec predict`, or train a tree or a rule list")
     columns = [_data_field(a, model.schema.missing) for a in (*_inputs(model), model.schema.target)]
     parts = [

@@ -4,9 +4,10 @@ from collections import Counter
 
 from hec.exports.refusal import refusal
 from hec.exports.sql.cells import cell
-from hec.exports.sql.rules import list_sql, vote_sql
+from hec.exports.sql.rules import list_sql, vote_sql, weighted_sql
 from hec.exports.sql.syntax import BREAK, block, name
 from hec.exports.sql.trees import tree_sql
+from hec_miners.cmar.model import WeightedVote
 from hec_miners.cpar.model import RuleVote
 from hec_miners.model import Model
 from hec_miners.rules.model import RuleList
@@ -36,6 +37,8 @@ def _decision(model: Model) -> str:
         return list_sql(model)
     if isinstance(model, RuleVote):
         return vote_sql(model)
+    if isinstance(model, WeightedVote):
+        return weighted_sql(model)
     raise refusal(model, "sql", "hec has no SQL for the way that it decides", "`hec predict`")
 
 

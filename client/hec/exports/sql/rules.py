@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from hec.exports.refusal import refusal
 from hec.exports.sql.conditions import all_of
 from hec.exports.sql.syntax import BREAK, block, by_class, case, chain, coalesce, string
+from hec_miners.cmar.model import WeightedVote
 from hec_miners.cpar.model import RuleVote
 from hec_miners.rules.model import RuleList, RuleModel
 from hec_miners.rules.rule import Rule
@@ -20,6 +21,24 @@ def vote_sql(model: RuleVote) -> str:
     voters, default = model.rules[model.exceptions :], string(model.schema.classes[model.default])
     vote = coalesce([_winner(model, voters), default]) if voters else default
     return _first_match(model, model.rules[: model.exceptions], vote)
+
+
+def weighted_sql(model: WeightedVote) -> str:
+    """Votes are whole numbers, so an engine's sums are hec's own."""
+    schema, default = model.schema, string(model.schema.classes[model.default])
+    terms: dict[str, list[str]] = {}
+    for rule in sorted(model.rules, key=lambda rule: rule.label):
+        votes = f"CAST({model.votes(rule)} AS BIGINT)"
+        term = f"CASE WHEN {all_of(schema, rule.conditions)} THEN {votes} ELSE 0 END"
+        terms.setdefault(schema.classes[rule.label], []).append(term)
+    if not terms:
+        return default
+    sums = by_class(list(terms), [chain(f"{BREAK}  + ", own) for own in terms.values()], "votes")
+    lines = [
+        block("WITH hec_votes AS MATERIALIZED (", [sums], ")"),
+        "SELECT hec_label FROM hec_votes WHERE votes > 0 ORDER BY votes DESC, hec_place LIMIT 1",
+    ]
+    return coalesce([block("(", lines, ")"), default])
 
 
 def _first_match(model: RuleModel, rules: Sequence[Rule], otherwise: str) -> str:
