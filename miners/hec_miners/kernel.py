@@ -61,6 +61,14 @@ def lean_subkernel(function: F) -> F:
     return _register(function, _LEAN)
 
 
+def inlined(function: F) -> F:
+    """A subkernel that only arranges others, and is pasted into the one kernel that calls it.
+
+    numba optimises a function again in each of its callers, so a level less compiles sooner.
+    """
+    return cast(F, numba.njit(inline="always", **_LEAN)(function))
+
+
 def _register(function: F, options: dict[str, Any]) -> F:
     _subkernels.add(function)
     return cast(F, numba.extending.register_jitable(**options)(function))

@@ -1,5 +1,6 @@
 """The training table as a running task sees it: columns for kernels, and the cases at a node."""
 
+import threading
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
@@ -22,6 +23,9 @@ class Cases(NamedTuple):
 
     rows: UInt32s
     weights: Floats
+
+    def copy(self) -> "Cases":
+        return Cases(self.rows.copy(), self.weights.copy())
 
 
 class Siblings(NamedTuple):
@@ -53,22 +57,29 @@ class Sample:
 
     def cases(self, condition: Condition) -> Cases:
         """From the cache, or else from the nearest ancestor that is there."""
-        for depth in range(len(condition), -1, -1):
-            cases: Cases | None = self.cache.peek(self.key("cases", condition[:depth]))
-            if cases is not None:
-                break
-        else:
-            cases = self.cache.get(self.key("cases", ()), self._root_cases)
-        for known in range(depth, len(condition)):
-            cases = self._split(cases, condition[: known + 1])[condition[known].branch]
-        return cases
+        cases: Cases | None = self.cache.peek(self.key("cases", condition))
+        if cases is not None:
+            return cases
+        # One thread at a time: the others would repeat its largest splits, and their memory.
+        with self.cache.get("c45 rebuilding", threading.Lock):
+            for depth in range(len(condition), -1, -1):
+                if (cases := self.cache.peek(self.key("cases", condition[:depth]))) is not None:
+                    break
+            else:
+                cases = self.cache.get(self.key("cases", ()), self._root_cases)
+            for known in range(depth, len(condition)):
+                cases = cases.copy()
+                cases = self._split(cases, condition[: known + 1])[condition[known].branch]
+            return cases
 
     def siblings(self, condition: Condition) -> Siblings:
         """Split the parent of a condition, once however many threads ask."""
 
         def count() -> Siblings:
-            parent = self.cases(condition[:-1])
-            children = self._split(parent, condition) if condition else [parent]
+            if condition:
+                children = self._split(self.cases(condition[:-1]).copy(), condition)
+            else:
+                children = [self.cases(condition)]
             weights, partial = np.zeros((len(children), self.classes)), np.empty(self.classes)
             for child, totals in zip(children, weights, strict=True):
                 weigh_classes(self.source.labels, *child, partial, totals)
@@ -80,10 +91,14 @@ class Sample:
         self.cache.take(self.key("cases", condition))
 
     def _split(self, parent: Cases, condition: Condition) -> list[Cases]:
-        """Cache the cases of a condition and its siblings in place of their parent's."""
+        """Cache the cases of a condition and its siblings in place of their parent's.
+
+        `parent` is reordered, so it must be a copy: another task may be reading the original.
+        """
+        self.forget(condition[:-1])
         attribute, threshold, _ = condition[-1]
         branches = branch_count(self.layout.schema.attributes[attribute])
-        rows, weights = parent.rows.copy(), parent.weights.copy()
+        rows, weights = parent
         router = Router.of(len(rows), branches, self.classes)
         group_cases(self.source.columns[attribute], threshold, rows, weights, router)
         ends, shares = [0, *router.ends.tolist()], router.shares
@@ -94,7 +109,6 @@ class Sample:
             known = Cases(rows[ends[j] : ends[j + 1]], weights[ends[j] : ends[j + 1]])
             children.append(_with_missing(known, missing, shares[j]))
             self.cache.put(self.key("cases", sibling(condition, j)), children[j])
-        self.forget(condition[:-1])
         return children
 
     def _root_cases(self) -> Cases:
@@ -139,7 +153,7 @@ class Sample:
 def _with_missing(known: Cases, missing: Cases, share: float) -> Cases:
     """A branch's cases, in arrays of their own so that the parent's can be freed."""
     if share == 0 or len(missing.rows) == 0:
-        return Cases(known.rows.copy(), known.weights.copy())
+        return known.copy()
     rows = np.concatenate([known.rows, missing.rows])
     weights = np.ones(len(rows))
     if len(missing.weights):

@@ -105,7 +105,10 @@ class PruneSubtrees(Task[Forest]):
 
         sample, subtrees = Sample(data, self.recipe, self._read_attributes()), []
         for condition, subtree in zip(self.conditions.unpack(), self.forest.unpack(), strict=True):
+            if not condition:
+                data.cache.clear()  # the root needs the most room, and nothing that is cached
             cases = None if self.recipe.settings.unpruned else sample.cases(condition)
+            sample.forget(condition)
             subtrees.append(simplify(sample, subtree, cases))
         return Forest.of(subtrees)
 

@@ -34,7 +34,7 @@ from hec_miners.c45.kernels.gain import Scanner, least_side, scan_nominal, scan_
 from hec_miners.c45.kernels.routing import to_shares
 from hec_miners.c45.kernels.screen import SCREEN_CASES, Screen, is_hopeless, prepare_screen
 from hec_miners.c45.kernels.sorting import Sorter, sort_cases
-from hec_miners.kernel import lean_kernel, lean_subkernel
+from hec_miners.kernel import inlined, lean_kernel, lean_subkernel
 from hec_miners.trees.tree import EPSILON, LEAF
 
 for _decision in weight_and_errors, worth_splitting, choose_attribute:
@@ -170,7 +170,7 @@ def _enter(
         class_weights[class_of(cases[i], packing)] += case_weights[i] if len(weights) else 1.0
 
 
-@lean_subkernel
+@inlined
 def _score_attributes(
     source: Source,
     scanner: Scanner,
@@ -251,7 +251,7 @@ def _assign_branches(
     return receivers
 
 
-@lean_subkernel
+@inlined
 def _split_lists(
     work: Grower,
     start: int,

@@ -18,7 +18,7 @@ from hec_miners.c45.choice import weight_and_errors
 from hec_miners.c45.kernels.cells import GAPS, Source
 from hec_miners.c45.kernels.grow import Nodes
 from hec_miners.c45.kernels.routing import Router, add_class_weights, group_by_branch
-from hec_miners.kernel import lean_kernel, lean_subkernel
+from hec_miners.kernel import inlined, lean_kernel, lean_subkernel
 from hec_miners.trees.tree import EPSILON, LEAF
 
 OUT_OF_ROOM = -1
@@ -200,7 +200,7 @@ def _estimate(class_weights: Floats, confidence: float, z: float) -> float:
     return errors + extra
 
 
-@lean_subkernel
+@inlined
 def _decide(
     source: Source, nodes: Nodes, node: int, router: Router, work: Pruner, stack: Ints
 ) -> int:
@@ -242,7 +242,7 @@ def _largest_branch(nodes: Nodes, node: int, links: Ints) -> int:
     return int(largest)
 
 
-@lean_subkernel
+@inlined
 def _try_raising(
     source: Source,
     nodes: Nodes,
