@@ -20,5 +20,10 @@ def train(
     """The outcome's notices leave out the reading's own, which hold for every fold."""
     table = set_aside_identifiers(reading.table, reading.declared)
     outcome = executor.run(CLASSIFIERS[algorithm], settings, table.dataset(), report)
-    notices = [f"set aside column {c.name!r}, as {c.reason}." for c in table.schema.set_aside]
+    return noting_set_aside(outcome)
+
+
+def noting_set_aside(outcome: Outcome[Model]) -> Outcome[Model]:
+    set_aside = outcome.result.schema.set_aside
+    notices = [f"set aside column {column.name!r}, as {column.reason}." for column in set_aside]
     return replace(outcome, notices=(*notices, *outcome.notices))

@@ -8,6 +8,7 @@ import mmap
 import os
 import re
 import threading
+import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -49,6 +50,7 @@ class ArrayFile:
         self.pins = 0
         self._written = -1  # the parts that may be there: all, until the file is seen to be new
         self._view: Array | None = None
+        self._mapped: weakref.ref[mmap.mmap] | None = None
         self._loading, self._mapping = threading.Lock(), threading.RLock()
 
     def load(self, array: ChunkedArray, parts: int, source: Source) -> None:
@@ -87,6 +89,11 @@ class ArrayFile:
         with self._mapping:
             self._view = None
 
+    def let_go(self) -> None:
+        """Take the mapped pages out of the process. A task that reads on gets them back."""
+        if mapped := self._mapped and self._mapped():
+            mapped.madvise(mmap.MADV_DONTNEED)
+
     def distrust(self) -> None:
         with self._mapping:
             self.checked, self._view = 0, None
@@ -104,7 +111,9 @@ class ArrayFile:
             if os.fstat(stream.fileno()).st_size == size:
                 if size < _MIN_MAPPED and self.checked.bit_count() == len(array.chunks):
                     return stream.read()
-                return mmap.mmap(stream.fileno(), size, access=mmap.ACCESS_READ)
+                mapped = mmap.mmap(stream.fileno(), size, access=mmap.ACCESS_READ)
+                self._mapped = weakref.ref(mapped)
+                return mapped
         self.distrust()
         raise VanishedError
 
@@ -136,7 +145,7 @@ class DiskCache:
             with self._changed:
                 for file in files.values():
                     file.pins -= 1
-                    if not self._keep_mapped:
+                    if not (self._keep_mapped or file.pins):
                         file.unmap()
                 self._changed.notify_all()
 
@@ -149,6 +158,12 @@ class DiskCache:
                 for name in [name for name, other in self._files.items() if not other.pins]:
                     self._evict(name)
             file.load(array, parts, source)
+
+    def let_go(self) -> None:
+        with self._changed:
+            held = [file for file in self._files.values() if file.pins]
+        for file in held:
+            file.let_go()
 
     def release(self, names: Iterable[str]) -> None:
         """No open job uses these arrays any more: unmap them, and check them before the next."""

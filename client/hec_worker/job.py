@@ -15,6 +15,7 @@ from hec_protocol.errors import ProtocolError
 from hec_protocol.messages import Chunk, Fetch, Message, Open
 from hec_protocol.values import unpack
 from hec_worker.disk_cache import ArrayFile, Wanted
+from hec_worker.holding import Holding
 
 _MAX_DAMAGED = 3  # copies of one chunk
 
@@ -26,9 +27,11 @@ class WithdrawnError(Exception):
 
 
 class Job:
-    def __init__(self, message: Open, cache: Cache, send: Callable[[Message], None]) -> None:
+    def __init__(
+        self, message: Open, cache: Cache, send: Callable[[Message], None], holding: Holding | None
+    ) -> None:
         """`send` may be called from any thread."""
-        self.id, self.send = message.job, send
+        self.id, self.send, self._holding = message.job, send, holding
         described = unpack(message.body)
         self.layout = from_plain(Layout, described["layout"])
         self.manifest = read_manifest(described["manifest"])
@@ -58,7 +61,12 @@ class Job:
     def download(self, chunks: list[bytes]) -> Iterator[tuple[bytes, bytes]]:
         """Each chunk's raw bytes, checked. It asks for more only as these are consumed."""
         inbox: _Inbox = queue.SimpleQueue()
-        unasked, damaged = deque(chunks), list[bytes]()
+        unasked, damaged = deque[bytes](), list[bytes]()
+        for chunk in chunks:
+            if own := self._holding and self._holding.chunk(chunk):
+                yield chunk, expand(chunk, own)
+            else:
+                unasked.append(chunk)
         with self._lock:
             asked = self._downloads[inbox] = []
         try:

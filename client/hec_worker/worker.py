@@ -10,6 +10,7 @@ import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from hec_miners.cache import Cache
@@ -23,7 +24,9 @@ from hec_protocol.sizes import GIB, MIB
 from hec_protocol.sockets import Address
 from hec_protocol.values import pack, unpack
 from hec_worker.disk_cache import DiskCache, NoRoomError, VanishedError
+from hec_worker.holding import Holding
 from hec_worker.job import Job, TaskData, WithdrawnError
+from hec_worker.resident import Trimmer
 from hec_worker.slots import Slots
 
 log = logging.getLogger("hec.worker")
@@ -51,12 +54,15 @@ class Worker:
         memory: int | None = None,
         cache_size: int = 1 << 60,
         name: str | None = None,
+        holding: Holding | None = None,
     ) -> None:
         """`folder` is for this worker alone, and `name` must be unique in the cluster."""
         self.name = name or f"{socket.gethostname()[:60]}:{os.getpid()}"
         cached, task_memory = _divide(memory) if memory else (_machine_memory() // 2, None)
         self._link = Link(server, key, m.Join(self.name, threads, task_memory), self)
         self._disk = DiskCache(folder, cache_size, keep_mapped=memory is None)
+        self._trimmer = Trimmer(memory, self._disk.let_go)
+        self._holding = holding
         self._cache = Cache(cached)
         self._slots = Slots(threads, task_memory)
         self._pool = ThreadPoolExecutor(_MAX_ATTEMPTS, "hec-task")
@@ -74,17 +80,27 @@ class Worker:
             self._end_session()
             self._pool.shutdown(wait=False)
 
+    def offer(self) -> None:
+        """Tell the server what is held now. Any thread may call this."""
+        if holding := self._holding:
+            self._link.post(lambda: self._link.send(m.Offer(holding.offer())))
+
     # What the link reports
 
     def joined(self) -> None:
         self._has_joined, self._trouble = True, None
         log.info("joined the server at %s as %s", self._link.address, self.name)
+        if self._holding:
+            self._holding.joined()
+            self.offer()
 
     def parted(self, trouble: LinkError) -> None:
         self._end_session()
-        if trouble.kind == "refused" and not self._has_joined:
+        if self._holding:
+            self._holding.parted(trouble)
+        elif trouble.kind == "refused" and not self._has_joined:
             raise ClusterError(trouble.text)
-        if trouble.text != self._trouble:
+        elif trouble.text != self._trouble:
             self._trouble = trouble.text
             log.warning("%s Still trying.", trouble.text)
 
@@ -100,14 +116,20 @@ class Worker:
                 for open_job in self._jobs.values():
                     open_job.deliver(message)
             case m.Open(job):
-                session = self._session
-                self._jobs[job] = Job(message, self._cache, lambda out: self._post(session, out))
+                send = partial(self._post, self._session)
+                self._jobs[job] = Job(message, self._cache, send, self._holding)
                 log.info("job %s opened", job)
             case m.Withdraw(ticket):
                 if ticket in self._attempts:
                     self._attempts[ticket].withdrawn = True
             case m.Close(job) if job in self._jobs:
                 self._close(self._jobs[job])
+            case m.Fetch(_, chunk) if self._holding and (own := self._holding.chunk(chunk)):
+                self._link.send(m.Chunk(chunk, own))
+            case m.Errand() if self._holding:
+                self._pool.submit(self._errand, self._holding, self._session, message)
+            case m.Dismiss() if self._holding:
+                self._holding.dismissed()
             case _:
                 raise ProtocolError(f"it sent an unexpected {type(message).__name__}")
 
@@ -149,8 +171,16 @@ class Worker:
             answer: m.Reply | m.Failure = m.Reply(ticket, self._perform(attempt))
         except Exception as problem:
             blame, cause = self._diagnose(problem)
-            answer = m.Failure(ticket, blame, cause[:2000].encode(errors="replace").decode())
+            answer = m.Failure(ticket, blame, _sendable(cause))
         self._link.post(lambda: self._answer(attempt, answer))
+
+    def _errand(self, holding: Holding, session: int, errand: m.Errand) -> None:
+        try:
+            with self._slots.take(0):
+                done = m.Done(errand.ticket, "", holding.errand(errand.kind, errand.body))
+        except Exception as problem:
+            done = m.Done(errand.ticket, _sendable(self._diagnose(problem)[1]), b"")
+        self._post(session, done)
 
     def _perform(self, attempt: _Attempt) -> bytes:
         order, job = attempt.order, attempt.job
@@ -166,7 +196,7 @@ class Worker:
                 for name in absent:
                     self._disk.load(files[name], *wanted[name], job.download)
                 job.send(m.Loaded(order.ticket))
-            with self._slots.take(order.memory):
+            with self._slots.take(order.memory), self._trimmer.watching():
                 if attempt.withdrawn or job.closed:
                     raise WithdrawnError
                 return pack(to_plain(task.run(TaskData(job, parts, files))))
@@ -190,6 +220,10 @@ class Worker:
             return "task", f"{type(problem).__name__}: {problem}"
         log.error("%s", cause)
         return "worker", cause
+
+
+def _sendable(cause: str) -> str:
+    return cause[:2000].encode(errors="replace").decode()
 
 
 def _divide(memory: int) -> tuple[int, int]:

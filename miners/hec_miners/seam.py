@@ -77,7 +77,7 @@ class Context:
 
     layout: Layout
     slots: int = 1  # tasks that can run at once
-    memory: int | None = None  # the most that a task's needs and working memory should take
+    memory: int | None = None  # the most working memory that a task should take
     notices: list[str] = field(default_factory=list)
 
 

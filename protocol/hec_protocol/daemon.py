@@ -18,6 +18,10 @@ def prepare_process() -> None:
     # No task uses BLAS, whose idle threads spin.
     for name in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(name, "1")
+    allow_open_files()
+
+
+def allow_open_files() -> None:
     if sys.platform != "win32":
         import resource
 

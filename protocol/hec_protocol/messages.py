@@ -150,7 +150,7 @@ class Open(Message):
 
 
 class Run(Message):
-    """`memory` is what the task maps and allocates."""
+    """`memory` is what the task allocates."""
 
     ticket: int
     job: str
@@ -188,3 +188,33 @@ class Withdraw(Message):
 
 class Close(Message):
     job: str
+
+
+# Between the server and a holder: a worker with data of its own, hosted by Spark or Dask.
+# It also answers `Fetch`.
+
+
+class Offer(Message):
+    """What the holder has read so far. It replaces the last offer."""
+
+    body: Buffer
+
+
+class Errand(Message):
+    """Work on the holder's own data, outside any job."""
+
+    ticket: int
+    kind: str
+    body: Buffer
+
+
+class Done(Message):
+    """An errand's result or, if `cause` is not empty, why it failed."""
+
+    ticket: int
+    cause: str
+    body: Buffer
+
+
+class Dismiss(Message):
+    """The server is closing for good."""

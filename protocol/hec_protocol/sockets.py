@@ -29,12 +29,12 @@ class Address:
     port: int
 
     @classmethod
-    def parse(cls, text: str) -> "Address":
+    def parse(cls, text: str, default_port: int = DEFAULT_PORT) -> "Address":
         pattern = r"(?:tcp://)?(\[[0-9a-fA-F:.]+\]|[A-Za-z0-9][\w.-]*|\*)(?::(\d{1,5}))?"
         match = re.fullmatch(pattern, text.strip(), re.ASCII)
         if not match or int(match[2] or 0) > 65535:
             raise ClusterError(f"{text!r} is not an address. Write HOST:PORT, like lab1:5555.")
-        return cls(match[1].replace("*", "0.0.0.0"), int(match[2] or DEFAULT_PORT))
+        return cls(match[1].replace("*", "0.0.0.0"), int(match[2] or default_port))
 
     def __str__(self) -> str:
         return f"{self.host}:{self.port}"

@@ -174,7 +174,7 @@ class Jobs:
         log.info(text, record.id, owner, record.algorithm, rows, missing, len(submission.chunks))
 
     def _start(self, record: JobRecord, submission: Submission) -> None:
-        self._transfers.open(record.id, submission.chunks, time.monotonic())
+        self._transfers.open(record.id, submission.chunks, submission.held, time.monotonic())
         planner = Planner(
             submission,
             self.store.path(record, JOURNAL),

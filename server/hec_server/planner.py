@@ -118,8 +118,7 @@ class Planner:
             self._step(slots, memory)
             self._note_step()
         assert self._round
-        layout, footprint = self._submission.layout, self._submission.footprint
-        demands = [Demand(t.cost(layout), footprint(t), t.lane()) for t in self._round.tasks]
+        demands = list(map(self._submission.demand, self._round.tasks))
         done = frozenset(self._replies)
         self._report(PackedRound(self._round.phase, self._round.step, self._packed, demands, done))
 

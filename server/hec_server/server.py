@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from hec_protocol.sizes import format_size
 from hec_protocol.sockets import Address
 from hec_protocol.values import Buffer, pack
 from hec_server.chunk_store import ChunkStore
+from hec_server.holders import Holders
 from hec_server.job_store import JobRecord, JobStore
 from hec_server.jobs import Jobs
 from hec_server.planner import disk_trouble
@@ -56,6 +58,7 @@ class Server:
         self._scheduler = Scheduler(timeout)
         self._transfers = Transfers(chunks, self._send)
         self._jobs = Jobs(records, self._transfers, self._listener, self._schedule)
+        self.holders = Holders(self._listener, self._place)
         self._sessions: dict[bytes, _Session] = {}
         self._workers: dict[str, bytes] = {}
         self._complained = -_COMPLAINT_SECONDS
@@ -144,10 +147,15 @@ class Server:
         self._listener.forget(peer)
         self._jobs.forget(peer)
         self._transfers.forget(peer)
+        self.holders.forget(peer)
         if session.is_worker:
             del self._workers[session.name]
             log.warning("worker %s %s; %d left", session.name, why, len(self._workers))
             self._schedule(e.Left(session.name))
+
+    def _place(self, worker: bytes, blocks: Collection[int], chunks: Collection[bytes]) -> None:
+        self._transfers.hold(worker, chunks)
+        self._schedule(e.Holds(self._sessions[worker].name, blocks))
 
     def _tick(self) -> None:
         now = time.monotonic()
@@ -176,6 +184,10 @@ class Server:
                 if blame != "nobody":
                     log.warning("a task failed on %s: %s", session.name, printable(cause))
                 self._schedule(e.Failed(session.name, ticket, blame, cause))
+            case m.Chunk(chunk) if self._transfers.is_relayed(chunk, peer):
+                self._store(message)
+            case m.Offer() | m.Done():
+                self.holders.received(peer, message)
             case _:
                 raise ProtocolError(f"a worker may not send {type(message).__name__}")
 

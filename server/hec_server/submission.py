@@ -12,6 +12,7 @@ from hec_miners.seam import Algorithm, Task
 from hec_protocol.chunks import Manifest, read_manifest
 from hec_protocol.errors import ProtocolError
 from hec_protocol.values import Buffer, unpack
+from hec_server.scheduler.events import Demand
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Submission:
     settings: Any
     layout: Layout
     manifest: Manifest
+    held: bool  # the data is with the workers that read it, and no client has it
     body: bytes
 
     @classmethod
@@ -27,11 +29,12 @@ class Submission:
         if name not in ALGORITHMS:
             raise HecError(f"the server does not know the algorithm {name!r:.40}. Upgrade it.")
         match unpack(body):
-            case {"settings": settings, "layout": plain, "manifest": arrays}:
+            case {"settings": settings, "layout": plain, "manifest": arrays, **rest}:
                 layout, manifest = from_plain(Layout, plain), read_manifest(arrays)
                 if layout.arrays == {n: array.offsets[-1] for n, array in manifest.items()}:
                     settings = from_plain(ALGORITHMS[name].settings, settings)
-                    return cls(ALGORITHMS[name], settings, layout, manifest, bytes(body))
+                    held = rest.get("held") is True
+                    return cls(ALGORITHMS[name], settings, layout, manifest, held, bytes(body))
         raise ProtocolError("its description is malformed")
 
     @cached_property
@@ -39,14 +42,11 @@ class Submission:
         """Each distinct chunk, in the order of the arrays."""
         return dict.fromkeys(chunk for array in self.manifest.values() for chunk in array.chunks)
 
-    def footprint(self, task: Task[Any]) -> int:
-        """The bytes that a task maps and allocates."""
-        size = task.memory(self.layout)
-        needs = task.needs(self.layout)
-        for name, blocks in {(name, need.blocks) for need in needs for name in need.arrays}:
-            offsets = self.manifest[name].offsets
-            if blocks is None:
-                size += offsets[-1]
-            elif blocks:
-                size += offsets[blocks[-1] + 1] - offsets[blocks[0]]
-        return int(size)
+    def demand(self, task: Task[Any]) -> Demand:
+        """Mapped columns do not count as memory, since a worker can let go of them."""
+        cost, memory = task.cost(self.layout), int(task.memory(self.layout))
+        return Demand(cost, memory, task.lane(), self._only_block(task) if self.held else None)
+
+    def _only_block(self, task: Task[Any]) -> int | None:
+        spans = {need.blocks for need in task.needs(self.layout) if need.blocks}
+        return min(map(min, spans)) if sum(map(len, spans)) == 1 else None

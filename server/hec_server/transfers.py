@@ -2,6 +2,7 @@
 
 Receivers pull: the server asks a client for a few chunks at a time, and a worker asks the server
 likewise. A worker may ask for a chunk that is still to be uploaded, which then jumps the queue.
+The data of a *held* job is with workers, and a chunk is taken from one only when another asks.
 """
 
 import logging
@@ -24,6 +25,7 @@ log = logging.getLogger("hec.server")
 class _Upload:
     chunks: Collection[bytes]
     missing: OrderedDict[bytes, None]
+    held: bool
     progressed: float
     supplier: bytes | None = None
     asked: list[bytes] = field(default_factory=list)
@@ -35,14 +37,16 @@ class Transfers:
     def __init__(self, store: ChunkStore, send: Callable[[bytes, Outgoing], None]) -> None:
         self.store, self._send = store, send
         self._uploads: dict[str, _Upload] = {}
+        self._holders: dict[bytes, bytes] = {}  # by chunk
+        self._relayed: dict[bytes, bytes] = {}  # the holder that has been asked, by chunk
         self.received = self.sent = 0
         self.sent_to: Counter[bytes] = Counter()
         self.sent_for: Counter[str] = Counter()
 
-    def open(self, job: str, chunks: Collection[bytes], now: float) -> None:
+    def open(self, job: str, chunks: Collection[bytes], held: bool, now: float) -> None:
         self.store.pin(chunks)
-        missing = OrderedDict.fromkeys(chunk for chunk in chunks if chunk not in self.store)
-        self._uploads[job] = _Upload(chunks, missing, now)
+        missing = OrderedDict.fromkeys(c for c in chunks if not held and c not in self.store)
+        self._uploads[job] = _Upload(chunks, missing, held, now)
 
     def close(self, job: str) -> None:
         self.store.unpin(self._uploads.pop(job).chunks)
@@ -56,7 +60,16 @@ class Transfers:
         self._uploads[job].supplier, self._uploads[job].asked = client, []
         self._ask()
 
+    def hold(self, worker: bytes, chunks: Collection[bytes]) -> None:
+        self._holders.update(dict.fromkeys(chunks, worker))
+        self._ask()
+
+    def is_relayed(self, chunk: bytes, worker: bytes) -> bool:
+        return self._relayed.get(chunk) == worker
+
     def forget(self, peer: bytes) -> None:
+        self._holders = {chunk: other for chunk, other in self._holders.items() if other != peer}
+        self._relayed = {chunk: other for chunk, other in self._relayed.items() if other != peer}
         self.sent_to.pop(peer, None)
         for upload in self._uploads.values():
             upload.line.forget(peer)
@@ -73,19 +86,25 @@ class Transfers:
                 yield job
 
     def asker(self, chunk: bytes) -> str:
-        """The job whose client was asked for a chunk. Empty if the chunk came unasked."""
-        return next((job for job, upload in self._uploads.items() if chunk in upload.asked), "")
+        """The job for which a chunk was asked. Empty if the chunk came unasked."""
+        uploads = self._uploads.items()
+        return next((job for job, u in uploads if chunk in u.asked or chunk in u.waiters), "")
 
     def arrived(self, message: Chunk, now: float) -> None:
         chunk = message.chunk
-        uploads = {job: upload for job, upload in self._uploads.items() if chunk in upload.missing}
+        uploads = {
+            job: upload
+            for job, upload in self._uploads.items()
+            if chunk in upload.missing or chunk in upload.waiters
+        }
+        self._relayed.pop(chunk, None)
         if not uploads:
             return
         check_size(chunk, message.body)
         self.store.put(chunk, message.body)
         self.received += len(message.body)
         for job, upload in uploads.items():
-            del upload.missing[chunk]
+            upload.missing.pop(chunk, None)
             upload.progressed = now
             upload.asked = [other for other in upload.asked if other != chunk]
             self._answer([(worker, Fetch(job, chunk)) for worker in upload.waiters.pop(chunk, ())])
@@ -114,7 +133,8 @@ class Transfers:
         body = self._read(chunk, request.damaged) if chunk in self.store else None
         if body is None:
             upload.waiters.setdefault(chunk, set()).add(worker)
-            upload.missing.move_to_end(chunk, last=False)
+            if not upload.held:
+                upload.missing.move_to_end(chunk, last=False)
             self._ask()
             return None
         self.sent += len(body)
@@ -133,7 +153,7 @@ class Transfers:
             log.warning("stored chunk %s must be uploaded again: %s", chunk[:6].hex(), problem)
             self.store.discard(chunk)
             for upload in self._uploads.values():
-                if chunk in upload.chunks:
+                if chunk in upload.chunks and not upload.held:
                     upload.missing[chunk] = None
             return None
 
@@ -141,6 +161,10 @@ class Transfers:
         """Use each job's credit. A chunk that several jobs lack is asked for once."""
         asked = {chunk for upload in self._uploads.values() for chunk in upload.asked}
         for job, upload in self._uploads.items():
+            for chunk in upload.waiters:  # within the credits of the workers that wait
+                if chunk in self._holders and chunk not in self._relayed:
+                    self._relayed[chunk] = self._holders[chunk]
+                    self._send(self._holders[chunk], Fetch(job, chunk))
             for chunk in upload.missing:
                 if upload.supplier is None or not has_credit(upload.asked, chunk):
                     break

@@ -104,7 +104,7 @@ def test_worker_asks_for_more_only_as_it_consumes(lab):
         asked.append(fetch.chunk)
         held.deliver(m.Chunk(fetch.chunk, chunks.compress(parts[fetch.chunk])))
 
-    held = job.Job(m.Open("a", Peer.describe(data)), job.Cache(), serve)
+    held = job.Job(m.Open("a", Peer.describe(data)), job.Cache(), serve, None)
     for consumed, (chunk, raw) in enumerate(held.download(list(parts))):
         assert raw == parts[chunk].tobytes()
         assert len(asked) == min(12, consumed + chunks.CREDIT_BYTES // MIB)

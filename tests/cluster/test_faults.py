@@ -23,7 +23,8 @@ SERVER_KINDS = "Submit Fetch Chunk Accepted Open Run Loaded Reply Close Finished
 def test_every_kind_of_message_that_a_worker_knows_is_listed():
     clients_only = "Hello Submit Accepted Watch Update Finished Collected Cancel Stopped AskStatus"
     # A reset ends a session; the frozen worker meets one.
-    assert {*WORKER_KINDS.split(), *clients_only.split(), "Status", "Reset"} == set(m.KINDS)
+    others = f"{clients_only} Status Reset Offer Errand Done Dismiss"  # the last are for engines
+    assert {*WORKER_KINDS.split(), *others.split()} == set(m.KINDS)
 
 
 @pytest.mark.parametrize("kind", WORKER_KINDS.split())

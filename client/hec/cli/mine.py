@@ -9,7 +9,7 @@ from hec.cli.executor_options import Placement, executor_options
 from hec.cli.reading_options import check_output, reading_options
 from hec.mining.formats import Format, Shape
 from hec.mining.reading import read_baskets
-from hec.mining.results import write_csv
+from hec.mining.results import Mined, write_csv
 from hec.output import replacing
 from hec.readers import ReadOptions
 from hec.wording import counted
@@ -91,16 +91,31 @@ def command(
     settings, shape = AprioriSettings(**chosen), Shape(format_, id_column, item_column, bins)
     check_output(output, [path])
     with Console(verbose) as console:
-        with placement.executor() as executor:
-            with console.phase("reading"):
-                baskets = read_baskets(path, shape, options, placement.threads)
-            console.notices(baskets.notices)
-            outcome = executor.run(APRIORI, settings, baskets.dataset(), console.report)
-        console.outcome(outcome)
+        mined = _mine(path, shape, options, settings, placement, console)
+        console.outcome(mined.outcome)
     with replacing(output) as stream:
-        write_csv(outcome.result, baskets.items, settings, stream)
+        write_csv(mined.outcome.result, mined.items, settings, stream)
     if output not in (None, "-"):
-        found = counted(len(outcome.result), "itemset" if settings.itemsets else "rule")
-        click.echo(
-            f"Wrote {found} from {counted(len(baskets.sizes), 'basket')} to {output}.", err=True
-        )
+        found = counted(len(mined.outcome.result), "itemset" if settings.itemsets else "rule")
+        click.echo(f"Wrote {found} from {counted(mined.baskets, 'basket')} to {output}.", err=True)
+
+
+def _mine(
+    path: str,
+    shape: Shape,
+    options: ReadOptions,
+    settings: AprioriSettings,
+    placement: Placement,
+    console: Console,
+) -> Mined:
+    if placement.engine:
+        from hec.engines.baskets import mine_files
+
+        with placement.open_engine() as engine:
+            return mine_files(engine, path, shape, options, settings, console.report)
+    with placement.executor() as executor:
+        with console.phase("reading"):
+            baskets = read_baskets(path, shape, options, placement.threads)
+        console.notices(baskets.notices)
+        outcome = executor.run(APRIORI, settings, baskets.dataset(), console.report)
+    return Mined(baskets.items, len(baskets.sizes), outcome)

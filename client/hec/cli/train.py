@@ -12,6 +12,8 @@ from hec.cli.summary import summary
 from hec.model_file import save_model
 from hec.readers import ReadOptions, read_table
 from hec.training import train
+from hec_miners.model import Model
+from hec_miners.seam import Outcome
 
 
 @click.command("train")
@@ -40,15 +42,27 @@ def command(
     """
     [settings] = make_settings([algorithm], chosen)
     check_output(output, data)
-    with Console(verbose) as console:
-        with placement.executor() as executor:
-            with console.phase("reading"):
-                reading = read_table(data, options, target, placement.threads, console.report)
-            console.notices(reading.notices)
-            outcome = train(reading, algorithm, settings, executor, console.report)
+
+    def saved(outcome: Outcome[Model]) -> Model:
         console.outcome(outcome)
         if output is not None:
             save_model(outcome.result, output)
-        with console.phase("summarising"):
-            text = summary(outcome.result, reading, output)
+        return outcome.result
+
+    with Console(verbose) as console:
+        if placement.engine:
+            from hec.cli.engine_summary import engine_summary
+            from hec.engines.opening import file_table
+
+            with file_table(placement.open_engine, data, options, target, console.report) as table:
+                model = saved(table.train(algorithm, settings))
+                text = engine_summary(model, table, output)
+        else:
+            with placement.executor() as executor:
+                with console.phase("reading"):
+                    reading = read_table(data, options, target, placement.threads, console.report)
+                console.notices(reading.notices)
+                model = saved(train(reading, algorithm, settings, executor, console.report))
+            with console.phase("summarising"):
+                text = summary(model, reading, output)
     click.echo(text.encode(errors="replace"), nl=False, err=output == "-")

@@ -16,7 +16,7 @@ from hec_miners.records import from_plain, to_plain
 from hec_miners.registry import ALGORITHMS
 from hec_miners.seam import Algorithm, Outcome, Progress
 from hec_protocol import messages as m
-from hec_protocol.chunks import write_manifest
+from hec_protocol.chunks import Manifest, write_manifest
 from hec_protocol.errors import ClusterError
 from hec_protocol.values import pack, unpack
 
@@ -81,20 +81,8 @@ class Cluster:
     ) -> Outcome[R]:
         job = secrets.token_hex(6)
         with self._connection.uploads.offer(job, dataset) as manifest:
-            described = to_plain({"settings": settings, "layout": dataset.layout})
-            try:
-                body = pack(described | {"manifest": write_manifest(manifest)})
-            except ClusterError as problem:
-                raise HecError(str(problem)) from None
-            self._running.add(job)
-            try:
-                return self._await(m.Submit(job, algorithm.name, body), report)
-            except BaseException as problem:
-                if not isinstance(problem, HecError):  # above all Ctrl-C
-                    self._abandon(job)
-                raise
-            finally:
-                self._running.discard(job)
+            described = {"settings": settings, "layout": dataset.layout}
+            return self._submit(job, algorithm.name, described, manifest, report)
 
     def fetch(self, job: str, report: Report | None = None) -> Outcome[Any]:
         """Wait for a job that anyone submitted. Interrupting this leaves the job running."""
@@ -109,6 +97,28 @@ class Cluster:
         """What `hec status --json` prints."""
         status: dict[str, Any] = unpack(self._ask(m.AskStatus(), m.Status).body)
         return status
+
+    def _submit(
+        self,
+        job: str,
+        algorithm: str,
+        described: dict[str, object],
+        manifest: Manifest,
+        report: Report | None,
+    ) -> Outcome[Any]:
+        try:
+            body = pack(to_plain(described) | {"manifest": write_manifest(manifest)})
+        except ClusterError as problem:
+            raise HecError(str(problem)) from None
+        self._running.add(job)
+        try:
+            return self._await(m.Submit(job, algorithm, body), report)
+        except BaseException as problem:
+            if not isinstance(problem, HecError):  # above all Ctrl-C
+                self._abandon(job)
+            raise
+        finally:
+            self._running.discard(job)
 
     def _abandon(self, job: str) -> None:
         with suppress(HecError):

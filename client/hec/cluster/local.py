@@ -1,28 +1,20 @@
 """A private cluster on loopback: a server on a thread of this process, and worker processes."""
 
-import shutil
 import subprocess
 import sys
-import tempfile
 import threading
 import time
-from contextlib import ExitStack
-from pathlib import Path
 from typing import TypeVar
 
-from hec.cluster.client import Cluster, Report
+from hec.cluster.client import Report
+from hec.cluster.private import PrivateCluster
 from hec_miners.dataset import Dataset
 from hec_miners.errors import HecError
 from hec_miners.seam import Algorithm, Outcome, Progress
-from hec_protocol.errors import ClusterError
-from hec_protocol.keys import CLUSTER_KEY
-from hec_protocol.sockets import Address
 
 R = TypeVar("R")
 S = TypeVar("S")
 
-_UNLIMITED = 1 << 60
-_TIMEOUT = 120.0  # generous: this process may hold the GIL for long, and deaths show at once
 _START_SECONDS = 120.0
 _MAX_RESTARTS = 10  # of each worker
 
@@ -34,35 +26,16 @@ def local_cluster(workers: int, *, threads: int = 1) -> "LocalCluster":
     return LocalCluster(workers, threads)
 
 
-class LocalCluster(Cluster):
+class LocalCluster(PrivateCluster):
     def __init__(self, workers: int, threads: int) -> None:
-        from hec_server.server import Server
-
+        super().__init__()
         self._workers, self._threads = workers, threads
         self._processes: dict[int, subprocess.Popen[bytes]] = {}
         self._spawning = threading.Lock()
         self._closing, self._assembled = False, False
-        with ExitStack() as stack:
-            self._folder = Path(tempfile.mkdtemp(prefix="hec-"))
-            stack.callback(shutil.rmtree, self._folder, ignore_errors=True)
-            try:
-                self._server = Server(Address("127.0.0.1", 0), self._folder, _UNLIMITED, _TIMEOUT)
-            except ClusterError as problem:
-                raise HecError(str(problem)) from None
-            stop = threading.Event()
-            serving = threading.Thread(target=self._serve, args=[stop], daemon=True)
-            serving.start()
-            stack.callback(serving.join)
-            stack.callback(self._server.post, stop.set)
-            super().__init__(str(self._server.address), self._folder / CLUSTER_KEY)
-            stack.callback(self._end_workers)
-            stack.callback(super().close)
-            for number in range(1, workers + 1):
-                threading.Thread(target=self._supervise, args=[number], daemon=True).start()
-            self._cleanup = stack.pop_all()
-
-    def close(self) -> None:
-        self._cleanup.close()
+        self._cleanup.callback(self._end_workers)
+        for number in range(1, workers + 1):
+            threading.Thread(target=self._supervise, args=[number], daemon=True).start()
 
     def run(
         self,
@@ -82,13 +55,6 @@ class LocalCluster(Cluster):
             time.sleep(0.01)
         self._assembled = True
         return super().run(algorithm, settings, dataset, report)
-
-    def _serve(self, stop: threading.Event) -> None:
-        try:
-            self._server.run(stop)
-        except Exception as problem:
-            self._connection.fail(f"the private server failed with {problem!r}.")
-            raise
 
     def _supervise(self, number: int) -> None:
         """Keep one worker running, so that one killed for its memory cannot hang the job."""

@@ -1,5 +1,6 @@
 """What all estimators share: the way from the user's data to `hec.training`, and back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -7,6 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from hec.engines import engine_of, is_spread, refuse_cluster
 from hec.estimators import arguments
 from hec.estimators.features import Features, rereadable, split_target
 from hec.estimators.labels import Labels, given_labels, label_column, parsed_labels
@@ -14,14 +16,17 @@ from hec.estimators.messages import reworded, rewording_errors, warn
 from hec.model_file import load_model, save_model
 from hec.output import PathLike
 from hec.readers import Reading, ReadOptions, memory_matrix, memory_table
+from hec.readers.frames import column_cells
 from hec.training import train
 from hec_miners.arrays import Array, Floats
 from hec_miners.errors import HecError
 from hec_miners.model import Model
 from hec_miners.registry import CLASSIFIERS
-from hec_miners.seam import Executor
+from hec_miners.seam import Executor, Outcome
 from hec_miners.threads import Threads
 from hec_miners.trees.model import TreeModel
+
+_Trained = tuple[Outcome[Model], Features, Labels]
 
 _BY_ALGORITHM: dict[str, type["Classifier"]] = {}
 _SMALL_WEIGHT = 0.1
@@ -57,27 +62,47 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             _BY_ALGORITHM.setdefault(cls.algorithm, cls)
 
     def fit(self, X: Any, y: Any) -> Self:
-        """`y` holds the labels, or names the column of `X` that does."""
+        """`y` holds the labels, or names the column of `X` that does.
+
+        A Spark or Dask DataFrame is trained on by its engine. For such a frame, `predict`,
+        `predict_proba` and `explain` return it with the columns that `hec predict` would write.
+        """
         return self._fit(X, y)
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any) -> Any:
         """Each row's class, in the type of the labels that were fitted."""
+        if is_spread(X):
+            check_is_fitted(self)
+            return self._with(X, {"prediction": self.classes_}, lambda part: [self.predict(part)])
         matrix = self._matrix(X)
         return self._labels.values.take(self.model_.predict(matrix))
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any) -> Any:
         """A row per row, and a column for each of `classes_`."""
+        if is_spread(X):
+            check_is_fitted(self)
+            examples = {
+                f"p_{self.model_.schema.classes[c]}": np.zeros(1) for c in self._labels.order
+            }
+            return self._with(X, examples, lambda part: self.predict_proba(part).T)
         matrix = self._matrix(X)
         return self.model_.probabilities(matrix).take(self._labels.order, axis=1)
 
-    def explain(self, X: Any) -> Array:
+    def explain(self, X: Any) -> Any:
         """For each row, the path or the rules that decided it, as text."""
+        if is_spread(X):
+            examples = {"explanation": np.array([""], object)}
+            return self._with(X, examples, lambda part: [self.explain(part)])
         matrix = self._matrix(X)
         positions, reasons = self.model_.explain(matrix)
         return np.array(reasons, object)[positions]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy. As in `fit`, `y` may name a column of `X`."""
+        if is_spread(X):
+            _check_spread(y, sample_weight)
+            right = self._with(X, {"right": np.zeros(1)}, lambda part: [self._is_right(part, y)])
+            return engine_of(X).mean(right, "right")
         return float(super().score(*split_target(rereadable(X), y), sample_weight))
 
     def export(self, format: str = "text", **options: Any) -> str:
@@ -97,24 +122,59 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         with rewording_errors(parameters):
             settings = self._settings(parameters)
             threads = arguments.thread_count(self.n_jobs)
-            executor = self._executor(threads)
-            X, y = rereadable(X), y if isinstance(y, str) else label_column(y)
-            features, column = split_target(X, y)
-            given = Features.of(features)
-            options = self._read_options(
-                ignore=arguments.column_names("ignore", self.ignore, given.names),
-                numeric=arguments.column_names("numeric", self.numeric, given.names),
-                categorical=arguments.column_names("categorical", self.categorical, given.names),
-            )
-            reading = memory_table(X, y, options, threads)
-            labels = given_labels(column, reading.table)
-            reading = self._weighted(reading, labels, sample_weight)
-            outcome = train(reading, self.algorithm, settings, executor)
-        notices = [*reading.notices, *outcome.notices]
-        notices += [_CLUSTER_LEFT_BEHIND] * (self._cluster_left_behind and self.cluster is None)
-        self._adopt(outcome.result, given, labels, [reworded(n, parameters) for n in notices])
+            if is_spread(X):
+                _check_spread(y, sample_weight)
+                outcome, given, labels = self._train_spread(X, y, settings)
+            else:
+                X, y = rereadable(X), y if isinstance(y, str) else label_column(y)
+                outcome, given, labels = self._train(X, y, sample_weight, settings, threads)
+        notices = [reworded(notice, parameters) for notice in outcome.notices]
+        self._adopt(outcome.result, given, labels, notices)
         warn(self.notices_)
         return self
+
+    def _train(self, X: Any, y: Any, sample_weight: Any, settings: Any, threads: int) -> _Trained:
+        executor = self._executor(threads)
+        features, column = split_target(X, y)
+        given = Features.of(features)
+        reading = memory_table(X, y, self._fit_options(given), threads)
+        labels = given_labels(column, reading.table)
+        reading = self._weighted(reading, labels, sample_weight)
+        outcome = train(reading, self.algorithm, settings, executor)
+        left = [_CLUSTER_LEFT_BEHIND] * (self._cluster_left_behind and self.cluster is None)
+        return replace(outcome, notices=(*reading.notices, *outcome.notices, *left)), given, labels
+
+    def _train_spread(self, X: Any, y: str, settings: Any) -> _Trained:
+        from hec.engines.opening import frame_table
+
+        refuse_cluster(self.cluster)
+        given = Features.of(split_target({str(name): () for name in X.columns}, y)[0])
+        with frame_table(X, self._fit_options(given) or ReadOptions(), y) as table:
+            classes = table.label_table()
+            labels = given_labels(table.target.values, classes)
+            every = replace(classes, labels=np.arange(len(labels.values) + 1))
+            weighted = self._weighted(Reading(every), labels, None)
+            outcome = table.train(self.algorithm, settings, weighted.table.weights)
+        return replace(outcome, notices=(*weighted.notices, *outcome.notices)), given, labels
+
+    def _fit_options(self, given: Features) -> ReadOptions | None:
+        return self._read_options(
+            ignore=arguments.column_names("ignore", self.ignore, given.names),
+            numeric=arguments.column_names("numeric", self.numeric, given.names),
+            categorical=arguments.column_names("categorical", self.categorical, given.names),
+        )
+
+    def _with(self, X: Any, examples: dict[str, Array], columns: Callable[[Any], Any]) -> Any:
+        """A Spark or Dask frame with more columns, which each of its parts computes."""
+        self._matrix({str(name): [None] for name in X.columns})  # a lacking column fails now
+        return engine_of(X).with_columns(
+            X, lambda part: dict(zip(examples, columns(part), strict=True)), examples
+        )
+
+    def _is_right(self, X: Any, y: str) -> Floats:
+        features, labels = split_target(rereadable(X), y)
+        given = np.array(column_cells(labels).to_pylist(), object)
+        return np.asarray(self.predict(features) == given, np.float64)
 
     def _settings(self, parameters: dict[str, Any]) -> Any:
         return arguments.settings_from(CLASSIFIERS[self.algorithm].settings, parameters)
@@ -223,6 +283,14 @@ class TreeClassifier(Classifier):
         if weights is not None and weights.max() < _SMALL_WEIGHT:
             reading = replace(reading, notices=(*reading.notices, _SMALL_WEIGHTS))
         return replace(reading, table=replace(table, weights=weights))
+
+
+def _check_spread(y: Any, sample_weight: Any) -> None:
+    if not isinstance(y, str) or sample_weight is not None:
+        raise HecError(
+            "with a Spark or Dask frame, give the name of the column that holds the labels as y, "
+            "and no sample_weight."
+        )
 
 
 def load(path: PathLike, *, text_labels: bool = False) -> Classifier:

@@ -13,6 +13,8 @@ from hec_miners.arrays import Array, Bools, Ints
 from hec_miners.dataset import Dataset
 from hec_miners.errors import HecError
 
+NO_ITEMS = "there are no baskets with items in them. Give at least one."
+
 Part = tuple[Cells, Ints]  # the items of some baskets one after another, and each basket's size
 
 
@@ -36,7 +38,7 @@ def encode(parts: Iterable[Part]) -> Baskets:
         coded.append(cells.dictionary_encode())
         sizes.append(part_sizes)
     if not any(map(len, coded)):
-        raise HecError("there are no baskets with items in them. Give at least one.")
+        raise HecError(NO_ITEMS)
     items = pa.concat_arrays([part.dictionary for part in coded]).unique().sort()
     positions = [
         view(pc.index_in(part.dictionary, items), np.uint32).take(view(part.indices, np.int32))

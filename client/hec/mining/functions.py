@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable
 from typing import Any
 
+from hec.engines import is_spread, refuse_cluster
 from hec.mining.formats import Shape
 from hec.mining.reading import read_baskets
 from hec.mining.results import to_table
@@ -33,9 +34,10 @@ def frequent_itemsets(
 ) -> Any:
     """A pyarrow Table of `items`, `count` and `support`, the most frequent first.
 
-    `baskets` is a file's path, a list of lists of items, or a data frame. The other arguments are
-    the options of `hec mine`; those for reading, such as `format`, `id_column`, `item_column` and
-    `delimiter`, go in `reading`. With no threshold and no `top`, the support is 0.01.
+    `baskets` is a file's path, a list of lists of items, or a data frame; one of Spark or Dask
+    is mined on its engine. The other arguments are the options of `hec mine`; those for reading,
+    such as `format`, `id_column`, `item_column` and `delimiter`, go in `reading`. With no threshold
+    and no `top`, the support is 0.01.
     """
     settings = AprioriSettings(
         min_support,
@@ -106,11 +108,19 @@ def _mine(
     )
     for name in reading.keys() & {"missing", "ignore", "numeric", "categorical"}:
         reading[name] = _texts(reading[name])
-    baskets = read_baskets(data, shape, ReadOptions(**reading), threads)
-    outcome = (cluster or Threads(threads)).run(APRIORI, settings, baskets.dataset())
-    for notice in (*baskets.notices, *outcome.notices):
+    if is_spread(data):
+        from hec.engines.baskets import mine_frame
+
+        refuse_cluster(cluster)
+        mined = mine_frame(data, shape, ReadOptions(**reading), settings)
+        items, outcome, notices = mined.items, mined.outcome, mined.outcome.notices
+    else:
+        baskets = read_baskets(data, shape, ReadOptions(**reading), threads)
+        outcome = (cluster or Threads(threads)).run(APRIORI, settings, baskets.dataset())
+        items, notices = baskets.items, (*baskets.notices, *outcome.notices)
+    for notice in notices:
         warnings.warn(notice, stacklevel=3)
-    return to_table(outcome.result, baskets.items, settings)
+    return to_table(outcome.result, items, settings)
 
 
 def _texts(given: Any) -> tuple[str, ...]:

@@ -19,6 +19,7 @@ from hec.mining.lists import from_lists
 from hec.mining.tables import from_long, from_table
 from hec.readers import ReadOptions, memory_columns, read_columns
 from hec.readers.arff import is_arff
+from hec.readers.arrow import Cells
 from hec.readers.files import open_sources
 from hec.readers.frames import column_cells, frame_columns, frame_source, positional
 from hec.readers.parallel import Pool
@@ -44,9 +45,8 @@ def _from_frame(data: Any, shape: Shape, options: ReadOptions, threads: int | No
     names, columns = names or positional(len(columns)), [*map(column_cells, columns)]
     if not columns or not len(columns[0]):
         return encode([])
-    lists = [cells for cells in columns if hasattr(cells, "value_lengths")]
-    if len(lists) == 1 and shape.declared in (None, "baskets"):
-        return encode([from_list_column(lists[0])])
+    if (lists := list_column(columns, shape)) is not None:
+        return encode([from_list_column(columns[lists])])
     format_ = shape.declared or format_of_table("the frame", names)
     if format_ == "long":
         return from_long([frame_source("the frame", names, columns)], shape, options.missing)
@@ -55,18 +55,46 @@ def _from_frame(data: Any, shape: Shape, options: ReadOptions, threads: int | No
     return from_table(memory_columns(data, options, threads), shape.bins)
 
 
+def list_column(columns: list[Cells], shape: Shape) -> int | None:
+    """The column that holds a basket in each cell, if there is just one."""
+    lists = [j for j, cells in enumerate(columns) if hasattr(cells, "value_lengths")]
+    return lists[0] if len(lists) == 1 and shape.declared in (None, "baskets") else None
+
+
+def file_format(path: Path, shape: Shape, options: ReadOptions) -> tuple[Format, ReadOptions]:
+    """How a file or folder holds its baskets, and the options to read a table with."""
+    format_ = shape.declared
+    if not (format_ or _binary(path)):
+        with _opened(path, options.encoding) as text:
+            format_, delimiter = _text_format(text, shape, options)
+        options = options if format_ == "baskets" else replace(options, delimiter=delimiter)
+    return format_ or _format_of_columns(path, options), options
+
+
+def guess_notices(path: Path, shape: Shape, format_: Format) -> list[str]:
+    if shape.declared or format_ == "baskets":
+        return []
+    return [f"read {path} as {_READ_AS[format_]}. If it is not, give --format."]
+
+
+def _text_format(text: Text, shape: Shape, options: ReadOptions) -> tuple[Format | None, str]:
+    """The format and the delimiter. ARFF is a table, whose columns must tell the format."""
+    if not shape.declared and is_arff(text):
+        return None, options.delimiter or ","
+    text.skip(options.skip_rows)
+    delimiter = options.delimiter or find_delimiter(text)
+    rows = [*itertools.islice(split_lines(sample(text), delimiter), SAMPLE_ROWS)]
+    return shape.declared or format_of_text(text.name, rows, options.header), delimiter
+
+
 def _from_file(path: Path, shape: Shape, options: ReadOptions, threads: int | None) -> Baskets:
     format_ = shape.declared
     if format_ in (None, "baskets") and not _binary(path):
         with _opened(path, options.encoding) as text:
-            if format_ or not is_arff(text):
-                text.skip(options.skip_rows)
-                delimiter = options.delimiter or find_delimiter(text)
-                rows = [*itertools.islice(split_lines(sample(text), delimiter), SAMPLE_ROWS)]
-                format_ = format_ or format_of_text(text.name, rows, options.header)
-                if format_ == "baskets":
-                    return _from_lines(text, delimiter, options)
-                options = replace(options, delimiter=delimiter)
+            format_, delimiter = _text_format(text, shape, options)
+            if format_ == "baskets":
+                return _from_lines(text, delimiter, options)
+            options = replace(options, delimiter=delimiter)
             if not path.is_file():
                 raise HecError(
                     f"{text.name} looks like a table, and can be read only once. Give --format "
@@ -80,8 +108,7 @@ def _from_file(path: Path, shape: Shape, options: ReadOptions, threads: int | No
             baskets = from_long(open_sources(path, options, pool), shape, options.missing)
     else:
         baskets = from_table(read_columns(path, options, threads), shape.bins)
-    guess = f"read {path} as {_READ_AS[format_]}. If it is not, give --format."
-    return baskets if shape.declared else replace(baskets, notices=(guess, *baskets.notices))
+    return replace(baskets, notices=(*guess_notices(path, shape, format_), *baskets.notices))
 
 
 def _from_lines(text: Text, delimiter: str, options: ReadOptions) -> Baskets:

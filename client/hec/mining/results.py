@@ -1,5 +1,6 @@
 """Mined patterns as an Arrow table, and as CSV."""
 
+from dataclasses import dataclass
 from typing import Any, BinaryIO, get_args
 
 import numpy as np
@@ -10,8 +11,16 @@ from hec.readers.arrow import Cells, from_numpy, strings, whole
 from hec.spreadsheet import csv_cell, csv_line
 from hec_miners.apriori.patterns import Measure, Patterns, Sets
 from hec_miners.apriori.settings import AprioriSettings
+from hec_miners.seam import Outcome
 
 _CSV_ROWS = 1 << 16
+
+
+@dataclass(frozen=True)
+class Mined:
+    items: Cells
+    baskets: int
+    outcome: Outcome[Patterns]
 
 
 def to_table(patterns: Patterns, items: Cells, settings: AprioriSettings) -> Any:

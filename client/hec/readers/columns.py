@@ -13,7 +13,7 @@ import pyarrow as pa
 from hec.readers.arrow import Cells, strings, view
 from hec.readers.cells import as_text, simplified
 from hec.readers.dates import DAY, FIRST_SECOND, LAST_SECOND
-from hec.readers.encoders import AmbiguousError, CategoryEncoder, OrderedEncoder
+from hec.readers.encoders import AmbiguousError, CategoryEncoder, Notation, OrderedEncoder
 from hec.readers.kinds import categories, infer_kind, lookalikes
 from hec.readers.options import ReadOptions
 from hec.readers.source import CellError, Field
@@ -107,6 +107,11 @@ class ColumnBuilder:
             except CellError as error:
                 raise CellError(self._rows + error.position, error.problem) from None
         self._rows += len(cells)
+
+    @property
+    def notation(self) -> Notation:
+        """Of a finished column that is ordered."""
+        return self._encoder.notation
 
     def finish(self) -> tuple[Attribute, Column]:
         try:

@@ -48,6 +48,14 @@ class Parsed:
         return next(iter(self.readings.values()))
 
 
+@dataclass(frozen=True)
+class Notation:
+    """What a column's cells have shown so far of how it is written."""
+
+    unit: str | None
+    ways: tuple[str, ...]  # the decimal marks or date orders that are still possible
+
+
 class OrderedEncoder:
     """Numbers, dates or times. What one batch shows of the notation binds the later ones."""
 
@@ -65,6 +73,14 @@ class OrderedEncoder:
         else:
             self._parse = parse_dates
             self._notations = [options.date_order] if options.date_order else ["dmy", "mdy"]
+
+    @property
+    def notation(self) -> Notation:
+        return Notation(self._unit, tuple(self._notations))
+
+    @notation.setter
+    def notation(self, shown: Notation) -> None:
+        self._unit, self._notations = shown.unit, list(shown.ways)
 
     def encode(self, cells: Cells) -> Floats:
         native = native_kind(cells)

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 from urllib.parse import unquote
@@ -34,15 +34,33 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
+@dataclass(frozen=True)
+class TableFile:
+    path: Path
+    folders: Sequence[str]  # between the folder that the user gave and the file
+    notices: Sequence[str]
+
+    @contextmanager
+    def open(self, options: ReadOptions, pool: Pool) -> Iterator[Source]:
+        with _opened(self.path, options, pool) as source:
+            source.notices.extend(self.notices)
+            yield _with_partitions(source, self.folders)
+
+
 def open_sources(paths: Paths, options: ReadOptions, pool: Pool) -> Iterator[Source]:
     """Each source can be read until the next is asked for. `-` is standard input."""
+    for file in table_files(paths):
+        with file.open(options, pool) as source:
+            yield source
+
+
+def table_files(paths: Paths) -> Iterator[TableFile]:
     for given in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
         files, others = _folder_tables(given) if given.is_dir() else ([given], [])
+        notices = [f"{given}: skipped {listing(others)}, as not tables."] * bool(others)
         for path in files:
-            with _opened(path, options, pool) as source:
-                if others and path == files[0]:
-                    source.notices.append(f"{given}: skipped {listing(others)}, as not tables.")
-                yield _with_partitions(source, path.relative_to(given).parts[:-1])
+            yield TableFile(path, path.relative_to(given).parts[:-1], notices)
+            notices = []
 
 
 def _folder_tables(folder: Path) -> tuple[list[Path], list[str]]:

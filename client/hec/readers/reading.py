@@ -84,14 +84,7 @@ def read_table(
     with Pool(threads) as pool:
         sources = open_sources(paths, options, pool)
         first = next(sources)
-        fields, set_aside = plan_fields(first, options)
-        if not fields or (len(first.fields) == 1):
-            raise HecError(
-                f"{first.name} has only the column {listing(first.names)} to read, and training "
-                "needs a class and something to learn from. If its cells were not told apart, "
-                "give --delimiter."
-            )
-        fields = target_last(first, fields, target or first.target or fields[-1].name)
+        fields, set_aside = plan_training(first, options, target)
         builders: list[Builder] = [
             *(ColumnBuilder(field, options, first.decimal) for field in fields[:-1]),
             TargetBuilder(fields[-1], options),
@@ -139,6 +132,20 @@ def plan_fields(source: Source, options: ReadOptions) -> tuple[list[Field], tupl
     return fields, tuple(set_aside)
 
 
+def plan_training(
+    source: Source, options: ReadOptions, target: str | None
+) -> tuple[list[Field], tuple[SetAside, ...]]:
+    """As `plan_fields`, with the target last."""
+    fields, set_aside = plan_fields(source, options)
+    if not fields or (len(source.fields) == 1):
+        raise HecError(
+            f"{source.name} has only the column {listing(source.names)} to read, and training "
+            "needs a class and something to learn from. If its cells were not told apart, "
+            "give --delimiter."
+        )
+    return target_last(source, fields, target or source.target or fields[-1].name), set_aside
+
+
 def target_last(source: Source, fields: list[Field], target: str) -> list[Field]:
     name = source.fields[source.position(target, "which should be the target")].name
     if name not in (field.name for field in fields):
@@ -147,12 +154,19 @@ def target_last(source: Source, fields: list[Field], target: str) -> list[Field]
 
 
 def labelled(read: Columns, options: ReadOptions, suggested_decimal: str | None = ".") -> Reading:
-    """Take the last column as the target, and keep what prediction must know of the options."""
+    """Take the last column as the target."""
     *attributes, target = read.attributes
     labels = read.columns[-1].cells
     unlabelled = int(np.count_nonzero(labels == len(target.values)))
-    name, notices = quote(target.name), list(read.notices)
-    if unlabelled == len(labels):
+    notices = (*read.notices, *target_notices(target, unlabelled, len(labels)))
+    schema = Schema(tuple(attributes), target, read.set_aside)
+    schema = remembering(schema, options, suggested_decimal)
+    return Reading(Table(schema, read.columns[:-1], labels, read.weights), notices, read.declared)
+
+
+def target_notices(target: Attribute, unlabelled: int, rows: int) -> list[str]:
+    name, notices = quote(target.name), []
+    if unlabelled == rows:
         raise HecError(f"the target {name} is empty. Name the class column with --target.")
     if unlabelled:
         notices.append(f"skipped {counted(unlabelled, 'row')} with no class in column {name}.")
@@ -161,11 +175,13 @@ def labelled(read: Columns, options: ReadOptions, suggested_decimal: str | None 
             f"the target {name} has only one class, {quote(target.values[0])}, so the model "
             "always predicts it."
         )
-    missing = tuple(sorted(set(options.missing)))
+    return notices
+
+
+def remembering(schema: Schema, options: ReadOptions, suggested_decimal: str | None) -> Schema:
+    """The schema with what prediction must know of the options."""
     decimal = None if suggested_decimal in (None, options.decimal) else options.decimal
-    schema = Schema(tuple(attributes), target, read.set_aside, missing, decimal)
-    table = Table(schema, read.columns[:-1], labels, read.weights)
-    return Reading(table, tuple(notices), read.declared)
+    return replace(schema, missing=tuple(sorted(set(options.missing))), decimal=decimal)
 
 
 def build(
@@ -199,8 +215,7 @@ def build(
     for source in sources:
         read.append(source)
         starts.append(rows)
-        _check_same_columns(read[0], source)
-        wanted = [source.position(b.field.name, f"unlike {read[0].name}") for b in builders]
+        wanted = same_columns(read[0], source, [builder.field for builder in builders])
         for batch in source.batches(wanted):
             each(functools.partial(add, batch))
             sizes.append(batch.rows - (0 if batch.blank is None else int(batch.blank.sum())))
@@ -215,12 +230,13 @@ def build(
         tuple(attribute for attribute, _ in finished),
         tuple(column for _, column in finished),
         (*(n for s in read for n in s.notices), *(n for b in builders for n in b.notices)),
-        frozenset(b.field.name for b in builders if b.field.kind and not b.field.free_text),
+        frozenset(b.field.name for b in builders if b.field.declared),
         weights=_joined_weights(weights, sizes),
     )
 
 
-def _check_same_columns(first: Source, source: Source) -> None:
+def same_columns(first: Source, source: Source, fields: Iterable[Field]) -> list[int]:
+    """Where some of the first source's fields are in another."""
     for field in source.fields:
         alike = [first.fields[j] for j in first.find(field.name)]
         if not alike or all(other.values != field.values for other in alike):
@@ -229,6 +245,7 @@ def _check_same_columns(first: Source, source: Source) -> None:
                 f"{source.name} {cause} {quote(field.name)}, unlike {first.name}. "
                 "Files that are read together must have the same columns."
             )
+    return [source.position(field.name, f"unlike {first.name}") for field in fields]
 
 
 def _joined_weights(weights: list[Floats | None], sizes: list[int]) -> Floats | None:

@@ -27,6 +27,11 @@ class Field:
     free_text: bool = False  # declared as text of any kind, so it may be an identifier
     unusable: str = ""  # why it cannot be learnt from
 
+    @property
+    def declared(self) -> bool:
+        """Whether its kind is given, so that it is never taken for an identifier."""
+        return self.kind is not None and not self.free_text
+
 
 @dataclass(frozen=True)
 class Batch:

@@ -21,8 +21,9 @@ _MANY_CLASSES = 1000
 class TargetBuilder:
     """Labels stay as typed. Raises CellError with the position of a row."""
 
-    def __init__(self, field: Field, options: ReadOptions) -> None:
-        self.field, self._options = field, options
+    def __init__(self, field: Field, options: ReadOptions, rows: int | None = None) -> None:
+        """Give the table's `rows` if only its distinct labels will be added."""
+        self.field, self._options, self._rows = field, options, rows
         self.notices: list[str] = []
         self._dictionary = Dictionary()
 
@@ -68,5 +69,5 @@ class TargetBuilder:
         numbers = numbers[np.isfinite(numbers)]
         if len(numbers) < 0.9 * len(labels):
             return False
-        rows = len(self._dictionary.codes())
+        rows = self._rows or len(self._dictionary.codes())
         return bool((numbers % 1).any()) or len(labels) > min(_MANY_CLASSES, rows / 2)

@@ -1,6 +1,6 @@
 """What the scheduler is told, and the instructions that it gives in return."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from hec_protocol.messages import Blame
@@ -13,6 +13,7 @@ class Demand:
     cost: float = 1.0
     memory: int = 0
     lane: str | None = None
+    block: int | None = None  # it must run on a worker that holds this block
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,14 @@ class Joined:
     worker: str
     threads: int
     memory: int | None = None
+
+
+@dataclass(frozen=True)
+class Holds:
+    """A worker has these blocks as data of its own, until it leaves."""
+
+    worker: str
+    blocks: Collection[int]
 
 
 @dataclass(frozen=True)
@@ -84,7 +93,7 @@ class Tick:
 
 
 WorkerEvent = Left | Heard | Waiting | Replied | Failed
-Event = Joined | WorkerEvent | Submitted | Planned | Ended | Tick
+Event = Joined | Holds | WorkerEvent | Submitted | Planned | Ended | Tick
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,8 @@ class Scheduler:
         match event:
             case e.Joined(name, threads, memory):
                 self.workers.setdefault(name, Worker(name, threads, memory, now, now))
+            case e.Holds(name, blocks) if name in self.workers:
+                self.workers[name].blocks.update(blocks)
             case e.Submitted(job, owner):
                 self.jobs.setdefault(job, Job(job, self._owner(owner)))
             case e.Planned(job) if job in self.jobs:
@@ -95,12 +97,15 @@ class Scheduler:
 
     def _obstacle(self, job: Job) -> str | None:
         """Why none of the present workers can run one of the job's tasks."""
-        if not job.pending or not self.workers:
+        if not job.pending:
             return None
         largest = max(job.pending, key=lambda task: task.demand.memory)
-        roomy = [worker for worker in self.workers.values() if worker.fits(largest)]
+        near = [worker for worker in self.workers.values() if worker.reaches(largest)]
+        if not near:
+            return None  # it waits for one
+        roomy = [worker for worker in near if worker.fits(largest)]
         if not roomy:
-            most = max(worker.memory or 0 for worker in self.workers.values())
+            most = max(worker.memory or 0 for worker in near)
             return (
                 f"a task needs {format_size(largest.demand.memory)} of memory, and no worker "
                 f"allows a task more than {format_size(most)}. Start a worker with more --memory."

@@ -15,12 +15,16 @@ class Worker:
     quiet: bool = False  # it has missed heartbeats, and may be frozen or cut off
     speed: float = 1.0  # against the others in the rounds that it shared with them
     attempts: dict[int, "Attempt"] = field(default_factory=dict)
+    blocks: set[int] = field(default_factory=set)  # those that it holds as data of its own
 
     def running(self) -> int:
         return sum(not attempt.loading for attempt in self.attempts.values())
 
+    def reaches(self, task: "Task") -> bool:
+        return task.demand.block is None or task.demand.block in self.blocks
+
     def fits(self, task: "Task") -> bool:
-        return self.memory is None or task.demand.memory <= self.memory
+        return self.reaches(task) and (self.memory is None or task.demand.memory <= self.memory)
 
 
 @dataclass(eq=False)

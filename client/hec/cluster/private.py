@@ -1,0 +1,54 @@
+"""A cluster whose server runs on a thread of this process, with keys made for the occasion."""
+
+import shutil
+import tempfile
+import threading
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from hec.cluster.client import Cluster
+from hec_miners.errors import HecError
+from hec_protocol.errors import ClusterError
+from hec_protocol.keys import CLUSTER_KEY
+from hec_protocol.sockets import Address
+
+LOOPBACK = Address("127.0.0.1", 0)
+
+_UNLIMITED = 1 << 60
+_TIMEOUT = 120.0  # generous: this process may hold the GIL for long, and deaths show at once
+
+
+class PrivateCluster(Cluster):
+    """A subclass brings the workers, and adds their ending to `_cleanup`."""
+
+    def __init__(self, bind: Address = LOOPBACK) -> None:
+        from hec_server.server import Server
+
+        with ExitStack() as stack:
+            self._folder = Path(tempfile.mkdtemp(prefix="hec-"))
+            stack.callback(shutil.rmtree, self._folder, ignore_errors=True)
+            try:
+                self._server = Server(bind, self._folder, _UNLIMITED, _TIMEOUT)
+            except ClusterError as problem:
+                raise HecError(str(problem)) from None
+            stop = threading.Event()
+            serving = threading.Thread(target=self._serve, args=[stop], daemon=True)
+            serving.start()
+            stack.callback(serving.join)
+            stack.callback(self._server.post, stop.set)
+            bound = self._server.address
+            own = replace(bound, host=LOOPBACK.host) if bound.host == "0.0.0.0" else bound
+            super().__init__(str(own), self._folder / CLUSTER_KEY)
+            self._cleanup = stack.pop_all()
+
+    def close(self) -> None:
+        with self._cleanup:
+            super().close()
+
+    def _serve(self, stop: threading.Event) -> None:
+        try:
+            self._server.run(stop)
+        except Exception as problem:
+            self._connection.fail(f"the private server failed with {problem!r}.")
+            raise

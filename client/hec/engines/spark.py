@@ -1,0 +1,279 @@
+"""Spark: a long task in each slot reads its share of the partitions, then runs a host."""
+
+import itertools
+import os
+import re
+import secrets
+import sys
+import threading
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyspark import TaskContext
+from pyspark.sql import SparkSession, functions, types
+from pyspark.sql.pandas.types import from_arrow_type, to_arrow_schema
+
+from hec.engines.engine import Added, Loader, Orders, loaded, partition_name
+from hec.engines.host import Host
+from hec.readers.arrow import ints
+from hec.readers.cells import typed_field
+from hec.readers.source import Batch, Source
+from hec_miners.arrays import Array
+from hec_miners.errors import HecError
+
+JOIN_SECONDS = 30.0  # for the next host, before the slots are taken to be fewer
+_LOOPBACK = "127.0.0.1"
+_PARTITION_IDS = 1 << 33  # how far apart Spark's ids of two partitions start
+_MAX_LAUNCHES = 4
+_LEAVE_SECONDS = 5.0
+
+# Two jobs that each got some of the slots would wait for each other.
+_turn = threading.Lock()
+
+# Gives the RDD whose tasks are the hosts, from the most slots to use and the host's function.
+_Tasks = Callable[[int, Callable[..., None]], Any]
+
+
+def of_frame(frame: Any) -> "Spark":
+    if type(frame).__module__.startswith(("pyspark.pandas", "pyspark.sql.connect")):
+        raise HecError(
+            "hec takes a DataFrame of a classic Spark session. Call to_spark() on a frame of "
+            "pandas on Spark; in place of Spark Connect, run the program with spark-submit."
+        )
+    return Spark(frame.sparkSession)
+
+
+@contextmanager
+def opened(address: str | None, slots: int | None) -> Iterator["Spark"]:
+    builder = SparkSession.builder.appName("hec").config("spark.ui.showConsoleProgress", "false")
+    builder = builder.master(address or f"local[{slots or '*'}]").config("spark.log.level", "ERROR")
+    if not address or address.startswith("local"):
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+        os.environ.setdefault("SPARK_LOCAL_IP", _LOOPBACK)
+        builder = builder.config("spark.ui.enabled", "false").config("spark.driver.host", _LOOPBACK)
+        builder = builder.config("spark.driver.bindAddress", _LOOPBACK)
+    try:
+        session = builder.getOrCreate()
+    except Exception as problem:
+        raise HecError(
+            f"Spark did not start: {_cause(problem)}. Check that Java 17 or later is installed, "
+            "and that --engine-address is a master's URL, like spark://HOST:7077."
+        ) from None
+    with session:
+        yield Spark(session)
+
+
+class Spark:
+    def __init__(self, session: Any) -> None:
+        self._session, self._context = session, session.sparkContext
+        self._setting = self._context.getConf().get
+
+    def driver_host(self) -> tuple[str, str]:
+        if re.fullmatch(r"local(\[.*\])?", self._context.master):
+            return _LOOPBACK, _LOOPBACK
+        host = self._setting("spark.driver.host")
+        return host, self._setting("spark.driver.bindAddress", host)
+
+    def slots(self) -> int:
+        cores = int(self._context.defaultParallelism)
+        return max(1, cores // int(float(self._setting("spark.task.cpus", "1"))))
+
+    def host_frame(self, orders: Orders, frame: Any) -> "_Hosting":
+        names = frame.columns
+        numbered = _plainly_named(frame).withColumn("id", functions.monotonically_increasing_id())
+
+        def tasks(slots: int, serve: Callable[..., None]) -> Any:
+            def task(batches: Iterator[Any]) -> Iterator[Any]:
+                serve(_sources(names, batches))
+                yield from ()
+
+            return numbered.coalesce(slots).mapInArrow(task, "nothing int").rdd
+
+        return _Hosting(self._context, orders, self.slots(), tasks)
+
+    def host_loaders(self, orders: Orders, loaders: Sequence[Loader]) -> "_Hosting":
+        def tasks(slots: int, serve: Callable[..., None]) -> Any:
+            def task(some: Iterator[tuple[int, Loader]]) -> Iterator[Any]:
+                serve(loaded(some))
+                yield from ()
+
+            return self._context.parallelize(list(enumerate(loaders)), slots).mapPartitions(task)
+
+        return _Hosting(self._context, orders, self.slots(), tasks)
+
+    def example(self, frame: Any) -> Any:
+        return to_arrow_schema(frame.schema, timezone="UTC").empty_table()
+
+    def grouped(self, frame: Any, column: str) -> Any:
+        text = _named(column).cast("string")
+        return frame.repartition(functions.regexp_replace(text, r"(?U)^\s+|\s+$", ""))
+
+    def with_columns(self, frame: Any, added: Added, examples: dict[str, Array]) -> Any:
+        names, kinds = frame.columns, {n: pa.array(cells).type for n, cells in examples.items()}
+        kept = [j for j, name in enumerate(names) if name not in kinds]
+        new = [types.StructField(name, from_arrow_type(kind)) for name, kind in kinds.items()]
+        schema = types.StructType([*(frame.schema[j] for j in kept), *new])
+
+        def task(batches: Iterator[Any]) -> Iterator[Any]:
+            for batch in (batch.rename_columns(names) for batch in batches if len(batch)):
+                columns, batch = added(batch), batch.select(kept)
+                for name, kind in kinds.items():
+                    batch = batch.append_column(name, pa.array(columns[name], kind))
+                yield batch
+
+        return _plainly_named(frame).mapInArrow(task, schema)
+
+    def mean(self, frame: Any, column: str) -> float:
+        return float(frame.agg(functions.avg(_named(column))).first()[0])
+
+
+class _Hosting:
+    """Spark retries a lost task itself, except in local mode, where the whole job must be."""
+
+    _hosts: int  # that were there at the last look
+    _helpers: int
+
+    def __init__(self, context: Any, orders: Orders, slots: int, tasks: _Tasks) -> None:
+        self._context, self._orders, self._slots, self._tasks = context, orders, slots, tasks
+        self._launches, self._stopped = 0, False
+        _turn.acquire()
+        self._launch()
+
+    def tend(self, hosts: int, offered: Collection[str]) -> None:
+        now = time.monotonic()
+        if hosts != self._hosts:
+            self._hosts, self._since = hosts, now
+        if self._failures:
+            self._relaunch(self._failures[0])
+        elif self.shares is None:
+            return
+        elif len(offered) < len(self.shares):
+            started = len(self.shares) + self._helpers
+            if 0 < hosts < started and now - self._since > JOIN_SECONDS:
+                self._slots = hosts
+                self._relaunch(None)
+        elif len(self.shares) + self._helpers < self._slots:
+            # Slots with no partition of their own still serve C4.5.
+            self._helpers = self._slots - len(self.shares)
+            serve = partial(_serve, self._orders, "helper", ())
+            idle = self._context.parallelize([], self._helpers)
+            self._run(lambda: idle.foreachPartition(lambda _: serve()))
+
+    def stop(self, dismiss: Callable[[], None]) -> None:
+        try:
+            dismiss()
+            deadline = time.monotonic() + _LEAVE_SECONDS * bool(self._hosts)
+            for thread in self._threads:
+                thread.join(max(0, deadline - time.monotonic()))
+            self._cancel()
+        finally:
+            _turn.release()
+
+    def _launch(self) -> None:
+        self._launches += 1
+        self._group = group = f"hec-{secrets.token_hex(6)}"
+        self.shares: frozenset[str] | None = None
+        self._threads: list[threading.Thread] = []
+        self._failures: list[Exception] = []
+        self._hosts, self._helpers, self._since = 0, 0, time.monotonic()
+
+        def read() -> None:
+            tasks = self._tasks(self._slots, partial(_serve, self._orders, group))
+            count = tasks.getNumPartitions()
+            self.shares = frozenset(f"{group}.{share}" for share in range(count))
+            tasks.collect()
+
+        self._run(read)
+
+    def _relaunch(self, problem: Exception | None) -> None:
+        self._cancel()
+        if own := re.search(r"HecError: (.+)", str(problem)):
+            raise HecError(own[1])
+        if problem and (self._launches >= _MAX_LAUNCHES or "cancelled" in _cause(problem)):
+            raise HecError(f"the job failed on Spark: {_cause(problem)}")
+        self._launch()
+
+    def _run(self, job: Callable[[], None]) -> None:
+        group, failures = self._group, self._failures
+
+        def run() -> None:
+            try:
+                self._context.setJobGroup(group, "hec workers")
+                job()
+            except Exception as problem:
+                failures.append(problem)
+
+        self._threads.append(threading.Thread(target=run, name="hec-spark", daemon=True))
+        self._threads[-1].start()
+
+    def _cancel(self) -> None:
+        """More than once if need be, since a job may be on its way to the scheduler."""
+        deadline = time.monotonic() + _LEAVE_SECONDS
+        for thread in self._threads:
+            while thread.is_alive() and time.monotonic() < deadline:
+                self._context.cancelJobGroup(self._group)
+                thread.join(0.1)
+
+
+def _cause(problem: Exception) -> str:
+    """The telling line among Java's and Python's tracebacks."""
+    lines = re.findall(r"^(?:: )?[\w.]*(?:Error|Exception): (.+)", str(problem), re.MULTILINE)
+    return (lines[-1] if lines else str(problem).strip().partition("\n")[0])[:1000].rstrip(".")
+
+
+def _named(column: str) -> Any:
+    return functions.col("`" + column.replace("`", "``") + "`")
+
+
+def _plainly_named(frame: Any) -> Any:
+    """`mapInArrow` takes a dot in a name for a path."""
+    return frame.toDF(*(f"c{j}" for j in range(len(frame.columns))))
+
+
+# On an executor
+
+
+def _serve(orders: Orders, group: str, partitions: Iterable[tuple[int, Source]]) -> None:
+    task = TaskContext.get()
+    assert task
+    scratch = os.getenv("SPARK_LOCAL_DIRS", "").split(",")[0] or None
+    host = Host(orders, max(1, int(task.cpus())), scratch)
+    try:
+        host.feed(f"{group}.{task.partitionId()}", partitions)
+        host.wait()
+    finally:
+        host.dismissed()
+
+
+def _sources(names: list[str], batches: Iterator[Any]) -> Iterator[tuple[int, Source]]:
+    """The partitions that Spark has joined end to end, each numbered by the id of its first row.
+
+    The last column holds the ids, which are consecutive within a partition. The partition's own
+    number would not do: it is 0 throughout a frame that Spark makes from local data.
+    """
+
+    def runs() -> Iterator[tuple[int, Any]]:
+        rows = 0
+        for batch in batches:
+            leads = ints(batch.columns[-1]) - np.arange(rows, rows := rows + len(batch))
+            starts = np.flatnonzero(np.diff(leads, prepend=leads[:1] - 1)).tolist()
+            for start, end in itertools.pairwise([*starts, len(batch)]):
+                yield int(leads[start]), batch[start:end]
+
+    def read(some: Iterator[Any], wanted: list[int]) -> Iterator[Batch]:
+        return (Batch(len(batch), [batch.column(j) for j in wanted]) for batch in some)
+
+    for _, group in itertools.groupby(runs(), itemgetter(0)):
+        own = map(itemgetter(1), group)
+        first = next(own)
+        number = int(ints(first.columns[-1])[0])
+        partition, row = divmod(number, _PARTITION_IDS)
+        name = f"the frame from its row {row + 1:,} on" if row else partition_name(partition)
+        fields = [typed_field(*pair) for pair in zip(names, first.schema.types, strict=False)]
+        yield number, Source(name, fields, partial(read, itertools.chain([first], own)))

@@ -1,0 +1,104 @@
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import pytest
+
+import hec
+from hec.engines.crew import Crew
+from tests.engines.support import MAIN, MARKS, fitted, loans, local_model
+
+pytestmark = MARKS
+
+psutil = pytest.importorskip("psutil")
+
+
+@pytest.fixture
+def mid_job(monkeypatch):
+    """Have an action done once, while a job's second round is being planned."""
+    from hec_server.planner import Planner
+
+    def arrange(action):
+        pending, step = [action], Planner._step
+
+        def interrupted(planner, *arguments):
+            if planner._round is not None and pending:
+                pending.pop()()
+            step(planner, *arguments)
+
+        monkeypatch.setattr(Planner, "_step", interrupted)
+        return pending
+
+    return arrange
+
+
+@pytest.mark.parametrize("kind", MAIN.values(), ids=MAIN)
+def test_killed_worker_changes_nothing(lab, kind, mid_job):
+    pending = mid_job(lab.kill_a_worker)
+    assert fitted(kind(), lab.frame(loans(), 6)) == local_model(kind)
+    assert not pending
+    lab.assert_free()
+
+
+def test_frame_that_changes_after_a_loss_is_refused(on_dask, mid_job):
+    frame = on_dask.frame(loans(), 6).map_partitions(lambda part: part.sample(frac=1))
+    mid_job(on_dask.kill_a_worker)
+    with pytest.raises(hec.HecError, match="when it was read again"):
+        hec.CBAClassifier().fit(frame, "label")
+    on_dask.assert_free()
+
+
+def test_interrupted_job_frees_its_slots(lab, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Crew, "_await", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        hec.CBAClassifier().fit(lab.frame(loans(), 3), "label")
+    lab.assert_free()
+
+
+def test_failure_in_the_users_frame_is_reported(lab):
+    with pytest.raises(hec.HecError, match=r"failed on .*by zero"):
+        hec.CBAClassifier().fit(lab.failing(lab.frame(loans(), 3)), "label")
+    lab.assert_free()
+
+
+def test_unreachable_driver_is_reported(lab, monkeypatch):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{deaf.getsockname()[1]}"
+        monkeypatch.setenv("HEC_DRIVER", address)
+        monkeypatch.setenv("HEC_DRIVER_BIND", "127.0.0.1:0")
+        monkeypatch.setattr("hec.engines.crew.PATIENCE", 1.0)
+        with pytest.raises(hec.HecError, match=f"cannot reach the driver at {address}. Set HEC_D"):
+            hec.CBAClassifier().fit(lab.frame(loans(), 3), "label")
+    lab.assert_free()
+
+
+def test_spark_makes_do_with_the_slots_that_it_gets(spark_lab, monkeypatch):
+    monkeypatch.setattr("hec.engines.spark.Spark.slots", lambda _: 5)
+    monkeypatch.setattr("hec.engines.spark.JOIN_SECONDS", 1.0)
+    frame = spark_lab.frame(loans(), 6)
+    assert fitted(hec.CBAClassifier(), frame) == local_model(hec.CBAClassifier)
+
+
+def test_two_fits_at_once(lab):
+    frame = lab.frame(loans(), 3)
+    with ThreadPoolExecutor(2) as pool:
+        models = list(pool.map(lambda _: fitted(hec.CBAClassifier(), frame), range(2)))
+    assert models == [local_model(hec.CBAClassifier)] * 2
+
+
+def test_local_engine_listens_on_loopback_only(lab, mid_job):
+    listening = []
+
+    def look():
+        for process in [psutil.Process(), *psutil.Process().children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                connections = process.net_connections("inet")
+                listening.extend(c.laddr.ip for c in connections if c.status == "LISTEN")
+
+    mid_job(look)
+    hec.CBAClassifier().fit(lab.frame(loans(), 3), "label")
+    assert listening and set(listening) <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
