@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 
+import numpy as np
 import pytest
 
 from hec.cluster import local_cluster
 from hec.model_file import model_bytes
+from hec.readers import memory_table
 from hec_miners.c45.evaluate import Evaluate
+from hec_miners.c45.plan import C45
 from hec_miners.registry import CLASSIFIERS
 from hec_miners.threads import Threads
 from hec_protocol.sizes import MIB
@@ -51,3 +54,13 @@ def test_installed_daemons_serve_job_after_job_of_every_classifier(lab, tree):
         there, here = (e.run(algorithm, algorithm.settings(), small) for e in (client, Threads(1)))
         assert model_bytes(there.result) == model_bytes(here.result), algorithm.name
         assert there.notices == here.notices
+
+
+def test_table_of_twice_a_workers_memory_gives_the_same_model(lab):
+    X = np.random.default_rng(0).normal(size=(100_000, 60))
+    dataset = memory_table(X, X[:, 0] + X[:, 59] > 0).table.dataset()
+    limit = sum(dataset.layout.arrays.values()) // 2
+    lab.server(), lab.worker(memory=limit)
+    settings = C45.settings(min_cases=50)
+    there, here = (e.run(C45, settings, dataset) for e in (lab.client(), Threads(1)))
+    assert model_bytes(there.result) == model_bytes(here.result)

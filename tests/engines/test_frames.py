@@ -47,12 +47,14 @@ def test_dask_frame_with_no_client():
 def test_predictions_are_columns_of_a_frame(lab):
     table = loans().drop_null()
     model, frame = hec.C45Classifier().fit(table, "label"), lab.frame(table, 5)
-    found = lab.collect(model.explain(model.predict_proba(model.predict(frame))))
-    chances = ["p_bad", "p_fair", "p_good"]
-    assert list(found) == [*table.column_names, "prediction", *chances, "explanation"]
-    assert found["prediction"].tolist() == model.predict(table).tolist()
-    assert np.array_equal(found[chances], model.predict_proba(table))
-    assert found["explanation"].tolist() == model.explain(table).tolist()
+    for method, added in [
+        (model.predict, ["prediction"]),
+        (model.predict_proba, ["p_bad", "p_fair", "p_good"]),
+        (model.explain, ["explanation"]),
+    ]:
+        found = lab.collect(method(frame))
+        assert list(found) == [*table.column_names, *added]
+        assert found[added].to_numpy().squeeze().tolist() == method(table).tolist()
     assert model.score(frame, "label") == pytest.approx(model.score(table, "label"))
     with pytest.raises(hec.HecError, match="no column 'debt'"):
         model.predict(lab.frame(table.drop_columns("debt"), 1))

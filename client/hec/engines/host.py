@@ -41,6 +41,8 @@ _ALL: tuple[type[Errand[Any]], ...] = (
 )
 _ERRANDS = {errand.__name__: errand for errand in _ALL}
 
+_preparing = threading.Lock()
+
 
 @dataclass(frozen=True)
 class Offered:
@@ -61,12 +63,9 @@ class Host:
         write_private(self._folder / CLUSTER_KEY, orders.key, sync=False)
         self._partitions: dict[int, Partition] = {}
         self._offered, self._failure = Offered(), ""
-        self._offering, self._stop, self._settled = (
-            threading.Lock(),
-            threading.Event(),
-            threading.Event(),
-        )
-        self._alone_since: float | None = time.monotonic()
+        self._offering = threading.Lock()
+        self._stop, self._settled = threading.Event(), threading.Event()
+        self._alone_since: float | None = None
         self._worker = Worker(
             Address.parse(orders.address),
             self._folder / CLUSTER_KEY,
@@ -82,7 +81,6 @@ class Host:
     def feed(self, share: str, partitions: Iterable[tuple[int, Source]]) -> None:
         """Read a share. A fault in the data goes to the driver, so the engine does not retry."""
         numbers, error = [], ""
-        self._settled.wait()
         try:
             for number, source in partitions:
                 watched = replace(source, batches=functools.partial(self._batches, source))
@@ -101,6 +99,7 @@ class Host:
             shares = self._offered.shares | {share: tuple(numbers)}
             self._offered = Offered(shares, self._offered.error or error)
         self._worker.offer()
+        self._settled.wait()
 
     def wait(self) -> None:
         self._thread.join()
@@ -115,7 +114,12 @@ class Host:
 
     def _serve(self) -> None:
         try:
+            with _preparing:
+                _prepare_process()
+            self._alone_since = time.monotonic()
             self._worker.run(self._stop)
+        except Exception as problem:
+            self._failure = f"a worker on {self._machine} failed with {problem!r}."
         finally:
             self._stop.set()
             self._settled.set()
@@ -139,7 +143,6 @@ class Host:
     def joined(self) -> None:
         self._alone_since = None
         self._settled.set()
-        threading.Thread(target=_prepare_process, daemon=True).start()
 
     def parted(self, trouble: LinkError) -> None:
         self._alone_since = self._alone_since or time.monotonic()
@@ -157,13 +160,9 @@ class Host:
         self._stop.set()
 
 
-_PREPARED = threading.Lock()
-
-
+@functools.cache
 def _prepare_process() -> None:
-    """Once in each process, while the partitions are being read: numba is slow to import."""
-    if _PREPARED.acquire(blocking=False):
-        from hec_worker.compiling import share_compiling
+    from hec_worker.compiling import share_compiling
 
-        allow_open_files()
-        share_compiling()
+    allow_open_files()
+    share_compiling()

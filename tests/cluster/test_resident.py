@@ -1,0 +1,33 @@
+"""A worker with a limit on its memory lets go of the pages that its tasks have mapped."""
+
+import sys
+
+import numpy as np
+import pytest
+
+from hec_protocol.chunks import ChunkedArray, chunk_id
+from hec_protocol.sizes import MIB
+from hec_worker.disk_cache import DiskCache
+from hec_worker.resident import Trimmer
+from tests.cluster.lab import until
+
+psutil = pytest.importorskip("psutil")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells the resident size")
+def test_pages_are_let_go_while_a_task_runs_and_come_back_when_read(tmp_path):
+    raw = np.ones(64 * MIB, np.uint8).tobytes()
+    array, cache = ChunkedArray("|u1", (chunk_id(raw),)), DiskCache(tmp_path, 1 << 30, False)
+
+    def resident():
+        maps = psutil.Process().memory_maps()
+        return sum(mapped.rss for mapped in maps if array.digest in mapped.path)
+
+    with cache.hold({array.digest: (array, 1)}) as files:
+        cache.load(files[array.digest], array, 1, lambda chunks: [(chunks[0], raw)])
+        view = files[array.digest].view(array, 1)
+        with Trimmer(None, cache.let_go).watching():
+            assert view.all() and resident() == len(raw)
+        cache.let_go()
+        with Trimmer(MIB, cache.let_go).watching():
+            until(lambda: view.all() and resident() < len(raw) / 2)
