@@ -27,6 +27,9 @@ Wanted = dict[str, tuple[ChunkedArray, int]]  # arrays and their parts, by diges
 
 _NAME = re.compile("[0-9a-f]{64}")
 _MIN_MAPPED = 64 * KIB  # a mapping holds a descriptor, and a table may have thousands of columns
+# Linux caches a file in pieces as large as its writes, and maps a whole piece at the first touch.
+# With large ones, a task could map a table sooner than its worker can let go of it.
+_PIECE = 16 * KIB
 
 
 class NoRoomError(Exception):
@@ -72,7 +75,8 @@ class ArrayFile:
             for chunk, raw in source(list(absent)):
                 for part in absent[chunk]:
                     stream.seek(array.offsets[part])
-                    stream.write(raw)
+                    for start in range(0, len(raw), _PIECE):
+                        stream.write(memoryview(raw)[start : start + _PIECE])
                     stream.flush()
                     self._mark(part)
 

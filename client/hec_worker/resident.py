@@ -13,8 +13,8 @@ from contextlib import contextmanager
 from hec_protocol.sizes import MIB
 
 _SIZES = "/proc/self/statm"  # elsewhere, columns are let go of only when their task ends
-_SECONDS = 0.001
-_HEADROOM = 0.3  # of the limit, for what tasks map and allocate between two looks
+_SECONDS = 0.0005
+_HEADROOM = 0.4  # of the limit, for what tasks map and allocate between two looks
 _WORTHWHILE = 8 * MIB
 
 

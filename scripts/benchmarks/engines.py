@@ -6,6 +6,7 @@ Tables are written to FOLDER, and used again if they are there.
 """
 
 import multiprocessing
+import os
 import re
 import subprocess
 import sys
@@ -19,6 +20,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+import distributed
 import psutil
 import pyarrow as pa
 import pyarrow.csv
@@ -32,6 +34,7 @@ from hec.engines.opening import file_table
 from hec.model_file import model_bytes
 from hec.readers import ReadOptions, memory_table
 from hec_miners.registry import CLASSIFIERS
+from hec_miners.seam import Progress
 from hec_miners.threads import Threads
 
 MB = 1e6
@@ -116,37 +119,43 @@ def mllib(folder: Path) -> None:
 def driver(folder: Path) -> None:
     """Each run has a driver of its own, and the engine's workers are other processes."""
     rows, spawn = [], multiprocessing.get_context("spawn")
-    with open_engine("dask", None, None) as dask:
-        scheduler = dask._client.scheduler.address  # type: ignore[attr-defined]
-        for algorithm in "c45", "cba":
-            for count in 1_000_000, 10_000_000:
+    with distributed.Client(
+        host="127.0.0.1", dashboard_address="127.0.0.1:0", n_workers=2, threads_per_worker=1
+    ) as client:
+        workers = list(client.run(os.getpid).values())
+        for algorithm in "c45", "cba", "cpar":
+            for count in FILE_ROWS, 1_000_000, 10_000_000:
                 files = paper_files(folder, count)
                 with spawn.Pool(1) as pool:
-                    figures = pool.apply(_drive, [scheduler, files, algorithm])
-                rows.append(
-                    [
-                        algorithm,
-                        count,
-                        sum(f.stat().st_size for f in files.iterdir()) / MB,
-                        *figures,
-                    ]
-                )
-    header = ["algorithm", "rows", "CSV, MB", "driver's peak, MB", "seconds to read and encode"]
-    header += ["seconds to train", "MB to the driver", "MB from it"]
-    print_table("A folder of CSV files on Dask", header, rows)
+                    found = pool.apply(
+                        _drive, [client.scheduler.address, workers, files, algorithm]
+                    )
+                size = sum(file.stat().st_size for file in files.iterdir())
+                rows += [[algorithm, count, size / MB, *found]] * (count > FILE_ROWS)  # a warm-up
+    header = ["algorithm", "rows", "CSV, MB", "driver's peak, MB", "data to the driver, MB"]
+    header += ["CPU s, reading", "CPU s, training", "CPU s, driver"]
+    print_table("A folder of CSV files on two Dask workers", header, rows)
 
 
-def _drive(scheduler: str, files: Path, algorithm: str) -> list[float]:
-    started, settings = time.perf_counter(), CLASSIFIERS[algorithm].settings()
+def _drive(scheduler: str, workers: list[int], files: Path, algorithm: str) -> list[float]:
+    def worked() -> float:
+        return sum(sum(psutil.Process(pid).cpu_times()[:2]) for pid in workers)
+
+    def report(progress: Progress) -> None:
+        if progress.phase not in began:
+            began[progress.phase] = worked()
+
+    began: dict[str, float] = {}
+    start, own = worked(), time.process_time()
     engine = partial(open_engine, "dask", scheduler, None)
     with (
         peaks([psutil.Process()]) as peak,
-        file_table(engine, [str(files)], ReadOptions(), None, lambda _: None) as table,
+        file_table(engine, [str(files)], ReadOptions(), None, report) as table,
     ):
-        training = sum(table.train(algorithm, settings).seconds.values())
-        reading, status = time.perf_counter() - started - training, table.crew.status()
-    moved = status["bytes_received"] / MB, status["bytes_sent"] / MB
-    return [peak[0] / MB, reading, training, *moved]
+        table.train(algorithm, CLASSIFIERS[algorithm].settings())
+        received = table.crew.status()["bytes_received"]
+    seconds = began["starting"] - start, worked() - began["starting"], time.process_time() - own
+    return [peak[0] / MB, received / MB, *seconds]
 
 
 def memory(folder: Path) -> None:

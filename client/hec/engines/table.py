@@ -7,6 +7,7 @@ make of each value goes back to the hosts, which look their cells up in it.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -63,7 +64,7 @@ class Typed:
     column: Column  # those values, encoded
     coder: Lookup | Parser | None
     notices: Sequence[str]
-    facts: Facts = Facts()  # noqa: RUF009
+    facts: Facts
 
 
 class SpreadColumns:
@@ -98,7 +99,7 @@ class SpreadColumns:
 
     def _typed(self, fields: list[Field], most: int | None = _MOST_LISTED) -> list[Typed]:
         lists = self._listed(fields, most)
-        return [self._built(f, values, most) for f, values in zip(fields, lists, strict=True)]
+        return list(map(partial(self._built, most=most), fields, lists))
 
     def _listed(self, fields: list[Field], most: int | None) -> list[Cells]:
         for heading in self._headings.values():
@@ -111,21 +112,25 @@ class SpreadColumns:
         return lists
 
     def _built(
-        self, field: Field, values: Cells, most: int | None, builder: TargetBuilder | None = None
+        self, field: Field, values: Cells, most: int | None = _MOST_LISTED, target: bool = False
     ) -> Typed:
-        own = ColumnBuilder(field, self._options, self._first.decimal)
+        builder = (
+            TargetBuilder(field, self._options, self.rows)
+            if target
+            else ColumnBuilder(field, self._options, self._first.decimal)
+        )
         try:
-            (builder or own).add(values)
-            attribute, column = (builder or own).finish()
+            builder.add(values)
+            attribute, column = builder.finish()
         except CellError as error:
             raise self._placed(error, field, values) from None
         coder: Lookup | Parser | None = None
         if len(values) != most:
             missing = len(attribute.values if column.levels is None else column.levels)
             coder = Lookup(field, packed_cells(values), column.cells, column.levels, missing)
-        elif not attribute.nominal:
-            coder = Parser(field, attribute.kind, own.notation)
-        return Typed(field, attribute, values, column, coder, (builder or own).notices)
+        elif isinstance(builder, ColumnBuilder) and not attribute.nominal:
+            coder = Parser(field, attribute.kind, builder.notation)
+        return Typed(field, attribute, values, column, coder, builder.notices, Facts())
 
     def _placed(self, error: CellError, field: Field, values: Cells) -> HecError:
         errand = FindRow(field.name, packed_cells(values[error.position : error.position + 1]))
@@ -178,11 +183,8 @@ class SpreadTable(SpreadColumns):
         super().__init__(crew, options)
         fields, self.set_aside = plan_training(self._first, options, target)
         *lists, labels = self._listed(fields, _MOST_LISTED)
-        self.columns = [
-            self._built(*pair, _MOST_LISTED) for pair in zip(fields, lists, strict=False)
-        ]
-        builder = TargetBuilder(fields[-1], options, self.rows)
-        self._target = self.target = self._built(fields[-1], labels, _MOST_LISTED, builder)
+        self.columns = list(map(self._built, fields, lists))
+        self._target = self.target = self._built(fields[-1], labels, target=True)
         self._kept: list[int] = []
 
     def schema(self) -> Schema:
@@ -206,22 +208,19 @@ class SpreadTable(SpreadColumns):
         schema, self._kept = without_identifiers(self.schema(), evidence, declared)
         if self._list_whole(self._kept):
             self._encode(class_weights)
-            schema = replace(
-                schema, attributes=tuple(self.columns[j].attribute for j in self._kept)
-            )
+            attributes = tuple(self.columns[j].attribute for j in self._kept)
+            schema = replace(schema, attributes=attributes)
         names = {LABELS: LABELS, WEIGHTS: WEIGHTS}
         for new, old in enumerate(self._kept):
             names |= {cells_name(old): cells_name(new), levels_name(old): levels_name(new)}
-        outcome = noting_set_aside(
-            self.crew.run_held(CLASSIFIERS[algorithm], settings, schema, names)
-        )
+        outcome = self.crew.run_held(CLASSIFIERS[algorithm], settings, schema, names)
+        outcome = noting_set_aside(outcome)
         return replace(outcome, notices=(*self.notices, *noted, *outcome.notices))
 
     def score(self, model: Model) -> Ints:
         """For each class, its rows and those of them that the trained model gets right."""
-        errand = Score(
-            model.algorithm, np.frombuffer(pack(to_plain(model)), np.uint8), (*self._kept,)
-        )
+        packed = np.frombuffer(pack(to_plain(model)), np.uint8)
+        errand = Score(model.algorithm, packed, tuple(self._kept))
         counts: Ints = np.zeros((2, len(model.schema.classes)), np.int64)
         for _, found in self.crew.each(errand, "summarising"):
             counts += found
