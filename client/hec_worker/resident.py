@@ -4,18 +4,21 @@ Pages of mapped columns count towards that size for as long as they are mapped, 
 could drop them. So a thread lets go of them; they stay in the system's cache while there is room.
 """
 
+import ctypes
 import mmap
+import platform
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from hec_protocol.sizes import MIB
+from hec_protocol.sizes import KIB, MIB
 
 _SIZES = "/proc/self/statm"  # elsewhere, columns are let go of only when their task ends
-_SECONDS = 0.0005
+_SECONDS = 0.001
 _HEADROOM = 0.4  # of the limit, for what tasks map and allocate between two looks
 _WORTHWHILE = 8 * MIB
+_M_MMAP_THRESHOLD = -3  # from malloc.h
 
 
 class Trimmer:
@@ -23,6 +26,9 @@ class Trimmer:
         self._limit, self._let_go = limit, let_go
         self._lock = threading.Lock()
         self._tasks, self._running = 0, False
+        if limit and platform.libc_ver()[0] == "glibc":
+            # Left to itself, it comes to keep freed arrays of up to 32 MiB in each thread's heap.
+            ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 128 * KIB)
 
     @contextmanager
     def watching(self) -> Iterator[None]:
