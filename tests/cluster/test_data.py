@@ -235,7 +235,7 @@ def test_disk_smaller_than_the_limit_is_freed_of_old_data(lab, monkeypatch, owne
 @pytest.mark.parametrize("rows", [100, 100 * KIB])
 def test_tasks_get_plain_read_only_arrays_and_mappings_end_with_the_task(tmp_path, rows):
     data = toy.dataset(rows=rows, y=np.arange(4.0 * rows))
-    held = job.Job(m.Open("a", Peer.describe(data)), job.Cache(), None)
+    held = job.Job(m.Open("a", Peer.describe(data)), job.Cache(), None, None)
     raw = {c: data.part("y", i).tobytes() for i, c in enumerate(held.manifest["y"].chunks)}
     parts = {"y": 0b1111}
     with disk_cache.DiskCache(tmp_path, MIB**2, keep_mapped=False).hold(

@@ -122,7 +122,7 @@ def test_task_goes_only_to_a_worker_that_it_fits(lab, client):
 def test_task_that_fits_no_worker_fails_its_job(lab, client):
     lab.worker(memory=4 * MIB)
     with pytest.raises(HecError, match=r"needs 4\.0 MiB .* more than 3\.0 MiB.* --memory"):
-        client.run(TOY, Settings(), toy.dataset(blocks=1, rows=4 * MIB))
+        client.run(TOY, Settings(memory=4 * MIB), toy.dataset(blocks=1, rows=4 * MIB))
 
 
 def test_jobs_past_the_limit_are_refused(lab, client, monkeypatch):

@@ -95,6 +95,14 @@ def test_mistakes_are_refused_before_an_engine_starts(options, message):
     assert result.exit_code and message in result.stderr
 
 
+def test_malformed_address_is_refused(tmp_path):
+    pytest.importorskip("distributed")
+    options = ["--engine", "dask", "--engine-address", "tcp://127.0.0.1::"]
+    assert (
+        "Give --engine-address" in hec("train", written(tmp_path / "csv", loans()), *options).stderr
+    )
+
+
 def test_command_starts_a_local_engine(tmp_path):
     pytest.importorskip("distributed")
     train = ["train", written(tmp_path / "csv", loans()), "-a", "oner"]

@@ -42,6 +42,8 @@ def of_frame(_: Any) -> "Dask":
 @contextmanager
 def opened(address: str | None, slots: int | None) -> Iterator["Dask"]:
     try:
+        if address:  # a client given a malformed one would hang as it closes
+            distributed.comm.get_address_host_port(address)
         client = (
             distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
             if address
