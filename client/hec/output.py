@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -25,6 +25,16 @@ def check_writable(path: PathLike | None) -> None:
         raise HecError(f"cannot write {path}: the folder {target.parent} does not exist.")
     if not os.access(target if target.exists() else target.parent, os.W_OK):
         raise HecError(f"cannot write {path}: permission denied.")
+
+
+def check_output(output: str | None, inputs: Sequence[str]) -> None:
+    """Refuse, before any work, an output that cannot be written or would replace an input."""
+    if output is None or output == "-":
+        return
+    check_writable(output)
+    target = Path(output)
+    if target.is_file() and any(Path(path).exists() and target.samefile(path) for path in inputs):
+        raise HecError(f"{output} is also an input, and would be lost. Give -o another name.")
 
 
 @contextmanager

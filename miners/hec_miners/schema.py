@@ -7,6 +7,10 @@ from typing import Literal
 Kind = Literal["numeric", "nominal", "date", "datetime", "time"]
 
 _EPOCH = datetime(1970, 1, 1)
+# The years 1 to 9999. Only a damaged model has a date outside them.
+_FIRST_SECOND, _END_SECOND = (
+    (end - _EPOCH).total_seconds() for end in (datetime.min, datetime.max)
+)
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,7 @@ class Attribute:
 
     def format(self, value: float) -> str:
         """An ordered value as the shortest text that reads back as the same value."""
-        if self.kind == "numeric":
+        if self.kind == "numeric" or not _FIRST_SECOND <= value < _END_SECOND:
             return repr(float(value) + 0.0).removesuffix(".0")
         moment = _EPOCH + timedelta(seconds=float(value))
         if self.kind == "time":

@@ -20,10 +20,6 @@ def hec(*arguments):
     return CliRunner().invoke(main, list(map(str, arguments)))
 
 
-def without_columns(summary):
-    return [part for part in summary.split("\n\n") if not part.startswith("Columns")]
-
-
 def written(folder, table, files=3):
     folder.mkdir()
     for number, part in enumerate(cut(table, files)):
@@ -51,7 +47,7 @@ def test_train_on_a_folder(lab, engine, form, tmp_path):
     (tmp_path / "model.json").unlink()
     spread = hec(*train, *engine)
     assert (tmp_path / "model.json").read_bytes() == expected
-    assert without_columns(spread.stdout) == without_columns(local.stdout)
+    assert spread.stdout == local.stdout
 
     def notes(result):
         return [line for line in result.stderr.splitlines() if line.startswith("Note")]
@@ -107,4 +103,4 @@ def test_command_starts_a_local_engine(tmp_path):
     pytest.importorskip("distributed")
     train = ["train", written(tmp_path / "csv", loans()), "-a", "oner"]
     result = support.hec(*train, "--engine", "dask", "--workers", 1)
-    assert without_columns(result.stdout) == without_columns(hec(*train).stdout)
+    assert result.stdout == hec(*train).stdout

@@ -10,13 +10,13 @@ from hec.cli.algorithm_options import make_settings, settings_options
 from hec.cli.console import Console, verbose_option
 from hec.cli.executor_options import Placement, executor_options
 from hec.cli.fold_options import fold_executor, fold_options
-from hec.cli.reading_options import check_output, reading_options, target_option
+from hec.cli.reading_options import reading_options, target_option
 from hec.comparison.checkpoint import Checkpoint, digest
 from hec.comparison.diagram import diagram
 from hec.comparison.report import MEASURES, Report
 from hec.comparison.study import Result, Study
 from hec.evaluation.folds import Design
-from hec.output import replacing
+from hec.output import check_output, replacing
 from hec.readers import ReadOptions, read_table
 from hec_miners.errors import HecError
 from hec_miners.registry import CLASSIFIERS

@@ -11,13 +11,13 @@ from hec.cli.algorithm_options import algorithm_option, make_settings, settings_
 from hec.cli.console import Console, verbose_option
 from hec.cli.executor_options import Placement, executor_options
 from hec.cli.fold_options import FOLD_OPTIONS, fold_executor, fold_options, refuse_given
-from hec.cli.reading_options import check_output, reading_options, target_option
+from hec.cli.reading_options import reading_options, target_option
 from hec.evaluation.figures import Figures, figures
 from hec.evaluation.folds import Design, Folds, Trial, fold_notices
 from hec.evaluation.scoring import score_files
 from hec.evaluation.text import design_text, figures_text
 from hec.model_file import load_model
-from hec.output import replacing
+from hec.output import check_output, replacing
 from hec.readers import Reading, ReadOptions, read_table
 from hec.readers.files import Paths
 from hec.training import train

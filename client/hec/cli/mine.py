@@ -6,11 +6,11 @@ import click
 
 from hec.cli.console import Console, verbose_option
 from hec.cli.executor_options import Placement, executor_options
-from hec.cli.reading_options import check_output, reading_options
+from hec.cli.reading_options import reading_options
 from hec.mining.formats import Format, Shape
 from hec.mining.reading import read_baskets
 from hec.mining.results import Mined, write_csv
-from hec.output import replacing
+from hec.output import check_output, replacing
 from hec.readers import ReadOptions
 from hec.wording import counted
 from hec_miners.apriori.patterns import Measure

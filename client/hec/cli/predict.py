@@ -6,9 +6,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hec.cli.console import Console
-from hec.cli.reading_options import check_output, reading_options
+from hec.cli.reading_options import reading_options
 from hec.model_file import load_model
-from hec.output import replacing
+from hec.output import check_output, replacing
 from hec.readers import MatrixReader, ReadOptions
 from hec.readers.arrow import Cells, from_numpy, strings
 from hec.spreadsheet import csv_cell, csv_line

@@ -2,15 +2,12 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import click
 
-from hec.output import check_writable
 from hec.readers import ReadOptions
-from hec_miners.errors import HecError
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
@@ -73,13 +70,3 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in reversed(_OPTIONS):
         option(with_options)
     return with_options
-
-
-def check_output(output: str | None, inputs: Sequence[str]) -> None:
-    """Refuse, before any work, an output that cannot be written or would replace an input."""
-    if output is None or output == "-":
-        return
-    check_writable(output)
-    target = Path(output)
-    if target.is_file() and any(Path(path).exists() and target.samefile(path) for path in inputs):
-        raise HecError(f"{output} is also an input, and would be lost. Give -o another name.")

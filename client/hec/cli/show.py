@@ -6,7 +6,7 @@ import click
 
 from hec.exports import FORMATS, export
 from hec.model_file import load_model
-from hec.output import replacing
+from hec.output import check_output, replacing
 
 
 @click.command("show")
@@ -36,10 +36,7 @@ def command(model: str, form: str | None, max_depth: int | None, output: str | N
     sql    one expression that gives the class, for SQLite, DuckDB and PostgreSQL
     pmml   PMML 4.4, for a scoring engine
     """
-    if output is not None:
-        from hec.cli.reading_options import check_output  # brings in the readers, which are slow
-
-        check_output(output, [model])
+    check_output(output, [model])
     text = export(load_model(model), form or _named_format(output or ""), max_depth=max_depth)
     with replacing(output) as stream:
         stream.write(text.encode())

@@ -10,6 +10,7 @@ from hec.wording import counted, percent, shown
 from hec_miners.arrays import Ints
 from hec_miners.model import Model
 from hec_miners.schema import Attribute, Schema
+from hec_miners.table import Column
 
 _SMALL_MODEL = 60  # leaves or rules
 _MOST_NAMES = 30
@@ -25,15 +26,24 @@ _KINDS = {
 
 
 def summary(model: Model, reading: Reading, saved_as: str | None) -> str:
-    rows, right = _counts(model, reading)
-    schema = model.schema
+    table = reading.table
+    pairs = zip(table.schema.attributes, table.columns, strict=True)
+    gaps = {attribute.name: _gaps(attribute, column) for attribute, column in pairs}
+    return counted_summary(model, table.schema, gaps, _counts(model, reading), saved_as)
+
+
+def counted_summary(
+    model: Model, read: Schema, gaps: dict[str, int], counts: Ints, saved_as: str | None
+) -> str:
+    """From counts alone. `read` is the schema before identifiers were set aside."""
+    (rows, right), schema = counts, model.schema
     heading = (
         f"Trained {model.algorithm} on {counted(rows.sum(), 'row')} "
         f"to predict {shown(schema.target.name)}."
     )
     parts = [
         [heading],
-        _columns(schema, reading),
+        _columns(schema, read, gaps),
         _model(model, saved_as),
         _fit(schema.classes, rows, right),
     ]
@@ -43,7 +53,7 @@ def summary(model: Model, reading: Reading, saved_as: str | None) -> str:
     return "\n\n".join("\n".join(lines) for lines in parts) + "\n"
 
 
-def _counts(model: Model, reading: Reading) -> tuple[Ints, Ints]:
+def _counts(model: Model, reading: Reading) -> Ints:
     """For each class, its training rows and those of them that the model gets right."""
     classes, step = len(model.schema.classes), matrix_rows(model)
     rows, right = np.zeros((2, classes + 1), np.int64)
@@ -52,18 +62,18 @@ def _counts(model: Model, reading: Reading) -> tuple[Ints, Ints]:
         labels, predicted = reading.table.labels[part], model.predict(reading.matrix(model, part))
         rows += np.bincount(labels, minlength=classes + 1)
         right += np.bincount(labels[labels == predicted], minlength=classes + 1)
-    return rows[:classes], right[:classes]
+    return np.array([rows[:classes], right[:classes]])
 
 
-def _columns(schema: Schema, reading: Reading) -> list[str]:
-    table = reading.table
-    columns = dict(zip((a.name for a in table.schema.attributes), table.columns, strict=True))
+def _gaps(attribute: Attribute, column: Column) -> int:
+    known = len(attribute.values if column.levels is None else column.levels)
+    return int(np.count_nonzero(np.isnan(column.cells) if column.raw else column.cells == known))
 
+
+def _columns(schema: Schema, read: Schema, gaps: dict[str, int]) -> list[str]:
     def describe(attribute: Attribute) -> str:
-        column = columns[attribute.name]
-        known = len(attribute.values if column.levels is None else column.levels)
-        gaps = np.count_nonzero(np.isnan(column.cells) if column.raw else column.cells == known)
-        facts = [counted(known, "value")] * attribute.nominal + [f"{gaps:,} missing"] * bool(gaps)
+        facts = [counted(len(attribute.values), "value")] * attribute.nominal
+        facts += [f"{gaps[attribute.name]:,} missing"] * bool(gaps[attribute.name])
         return shown(attribute.name) + (f" ({', '.join(facts)})" if facts else "")
 
     lines = ["Columns"]
@@ -72,7 +82,7 @@ def _columns(schema: Schema, reading: Reading) -> list[str]:
         lines += _listed(title, list(map(describe, attributes[:_MOST_NAMES])), len(attributes))
     set_aside = [shown(column.name) for column in schema.set_aside]
     lines += _listed("set aside", set_aside, len(set_aside))
-    if schema.set_aside != table.schema.set_aside:  # those of the reading cannot be kept
+    if schema.set_aside != read.set_aside:  # those of the reading cannot be kept
         lines.append(f"{'':17}--categorical NAME or --numeric NAME keeps a column.")
     return lines
 

@@ -7,9 +7,10 @@ import click
 from hec.cli.algorithm_options import algorithm_option, make_settings, settings_options
 from hec.cli.console import Console, verbose_option
 from hec.cli.executor_options import Placement, executor_options
-from hec.cli.reading_options import check_output, reading_options, target_option
-from hec.cli.summary import summary
+from hec.cli.reading_options import reading_options, target_option
+from hec.cli.summary import counted_summary, summary
 from hec.model_file import save_model
+from hec.output import check_output
 from hec.readers import ReadOptions, read_table
 from hec.training import train
 from hec_miners.model import Model
@@ -51,12 +52,12 @@ def command(
 
     with Console(verbose) as console:
         if placement.engine:
-            from hec.cli.engine_summary import engine_summary
             from hec.engines.opening import file_table
 
             with file_table(placement.open_engine, data, options, target, console.report) as table:
                 model = saved(table.train(algorithm, settings))
-                text = engine_summary(model, table, output)
+                gaps = {column.field.name: column.facts.gaps for column in table.columns}
+                text = counted_summary(model, table.schema(), gaps, table.score(model), output)
         else:
             with placement.executor() as executor:
                 with console.phase("reading"):

@@ -54,5 +54,6 @@ def _adapter(name: str) -> Any:
         return importlib.import_module(f"hec.engines.{name}")
     except ImportError as problem:
         raise HecError(
-            f"running on {name} needs more packages ({problem}). Run `pip install 'hec45[{name}]'`."
+            f"running on {name} needs more packages ({problem}). "
+            f"In hec's folder, run `pip install '.[{name}]'`."
         ) from None

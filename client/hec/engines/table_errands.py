@@ -97,10 +97,12 @@ class Facts:
     high: float = -np.inf
     whole: bool = True  # every row has a whole number
     timed: bool = False  # as seconds, some are not at midnight
+    gaps: int = 0
 
     def plus(self, other: "Facts") -> "Facts":
         low, high = min(self.low, other.low), max(self.high, other.high)
-        return Facts(low, high, self.whole and other.whole, self.timed or other.timed)
+        whole, timed = self.whole and other.whole, self.timed or other.timed
+        return Facts(low, high, whole, timed, self.gaps + other.gaps)
 
 
 @dataclass(frozen=True)
@@ -180,12 +182,14 @@ def _encoded(coder: Lookup | Parser, encoder: OrderedEncoder | None, cells: Cell
 
 def _facts(coder: Lookup | Parser, cells: Array, trained: Array) -> Facts:
     numbers, timed = cells[trained], False
+    gaps = cells == coder.missing if isinstance(coder, Lookup) else np.isnan(cells)
     if isinstance(coder, Parser):
         timed = coder.kind in ("date", "datetime") and bool((cells % DAY > 0).any())
     elif cells.dtype.kind != "f":
         known = np.arange(coder.missing) if coder.levels is None else coder.levels
         numbers = np.append(known, np.nan)[np.flatnonzero(np.bincount(numbers))]
-    return Facts(*span_of(numbers), bool((np.floor(numbers) == numbers).all()), timed)
+    whole = bool((np.floor(numbers) == numbers).all())
+    return Facts(*span_of(numbers), whole, timed, int(np.count_nonzero(gaps)))
 
 
 def stored_column(partition: Partition, j: int, block: int) -> Column:

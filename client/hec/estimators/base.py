@@ -252,13 +252,9 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 class TreeClassifier(Classifier):
-    """A tree also takes weights, and gives importances."""
+    """A tree also gives importances."""
 
     model_: TreeModel
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """`y` holds the labels, or names the column that does. A row of weight 2 counts twice."""
-        return self._fit(X, y, sample_weight)
 
     @property
     def feature_importances_(self) -> Floats:
@@ -267,6 +263,14 @@ class TreeClassifier(Classifier):
         names = (attribute.name for attribute in self.model_.schema.attributes)
         shares = dict(zip(names, self.model_.importances(), strict=True))
         return np.array([shares.get(name, 0.0) for name in self._features.names])
+
+
+class WeightedTreeClassifier(TreeClassifier):
+    """A tree whose algorithm takes weights."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """`y` holds the labels, or names the column that does. A row of weight 2 counts twice."""
+        return self._fit(X, y, sample_weight)
 
     def _settings(self, parameters: dict[str, Any]) -> Any:
         if isinstance(parameters.get("class_weight"), dict):  # it goes into the rows' weights

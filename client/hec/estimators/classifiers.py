@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from hec.estimators.base import Classifier, TreeClassifier
+from hec.estimators.base import Classifier, TreeClassifier, WeightedTreeClassifier
 from hec_miners.c45.settings import C45Settings
 from hec_miners.cba.settings import CBASettings
 from hec_miners.cmar.plan import CMARSettings
@@ -12,7 +12,7 @@ from hec_miners.id3.plan import ID3Settings
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class C45Classifier(TreeClassifier):
+class C45Classifier(WeightedTreeClassifier):
     """A C4.5 decision tree.
 
     unpruned: keep the tree as grown.
@@ -32,7 +32,7 @@ class C45Classifier(TreeClassifier):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class ID3Classifier(Classifier):
+class ID3Classifier(TreeClassifier):
     """An unpruned ID3 decision tree.
 
     max_depth: most columns tested on a path from the root.
