@@ -34,6 +34,7 @@ class Evaluate(Task[Evaluation]):
     tests: Conditions
     first_attribute: int
     end_attribute: int
+    batch: int = 0  # among the level's batches of tests with this range
 
     @property
     def attributes(self) -> range:
@@ -51,7 +52,7 @@ class Evaluate(Task[Evaluation]):
         return max(sorting, self.recipe.routing_memory(layout)) + 3 * 8 * sum(cells)
 
     def lane(self) -> str | None:
-        return f"attributes {self.first_attribute} to {self.end_attribute}"
+        return f"attributes {self.first_attribute} to {self.end_attribute}, batch {self.batch}"
 
     def run(self, data: Data) -> Evaluation:
         from hec_miners.c45.sample import Sample

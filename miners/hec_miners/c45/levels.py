@@ -1,6 +1,5 @@
 """HEC4.5's loop on the server: share out a level's conditions, and consolidate the replies."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -42,8 +41,8 @@ def grow_levels(context: Context, recipe: Recipe, root: Node) -> Plan[list[Node]
     while level:
         shares = _share_out(context, level)
         tasks = [
-            Evaluate(recipe, _tests(parents), attributes.start, attributes.stop)
-            for parents, ranges in shares
+            Evaluate(recipe, _tests(parents), attributes.start, attributes.stop, batch)
+            for batch, (parents, ranges) in enumerate(shares)
             for attributes in ranges
         ]
         replies = iter((yield from gather(tasks, "growing", f"level {depth + 1}")))
@@ -65,8 +64,8 @@ def grow_levels(context: Context, recipe: Recipe, root: Node) -> Plan[list[Node]
 def _share_out(context: Context, level: list[Node]) -> list[tuple[list[Node], list[range]]]:
     """Batches of a level's tests, each with the attribute ranges that share it.
 
-    Workers share a test that is more than half of one worker's fair load, and take the others
-    whole. Sorted lists cost more to move than to keep, so a table that has them is always shared.
+    Workers take whole tests when none is more than half of one worker's fair load, and otherwise
+    share them. Sorted lists cost more to move than to keep, so they are always shared.
     The ranges are the same from level to level, and each stays with its worker.
     """
     layout, slots = context.layout, min(context.slots, MAX_SHARES)
@@ -74,13 +73,10 @@ def _share_out(context: Context, level: list[Node]) -> list[tuple[list[Node], li
     lists = not all(histogram_cells(layout, a) for a in range(attributes))
     count = max(1, min(slots, attributes))
     ranges = [range(a, b) for a, b in pairwise(attributes * k // count for k in range(count + 1))]
-    small = sum(node.cases for node in level) / (2 * slots)
-    whole = [] if lists or slots == 1 else [node for node in level if node.cases <= small]
-    shared = [node for node in level if node not in whole]
-    return [
-        *((batch, ranges) for batch in balance(shared, math.ceil(slots / count))),
-        *((batch, [range(attributes)]) for batch in balance(whole, slots)),
-    ]
+    load = sum(node.cases for node in level) / slots
+    if not lists and max(node.cases for node in level) <= load / 2:
+        return [(batch, [range(attributes)]) for batch in balance(level, slots)]
+    return [(batch, ranges) for batch in balance(level, slots // count)]
 
 
 def balance(nodes: Sequence[Node], batches: int) -> list[list[Node]]:

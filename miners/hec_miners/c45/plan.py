@@ -17,7 +17,7 @@ from hec_miners.trees.model import TreeModel
 from hec_miners.trees.tree import Tree
 
 _BATCHES_PER_SLOT = 6  # so that a faster worker can take more
-_PRUNING_TIERS = (8, 2)  # subtrees with at most 1/8 of the rows are pruned side by side, then 1/2
+_PRUNED_APART = 4  # subtrees with at most this part of the rows are pruned side by side
 
 
 def train(context: Context, settings: C45Settings) -> Plan[TreeModel]:
@@ -26,8 +26,7 @@ def train(context: Context, settings: C45Settings) -> Plan[TreeModel]:
     root = Node((), layout.rows)
     small = yield from grow_levels(context, recipe, root)
     yield from _finish(context, small, lambda b: GrowSubtrees(recipe, _conditions(b)), "subtrees")
-    for parts in _PRUNING_TIERS:
-        yield from _prune(context, recipe, _unfinished_within(root, layout.rows // parts))
+    yield from _prune(context, recipe, _unfinished_within(root, layout.rows // _PRUNED_APART))
     yield from _prune(context, recipe, [] if root.finished else [root])
     tree = yield from settle_thresholds(layout, _subtree(root).tree)
     return TreeModel(C45.name, to_plain(settings), layout.schema, tree)
