@@ -80,7 +80,7 @@ def two_against_one(workload: Workload, repeats: int = 3) -> list[list[object]]:
             }
             first.append(list(best_seconds(fits, 1).values()))
             again.append(list(best_seconds(fits, 1).values()))
-    best = {"first job": np.min(first, axis=0), "data cached": np.min(again, axis=0)}
+    best = {"first job": np.min(first, axis=0), "second job": np.min(again, axis=0)}
     return [[job, *seconds, seconds[0] / seconds[1]] for job, seconds in best.items()]
 
 
@@ -90,7 +90,7 @@ def cpu_shares(workload: Workload, workers: int) -> list[list[object]]:
     local = best_seconds({"fit": fit}, 3, time.process_time)["fit"]
     results = []
     with daemons(workers) as (cluster, processes):
-        for job in "first job", "data cached":
+        for job in "first job", "second job":
             started, sent = time.process_time(), cluster.status()["bytes_sent"]
             reading = memory_table(X, y, threads=1)
             encoded, before = time.process_time(), cpu_seconds(processes)

@@ -16,7 +16,7 @@ from hec_miners.seam import Algorithm, Context, Plan, Task, gather
 from hec_miners.trees.model import TreeModel
 from hec_miners.trees.tree import Tree
 
-_BATCHES_PER_SLOT = 6  # so that a faster worker can take more
+_BATCHES_PER_SLOT = 10  # so that a faster worker can take more, and all end together
 _PRUNED_APART = 4  # subtrees with at most this part of the rows are pruned side by side
 
 
