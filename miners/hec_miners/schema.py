@@ -7,10 +7,7 @@ from typing import Literal
 Kind = Literal["numeric", "nominal", "date", "datetime", "time"]
 
 _EPOCH = datetime(1970, 1, 1)
-# The years 1 to 9999. Only a damaged model has a date outside them.
-_FIRST_SECOND, _END_SECOND = (
-    (end - _EPOCH).total_seconds() for end in (datetime.min, datetime.max)
-)
+FIRST_SECOND, LAST_SECOND = -62_135_596_800, 253_402_300_799  # of the years 1 and 9999
 
 
 @dataclass(frozen=True)
@@ -31,7 +28,8 @@ class Attribute:
 
     def format(self, value: float) -> str:
         """An ordered value as the shortest text that reads back as the same value."""
-        if self.kind == "numeric" or not _FIRST_SECOND <= value < _END_SECOND:
+        # Only a damaged model has a date outside the years 1 to 9999.
+        if self.kind == "numeric" or not FIRST_SECOND <= value < LAST_SECOND + 1:
             return repr(float(value) + 0.0).removesuffix(".0")
         moment = _EPOCH + timedelta(seconds=float(value))
         if self.kind == "time":

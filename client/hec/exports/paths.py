@@ -35,12 +35,6 @@ class Paths:
             merged[key] = _both(merged[key], step) if key in merged else step
         return list(merged.values())
 
-    def common_ancestor(self, first: int, last: int) -> int:
-        """Of two nodes in depth-first order."""
-        while last > first:
-            last = self._parent[last]
-        return last
-
 
 def _outcome(model: TreeModel, attribute: int, branch: int, threshold: float) -> Condition:
     if model.schema.attributes[attribute].nominal:

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from hec.readers.arrow import Cells, strings, view
 from hec.readers.cells import as_text, simplified
-from hec.readers.dates import DAY, FIRST_SECOND, LAST_SECOND
+from hec.readers.dates import DAY
 from hec.readers.encoders import AmbiguousError, CategoryEncoder, Notation, OrderedEncoder
 from hec.readers.kinds import categories, infer_kind, lookalikes
 from hec.readers.options import ReadOptions
@@ -20,7 +20,7 @@ from hec.readers.source import CellError, Field
 from hec.wording import quote
 from hec_miners.arrays import Array, Floats
 from hec_miners.encoding import ranked, recoded
-from hec_miners.schema import Attribute, Kind
+from hec_miners.schema import FIRST_SECOND, LAST_SECOND, Attribute, Kind
 from hec_miners.table import MAX_LEVELS, Column, code_type
 
 INFINITE = "the value is infinite. Mend the cell, or give --missing inf (or -inf)."

@@ -8,7 +8,6 @@ from hec.readers.arrow import Cells, among, bools, floats, ints, matches, string
 from hec_miners.arrays import Floats, Ints
 
 DAY = 86_400
-FIRST_SECOND, LAST_SECOND = -62_135_596_800, 253_402_300_799  # of the years 1 and 9999
 
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _MONTH_NAMES = (

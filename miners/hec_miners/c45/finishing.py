@@ -12,10 +12,9 @@ from hec_miners.c45.kernels.prune import OUT_OF_ROOM, Pruner, simplify_subtree
 from hec_miners.c45.kernels.routing import Router
 from hec_miners.c45.kernels.screen import Screen
 from hec_miners.c45.kernels.sorting import Sorter
-from hec_miners.c45.recipe import branch_count
 from hec_miners.c45.sample import UNWEIGHTED, Cases, Sample
 from hec_miners.c45.subtrees import Subtree
-from hec_miners.trees.tree import Tree
+from hec_miners.trees.tree import Tree, branch_count
 
 _NODE_WEIGHTS = 1 << 20  # class weights to make room for at first
 

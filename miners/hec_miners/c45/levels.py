@@ -10,10 +10,10 @@ from hec_miners.arrays import Floats
 from hec_miners.c45.choice import choose_attribute
 from hec_miners.c45.conditions import Condition, Conditions, Step
 from hec_miners.c45.evaluate import Evaluate, Evaluation, histogram_cells
-from hec_miners.c45.recipe import Recipe, branch_count
+from hec_miners.c45.recipe import Recipe
 from hec_miners.c45.subtrees import Subtree
 from hec_miners.seam import Context, Plan, gather
-from hec_miners.trees.tree import LEAF
+from hec_miners.trees.tree import LEAF, branch_count
 
 # Every worker in a level's round fetches each tested column and splits the rows by it. With more
 # workers than this, those copies cost more than the workers save.

@@ -9,7 +9,6 @@ from hec_miners.c45.choice import worth_splitting
 from hec_miners.c45.settings import C45Settings
 from hec_miners.dataset import Data, Layout, Need
 from hec_miners.errors import HecError
-from hec_miners.schema import Attribute
 from hec_miners.seam import Plan, Task, gather
 from hec_miners.table import LABELS, MAX_CLASSES, WEIGHTS, column_needs
 from hec_miners.trees.tree import EPSILON
@@ -65,10 +64,6 @@ class WeighClasses(Task[Floats]):
             else:
                 np.add.at(totals, labels, weights)
         return totals
-
-
-def branch_count(attribute: Attribute) -> int:
-    return len(attribute.values) if attribute.nominal else 2
 
 
 def make_recipe(layout: Layout, settings: C45Settings) -> Plan[Recipe]:

@@ -10,10 +10,11 @@ from hec_miners.arrays import Array, Floats, Ints, UInt16s, UInt32s
 from hec_miners.c45.conditions import Condition, sibling
 from hec_miners.c45.kernels.cells import FIELDS, GAPS, Source
 from hec_miners.c45.kernels.routing import Router, group_cases, weigh_classes
-from hec_miners.c45.recipe import Recipe, branch_count
+from hec_miners.c45.recipe import Recipe
 from hec_miners.dataset import Data
 from hec_miners.errors import HecError
 from hec_miners.table import LABELS, WEIGHTS, read_column
+from hec_miners.trees.tree import branch_count
 
 UNWEIGHTED = np.empty(0)
 

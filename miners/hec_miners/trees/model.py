@@ -9,7 +9,7 @@ from hec_miners.arrays import Floats, Ints
 from hec_miners.model import Model
 from hec_miners.records import RecordError
 from hec_miners.trees.text import path_text, tree_text
-from hec_miners.trees.tree import EPSILON, LEAF, Tree, first_best
+from hec_miners.trees.tree import EPSILON, LEAF, Tree, branch_count, first_best
 
 if TYPE_CHECKING:
     from hec_miners.trees.kernels import Routes
@@ -32,7 +32,7 @@ class TreeModel(Model):
             np.all((tree.attribute >= LEAF) & (tree.attribute < len(attributes))),
             "the tree tests an unknown column",
         )
-        branches = np.array([len(a.values) if a.nominal else 2 for a in attributes] + [0])
+        branches = np.array([*map(branch_count, attributes), 0])
         to_come = 1 + np.cumsum(tree.branches - 1, dtype=np.int64)
         _require(
             np.array_equal(tree.branches, branches[tree.attribute])

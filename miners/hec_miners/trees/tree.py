@@ -15,6 +15,7 @@ from functools import cached_property
 import numpy as np
 
 from hec_miners.arrays import Floats, Int32s, Ints
+from hec_miners.schema import Attribute
 
 # Weights and scores closer than this are equal. It is J48's margin, far above rounding noise.
 EPSILON = 1e-6
@@ -139,6 +140,10 @@ class Tree:
     @property
     def _informed(self) -> Ints:
         return np.where(self.weight > EPSILON, np.arange(len(self)), self.parent)
+
+
+def branch_count(attribute: Attribute) -> int:
+    return len(attribute.values) if attribute.nominal else 2
 
 
 def first_best(scores: Floats) -> Ints:
