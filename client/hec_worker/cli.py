@@ -34,6 +34,12 @@ log = logging.getLogger("hec.worker")
     help="A copy of the server's cluster.key. [HEC_KEY]",
 )
 @click.option(
+    "--bind",
+    metavar="HOST:PORT",
+    help="Where to listen for other workers, such as 0.0.0.0:5556. If every worker does, a tree's "
+    "table is sent once, not to each. [loopback if the server is there, otherwise nowhere]",
+)
+@click.option(
     "--threads", type=click.IntRange(1, 1024), metavar="N", help="Tasks to run at once. [all cores]"
 )
 @click.option(
@@ -55,6 +61,7 @@ log = logging.getLogger("hec.worker")
 def main(
     server: str,
     key: Path,
+    bind: str | None,
     threads: int | None,
     memory: int | None,
     cache_dir: Path | None,
@@ -65,13 +72,16 @@ def main(
     with daemon(verbose) as stop:
         from hec_miners.threads import usable_cores
         from hec_protocol.files import cache_home
-        from hec_protocol.sockets import Address
+        from hec_protocol.sockets import ANY_LOOPBACK_PORT, Address
         from hec_worker.worker import Worker
 
         address = Address.parse(server)
+        own = Address.parse(bind, 0) if bind else ANY_LOOPBACK_PORT if address.loopback else None
         folder, lock = _claim_folder(cache_dir or cache_home())
         threads = threads or usable_cores()
-        worker = Worker(address, key, folder, threads=threads, memory=memory, cache_size=cache_size)
+        worker = Worker(
+            address, key, folder, threads=threads, memory=memory, cache_size=cache_size, bind=own
+        )
         log.info("starting (threads: %d, cache: %s)", threads, folder)
         from hec_worker.compiling import share_compiling
 

@@ -11,7 +11,7 @@ import threading
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -152,6 +152,18 @@ class DiskCache:
                     if not (self._keep_mapped or file.pins):
                         file.unmap()
                 self._changed.notify_all()
+
+    @contextmanager
+    def hold_loaded(self, wanted: Wanted) -> Iterator[dict[str, ArrayFile] | None]:
+        """The same without waiting, or None unless all these parts are here and checked."""
+        with ExitStack() as stack:
+            with self._changed:
+                loaded = all(
+                    name in self._files and not parts & ~self._files[name].checked
+                    for name, (_, parts) in wanted.items()
+                )
+                files = stack.enter_context(self.hold(wanted)) if loaded else None
+            yield files
 
     def load(self, file: ArrayFile, array: ChunkedArray, parts: int, source: Source) -> None:
         """Fill a held file. The disk may be smaller than the limit, so an error evicts the rest."""

@@ -3,13 +3,15 @@
 import queue
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
 
 from hec_miners.arrays import Array
 from hec_miners.cache import Cache
-from hec_miners.dataset import Layout, Need
+from hec_miners.dataset import Layout, Need, UnansweredError
 from hec_miners.errors import HecError
 from hec_miners.records import from_plain
+from hec_miners.seam import Task
 from hec_protocol.chunks import expand, has_credit, read_manifest
 from hec_protocol.errors import ProtocolError
 from hec_protocol.messages import Chunk, Fetch, Message, Open
@@ -19,6 +21,8 @@ from hec_worker.holding import Holding
 
 _MAX_DAMAGED = 3  # copies of one chunk
 
+R = TypeVar("R")
+Ask = Callable[["Job", Sequence[tuple[str, Task[Any]]]], list[Any]]
 _Inbox = queue.SimpleQueue[Chunk | None]
 
 
@@ -109,7 +113,10 @@ class Job:
 class TaskData:
     """What one task sees. Parts outside its needs may be absent, so reading them is an error."""
 
-    def __init__(self, job: Job, parts: dict[str, int], files: dict[str, ArrayFile]) -> None:
+    def __init__(
+        self, job: Job, parts: dict[str, int], files: dict[str, ArrayFile], ask: Ask | None = None
+    ) -> None:
+        self._job, self._ask = job, ask
         self.layout, self.cache = job.layout, job.cache
         self._manifest, self._parts, self._files = job.manifest, parts, files
 
@@ -119,6 +126,11 @@ class TaskData:
     def part(self, name: str, block: int) -> Array:
         view, offsets = self._view(name, 1 << block), self._manifest[name].offsets
         return view[offsets[block] // view.itemsize : offsets[block + 1] // view.itemsize]
+
+    def ask(self, calls: Sequence[tuple[str, Task[R]]]) -> list[R]:
+        if self._ask is None:
+            raise UnansweredError("a task that was asked for cannot ask in turn")
+        return self._ask(self._job, calls)
 
     def _view(self, name: str, parts: int) -> Array:
         if name not in self._parts or parts & ~self._parts[name]:

@@ -18,7 +18,7 @@ from hec_protocol.errors import ClusterError
 def main(address: str, folder: Path, number: str, threads: int) -> None:
     prepare_process()
     from hec_protocol.keys import CLUSTER_KEY
-    from hec_protocol.sockets import Address
+    from hec_protocol.sockets import ANY_LOOPBACK_PORT, Address
     from hec_worker.compiling import share_compiling
     from hec_worker.worker import Worker, log
 
@@ -31,7 +31,12 @@ def main(address: str, folder: Path, number: str, threads: int) -> None:
     name = f"worker-{number}"
     try:
         worker = Worker(
-            Address.parse(address), folder / CLUSTER_KEY, folder / name, threads=threads, name=name
+            Address.parse(address),
+            folder / CLUSTER_KEY,
+            folder / name,
+            threads=threads,
+            name=name,
+            bind=ANY_LOOPBACK_PORT,
         )
         worker.run(threading.Event())
     except (ClusterError, OSError) as problem:

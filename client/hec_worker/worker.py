@@ -8,17 +8,22 @@ import logging
 import os
 import socket
 import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from hec_miners.cache import Cache
+from hec_miners.dataset import UnansweredError
 from hec_miners.errors import HecError
 from hec_miners.records import from_plain, to_plain
 from hec_miners.registry import TASKS
+from hec_miners.seam import Task
 from hec_protocol import messages as m
 from hec_protocol.errors import ClusterError, ProtocolError
+from hec_protocol.keys import ClusterKey
 from hec_protocol.link import Link, LinkError
 from hec_protocol.sizes import GIB, MIB
 from hec_protocol.sockets import Address
@@ -26,6 +31,7 @@ from hec_protocol.values import pack, unpack
 from hec_worker.disk_cache import DiskCache, NoRoomError, VanishedError
 from hec_worker.holding import Holding
 from hec_worker.job import Job, TaskData, WithdrawnError
+from hec_worker.peers import Peers
 from hec_worker.resident import Trimmer
 from hec_worker.slots import Slots
 
@@ -55,13 +61,19 @@ class Worker:
         cache_size: int = 1 << 60,
         name: str | None = None,
         holding: Holding | None = None,
+        bind: Address | None = None,
     ) -> None:
-        """`folder` is for this worker alone, and `name` must be unique in the cluster."""
+        """`folder` is for this worker alone, and `name` must be unique in the cluster.
+
+        Other workers can call it at `bind`.
+        """
         self.name = name or f"{socket.gethostname()[:60]}:{os.getpid()}"
         cached, task_memory = _divide(memory) if memory else (_machine_memory() // 2, None)
-        self._link = Link(server, key, m.Join(self.name, threads, task_memory), self)
+        self._join = m.Join(self.name, threads, task_memory)
+        self._link = Link(server, key, self)
         self._disk = DiskCache(folder, cache_size, keep_mapped=memory is None)
         self._trimmer = Trimmer(memory, self._disk.let_go)
+        self._peers = Peers(self.name, self._disk, bind)
         self._holding = holding
         self._cache = Cache(cached)
         self._slots = Slots(threads, task_memory)
@@ -86,6 +98,11 @@ class Worker:
             self._link.post(lambda: self._link.send(m.Offer(holding.offer())))
 
     # What the link reports
+
+    def greeting(self, key: ClusterKey) -> m.Join:
+        return self._peers.open(
+            self._join, key, lambda *call: self._pool.submit(self._serve, *call)
+        )
 
     def joined(self) -> None:
         self._has_joined, self._trouble = True, None
@@ -124,6 +141,8 @@ class Worker:
                     self._attempts[ticket].withdrawn = True
             case m.Close(job) if job in self._jobs:
                 self._close(self._jobs[job])
+            case m.Peers():
+                self._peers.introduce(message, self._link.address, self._link.timeout)
             case m.Fetch(_, chunk) if self._holding and (own := self._holding.chunk(chunk)):
                 self._link.send(m.Chunk(chunk, own))
             case m.Errand() if self._holding:
@@ -162,6 +181,7 @@ class Worker:
         self._attempts.clear()
         for job in list(self._jobs.values()):
             self._close(job)
+        self._peers.close()
 
     # On an attempt's thread
 
@@ -182,10 +202,27 @@ class Worker:
             done = m.Done(errand.ticket, _sendable(self._diagnose(problem)[1]), b"")
         self._post(session, done)
 
+    def _serve(self, call: m.Call, send: Callable[[m.Reply | m.Failure], None]) -> None:
+        job = self._jobs.get(call.job)
+        with self._trimmer.watching():
+            send(self._peers.answer(job, call))
+        if job and job.closed:
+            self._link.post(partial(self._free, job))
+
     def _perform(self, attempt: _Attempt) -> bytes:
-        order, job = attempt.order, attempt.job
-        log.debug("attempt %d: %s for job %s", order.ticket, order.kind, job.id)
+        order = attempt.order
+        log.debug("attempt %d: %s for job %s", order.ticket, order.kind, attempt.job.id)
         task = from_plain(TASKS[order.kind], unpack(order.body))
+        try:
+            return self._run(attempt, task)
+        except UnansweredError as problem:
+            log.debug("attempt %d runs alone: %s", order.ticket, problem)
+        return self._run(attempt, task.alone())
+
+    def _run(self, attempt: _Attempt, task: Task[Any]) -> bytes:
+        order, job = attempt.order, attempt.job
+        if attempt.withdrawn or job.closed:
+            raise WithdrawnError
         parts = job.parts(task.needs(job.layout))
         wanted = job.wanted(parts)
         with self._disk.hold(wanted) as files:
@@ -199,7 +236,7 @@ class Worker:
             with self._slots.take(order.memory), self._trimmer.watching():
                 if attempt.withdrawn or job.closed:
                     raise WithdrawnError
-                return pack(to_plain(task.run(TaskData(job, parts, files))))
+                return pack(to_plain(task.run(TaskData(job, parts, files, self._peers.ask))))
 
     def _diagnose(self, problem: Exception) -> tuple[m.Blame, str]:
         if isinstance(problem, WithdrawnError | VanishedError):

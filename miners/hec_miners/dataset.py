@@ -7,11 +7,16 @@ any sizes, and no result may depend on them.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from hec_miners.arrays import Array
 from hec_miners.cache import Cache
 from hec_miners.schema import Schema
+
+if TYPE_CHECKING:
+    from hec_miners.seam import Task
+
+R = TypeVar("R")
 
 _MIN_BLOCK_ROWS = 1 << 16
 _MAX_BLOCKS = 256
@@ -38,6 +43,10 @@ class Need:
     blocks: range | None = None
 
 
+class UnansweredError(Exception):
+    """What a task asked of another worker cannot be had, so it must run alone."""
+
+
 class Data(Protocol):
     """What a task runs on. Its arrays are read-only, and only those it needs are sure to exist."""
 
@@ -52,6 +61,9 @@ class Data(Protocol):
         """All parts of an array, contiguous."""
 
     def part(self, name: str, block: int) -> Array: ...
+
+    def ask(self, calls: Sequence[tuple[str, "Task[R]"]]) -> list[R]:
+        """Run short tasks on the named workers, which have their data. "" names this one."""
 
 
 class Dataset:

@@ -37,8 +37,15 @@ class Task(ABC, Generic[R_co]):
         return 0
 
     def lane(self) -> str | None:
-        """Tasks of one lane reuse cached state, so a job should keep a lane on one worker."""
+        """Tasks of one lane reuse cached state, so a job should keep a lane on one worker.
+
+        A worker's name is a lane that starts with that worker.
+        """
         return None
+
+    def alone(self) -> "Task[R_co]":
+        """A task with the same reply that asks no other worker, and so needs more data."""
+        return self
 
     @classmethod
     def reply_type(cls) -> Any:
@@ -69,15 +76,17 @@ def gather(tasks: Sequence[Task[R]], phase: str, step: str = "") -> Plan[list[R]
 
 @dataclass
 class Context:
-    """A plan's view of its job. The executor updates `slots` and `memory` before each step.
+    """A plan's view of its job. The executor updates its view of the workers before each step.
 
-    They may shape the tasks but never the result. Given the same values at each step and the
+    That may shape the tasks but never the result. Given the same view at each step and the
     same replies, a plan yields the same rounds, which is how a restarted server resumes it.
     """
 
     layout: Layout
     slots: int = 1  # tasks that can run at once
     memory: int | None = None  # the most working memory that a task should take
+    linked: bool = False  # there are several workers, and they can ask each other
+    workers: list[str] = field(default_factory=list)  # who answered each task of the last round
     notices: list[str] = field(default_factory=list)
 
 

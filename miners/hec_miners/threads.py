@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Any, TypeVar
 
@@ -28,6 +28,9 @@ class LocalData:
     def __init__(self, dataset: Dataset, cache_limit: int | None = None) -> None:
         self.layout, self.whole, self.part = dataset.layout, dataset.whole, dataset.part
         self.cache = Cache(cache_limit)
+
+    def ask(self, calls: Sequence[tuple[str, Task[R]]]) -> list[R]:
+        return [task.run(self) for _, task in calls]
 
 
 class Threads:

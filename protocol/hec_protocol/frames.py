@@ -13,7 +13,7 @@ from hec_protocol.sizes import KIB, MIB
 from hec_protocol.values import MAX_VALUE, Buffer
 
 # Peers must run the same release: another might compute another model.
-VERSION = "0.1.0"
+VERSION = "0.2.0"
 
 MAX_HEADER = 256 * KIB
 MAX_FRAME = 16 * MIB

@@ -19,6 +19,8 @@ from hec_protocol.files import write_private
 CLUSTER_KEY = "cluster.key"
 SERVER_KEY = "server.key"
 
+KEY_BYTES = 32
+
 _VERSION = 1
 _HEX_KEY = re.compile("[0-9a-f]{64}")
 
@@ -54,7 +56,7 @@ def server_key(folder: Path, rotate: bool = False) -> ServerKey:
     if rotate:
         (folder / CLUSTER_KEY).unlink(missing_ok=True)
     if not (folder / CLUSTER_KEY).exists():
-        server, member = os.urandom(32), os.urandom(32)
+        server, member = os.urandom(KEY_BYTES), os.urandom(KEY_BYTES)
         _write(folder / SERVER_KEY, ServerKey(public_key(member), server))
         _write(folder / CLUSTER_KEY, ClusterKey(public_key(server), member))
     remedy = "Start the server once with --rotate-key to make new keys."

@@ -14,12 +14,13 @@ import zmq
 
 from hec_protocol import frames
 from hec_protocol.errors import ClusterError, ProtocolError, VersionError, printable
-from hec_protocol.keys import public_key, read_cluster_key
+from hec_protocol.keys import ClusterKey, public_key, read_cluster_key
 from hec_protocol.messages import Hello, Join, Message, Ping, Pong, Reset, Welcome
 from hec_protocol.sockets import (
     Address,
     Mailbox,
     Socket,
+    dial,
     monitor_events,
     open_socket,
     send_frames,
@@ -43,6 +44,8 @@ class LinkError(Exception):
 class Member(Protocol):
     """What a link calls, always on its own thread."""
 
+    def greeting(self, key: ClusterKey) -> Hello | Join: ...
+
     def joined(self) -> None: ...
 
     def received(self, message: Message) -> None: ...
@@ -54,9 +57,9 @@ class Member(Protocol):
 
 
 class Link:
-    def __init__(self, address: Address, key: Path, greeting: Hello | Join, member: Member) -> None:
+    def __init__(self, address: Address, key: Path, member: Member) -> None:
         public_key(read_cluster_key(key).member_secret)  # a bad key file fails here and now
-        self.address, self._key, self._greeting, self._member = address, key, greeting, member
+        self.address, self._key, self._member = address, key, member
         self._mailbox = Mailbox()
         self.post = self._mailbox.post
         self._socket: Socket | None = None  # during a session
@@ -87,12 +90,8 @@ class Link:
         dealer = open_socket(context, zmq.DEALER, self.address)
         monitor = dealer.get_monitor_socket(addr=f"inproc://monitor-{time.perf_counter_ns()}")
         try:
-            dealer.sndhwm = 0  # credit bounds what is sent
-            dealer.curve_serverkey = key.server_public
-            dealer.curve_secretkey = key.member_secret
-            dealer.curve_publickey = public_key(key.member_secret)
-            dealer.connect(f"tcp://{self.address}")
-            self._converse(dealer, monitor, stop)
+            dial(dealer, self.address, key.server_public, key.member_secret)
+            self._converse(dealer, monitor, key, stop)
             if self._socket is not None:
                 dealer.linger = 500  # a client's last words
         except VersionError as problem:
@@ -109,11 +108,13 @@ class Link:
             monitor.close(0)
             dealer.close()
 
-    def _converse(self, dealer: Socket, monitor: Socket, stop: threading.Event) -> None:
+    def _converse(
+        self, dealer: Socket, monitor: Socket, key: ClusterKey, stop: threading.Event
+    ) -> None:
         poller = zmq.Poller()
         for source in (dealer, monitor, self._mailbox.descriptor):
             poller.register(source, zmq.POLLIN)
-        self._timeout, self._broken = CONNECT_SECONDS, 0
+        self.timeout, self._broken = CONNECT_SECONDS, 0
         heard = pinged = time.monotonic()
         while not stop.is_set():
             polled = time.monotonic()
@@ -125,27 +126,27 @@ class Link:
                     self._receive(dealer, frames.decode([frame.buffer for frame in message]))
             elif monitor in ready:
                 for event, _ in monitor_events(monitor):
-                    self._observe(dealer, event)
-            if polled - heard > self._timeout:
+                    self._observe(dealer, key, event)
+            if polled - heard > self.timeout:
                 raise self._absent() if self._socket is None else self._lost("it has gone silent")
             if self._mailbox.descriptor in ready:
                 self._mailbox.deliver()
-            if now - pinged > min(_PING_SECONDS, self._timeout / 5):
+            if now - pinged > min(_PING_SECONDS, self.timeout / 5):
                 pinged = now
                 self.send(Ping(self._member.tickets()))
 
     def _receive(self, dealer: Socket, message: Message) -> None:
         if isinstance(message, Welcome):
-            self._socket, self._timeout = dealer, message.timeout
+            self._socket, self.timeout = dealer, message.timeout
             self._member.joined()
         elif isinstance(message, Reset):
             raise self._lost(printable(message.reason))
         elif not isinstance(message, Pong):
             self._member.received(message)
 
-    def _observe(self, dealer: Socket, event: int) -> None:
+    def _observe(self, dealer: Socket, key: ClusterKey, event: int) -> None:
         if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
-            send_frames(dealer, frames.encode(self._greeting))
+            send_frames(dealer, frames.encode(self._member.greeting(key)))
         elif event == zmq.EVENT_DISCONNECTED and self._socket is not None:
             raise self._lost("the connection closed")
         elif event == zmq.EVENT_HANDSHAKE_FAILED_AUTH:

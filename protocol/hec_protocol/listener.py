@@ -1,4 +1,4 @@
-"""The server's end of every connection. It admits only holders of the cluster's key."""
+"""The listening end of every connection. It admits only holders of the cluster's key."""
 
 import socket
 from collections import deque
@@ -48,12 +48,14 @@ class Listener:
         self._key, self._host = key, host
         self._outboxes: dict[bytes, deque[Outgoing]] = {}
         self._peers: dict[int, bytes] = {}  # by file descriptor, which is all that a monitor gives
+        self._watched: dict[Socket, Callable[[], None]] = {}
+        self.origin = ""  # the IP address of the peer whose `Hello` or `Join` is being reported
         self._mailbox = Mailbox()
         self.post = self._mailbox.post
-        self._context: zmq.Context[Socket] = zmq.Context()
-        self._authenticator = self._context.socket(zmq.REP)
+        self.context: zmq.Context[Socket] = zmq.Context()
+        self._authenticator = self.context.socket(zmq.REP)
         self._authenticator.bind("inproc://zeromq.zap.01")
-        self._router = router = open_socket(self._context, zmq.ROUTER, address)
+        self._router = router = open_socket(self.context, zmq.ROUTER, address)
         router.curve_server, router.curve_secretkey = True, key.server_secret
         # Without both, CURVE admits everyone whenever the authenticator is gone.
         router.zap_domain, router.zap_enforce_domain = b"hec", True
@@ -78,6 +80,8 @@ class Listener:
         if self._router in ready:
             for message in waiting_messages(self._router):
                 self._receive(message)
+        for source in ready.keys() & self._watched.keys():
+            self._watched[source]()
         if self._monitor in ready:
             self._observe()
         if self._mailbox.descriptor in ready:
@@ -87,12 +91,21 @@ class Listener:
         """Queue a message, to leave with the next poll. It never blocks."""
         self._outboxes.setdefault(peer, deque()).append(message)
 
+    def watch(self, source: Socket, read: Callable[[], None]) -> None:
+        """Have `poll` serve another socket of this context too."""
+        self._watched[source] = read
+        self._poller.register(source, zmq.POLLIN)
+
+    def unwatch(self, source: Socket) -> None:
+        del self._watched[source]
+        self._poller.unregister(source)
+
     def forget(self, peer: bytes) -> None:
         self._outboxes.pop(peer, None)
 
     def close(self) -> None:
         self._router.disable_monitor()
-        self._context.destroy(linger=0)
+        self.context.destroy(linger=0)
         self._mailbox.close()
 
     def _bind(self, address: Address) -> Address:
@@ -124,6 +137,7 @@ class Listener:
             if isinstance(message, Hello | Join):
                 self._observe()  # the descriptor's last user may have only just left
                 self._peers[int(parts[1].get(zmq.SRCFD))] = peer
+                self.origin = str(parts[1].get("Peer-Address"))
             self._host.received(peer, message)
         except ProtocolError as problem:
             self._host.malformed(peer, problem)

@@ -33,11 +33,16 @@ class Hello(Message):
 
 
 class Join(Message):
-    """A worker's first message. `memory` is the most that its running tasks may take."""
+    """A worker's first message. `memory` is the most that its running tasks may take.
+
+    If it has a port for other workers, it gives its address and that port's public key.
+    """
 
     name: str
     threads: int
     memory: int | None
+    address: str = ""
+    key: bytes = b""
 
 
 class Welcome(Message):
@@ -188,6 +193,24 @@ class Withdraw(Message):
 
 class Close(Message):
     job: str
+
+
+class Peers(Message):
+    """The workers that can be called now, each with its host, port and key."""
+
+    body: Buffer
+
+
+# Between two workers
+
+
+class Call(Message):
+    """A short task on data that the worker has. `Reply` or `Failure` answers it."""
+
+    ticket: int
+    job: str
+    kind: str
+    body: Buffer
 
 
 # Between the server and a holder: a worker with data of its own, hosted by Spark or Dask.

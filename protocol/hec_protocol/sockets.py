@@ -7,11 +7,13 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from ipaddress import IPv4Address, IPv6Address, ip_address
 
 import zmq
 
 from hec_protocol.errors import ClusterError
 from hec_protocol.frames import MAX_FRAME
+from hec_protocol.keys import public_key
 from hec_protocol.values import Buffer
 
 Socket = zmq.Socket[bytes]
@@ -36,8 +38,27 @@ class Address:
             raise ClusterError(f"{text!r} is not an address. Write HOST:PORT, like lab1:5555.")
         return cls(match[1].replace("*", "0.0.0.0"), int(match[2] or default_port))
 
+    @property
+    def loopback(self) -> bool:
+        ip = self._ip()
+        return ip.is_loopback if ip else self.host == "localhost"
+
+    @property
+    def wildcard(self) -> bool:
+        return (ip := self._ip()) is not None and ip.is_unspecified
+
+    def _ip(self) -> IPv4Address | IPv6Address | None:
+        try:
+            ip = ip_address(self.host.strip("[]"))
+        except ValueError:
+            return None
+        return getattr(ip, "ipv4_mapped", None) or ip
+
     def __str__(self) -> str:
         return f"{self.host}:{self.port}"
+
+
+ANY_LOOPBACK_PORT = Address("127.0.0.1", 0)
 
 
 def open_socket(context: zmq.Context[Socket], kind: int, address: Address) -> Socket:
@@ -48,6 +69,13 @@ def open_socket(context: zmq.Context[Socket], kind: int, address: Address) -> So
     opened.handshake_ivl = 10_000
     opened.tcp_keepalive = 1
     return opened
+
+
+def dial(dealer: Socket, address: Address, their_public: bytes, own_secret: bytes) -> None:
+    dealer.sndhwm = 0  # credit bounds what is sent
+    dealer.curve_serverkey = their_public
+    dealer.curve_secretkey, dealer.curve_publickey = own_secret, public_key(own_secret)
+    dealer.connect(f"tcp://{address}")
 
 
 def send_frames(target: Socket, frames: Sequence[Buffer]) -> None:

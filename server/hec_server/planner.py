@@ -66,15 +66,15 @@ class Planner:
         self._context = Context(submission.layout)
         self._round: Round | None = None
         self._packed: list[tuple[str, bytes]] = []
-        self._replies: dict[int, Any] = {}
+        self._replies: dict[int, tuple[str, Any]] = {}  # each with its worker
         self._seconds: dict[str, float] = defaultdict(float)
         self._tasks: dict[str, Counter[str]] = defaultdict(Counter)
         self._clock = 0.0
         threading.Thread(target=self._work, args=[journal], name="hec-plan", daemon=True).start()
 
-    def advance(self, slots: int, memory: int | None) -> None:
+    def advance(self, slots: int, memory: int | None, linked: bool) -> None:
         self.hand_over()
-        self._orders.put(lambda: self._advance(slots, memory))
+        self._orders.put(lambda: self._advance(slots, memory, linked))
 
     def keep(self, task: int, worker: str, reply: Buffer) -> None:
         """The reply waits for `hand_over`: waking a thread costs more than a tiny task."""
@@ -113,22 +113,23 @@ class Planner:
             return self._save(end.value)
         return None
 
-    def _advance(self, slots: int, memory: int | None) -> None:
+    def _advance(self, slots: int, memory: int | None, linked: bool) -> None:
         if self._replayed or not self._replay():
-            self._step(slots, memory)
+            self._step(slots, memory, linked)
             self._note_step()
         assert self._round
         demands = list(map(self._submission.demand, self._round.tasks))
         done = frozenset(self._replies)
         self._report(PackedRound(self._round.phase, self._round.step, self._packed, demands, done))
 
-    def _step(self, slots: int, memory: int | None) -> None:
-        self._context.slots, self._context.memory = slots, memory
+    def _step(self, slots: int, memory: int | None, linked: bool) -> None:
+        self._context.slots, self._context.memory, self._context.linked = slots, memory, linked
         if self._round is None:
             self._round = next(self._plan)
         else:
-            replies = [self._replies.pop(i) for i in range(len(self._round.tasks))]
-            self._round = self._plan.send(replies)
+            answers = [self._replies.pop(i) for i in range(len(self._round.tasks))]
+            self._context.workers = [worker for worker, _ in answers]
+            self._round = self._plan.send([reply for _, reply in answers])
         self._packed = [(task.kind, pack(to_plain(task))) for task in self._round.tasks]
 
     def _step_note(self) -> list[Any]:
@@ -136,7 +137,8 @@ class Planner:
         checksum = 0
         for kind, body in self._packed:
             checksum = zlib.crc32(body, zlib.crc32(kind.encode(), checksum))
-        return ["step", VERSION, self._context.slots, self._context.memory, checksum]
+        context = self._context
+        return ["step", VERSION, context.slots, context.memory, context.linked, checksum]
 
     def _note_step(self) -> None:
         self._journal.append(self._step_note())
@@ -153,7 +155,7 @@ class Planner:
         assert self._round
         task = self._round.tasks[index]
         try:
-            self._replies[index] = from_plain(task.reply_type(), unpack(reply))
+            self._replies[index] = worker, from_plain(task.reply_type(), unpack(reply))
         except (HecError, ProtocolError) as problem:
             raise HecError(f"the worker {worker} sent a malformed reply: {problem}.") from None
         self._seconds[self._round.phase] += seconds
@@ -168,7 +170,7 @@ class Planner:
                 continue
             if note[1] != VERSION:
                 break
-            self._step(note[2], note[3])
+            self._step(*note[2:5])
             if diverged := note != self._step_note():
                 break
         self._journal.resume()

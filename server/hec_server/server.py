@@ -18,6 +18,7 @@ from hec_protocol.sizes import format_size
 from hec_protocol.sockets import Address
 from hec_protocol.values import Buffer, pack
 from hec_server.chunk_store import ChunkStore
+from hec_server.directory import Directory
 from hec_server.holders import Holders
 from hec_server.job_store import JobRecord, JobStore
 from hec_server.jobs import Jobs
@@ -59,6 +60,7 @@ class Server:
         self._transfers = Transfers(chunks, self._send)
         self._jobs = Jobs(records, self._transfers, self._listener, self._schedule)
         self.holders = Holders(self._listener, self._place)
+        self._directory = Directory(self._send)
         self._sessions: dict[bytes, _Session] = {}
         self._workers: dict[str, bytes] = {}
         self._complained = -_COMPLAINT_SECONDS
@@ -132,13 +134,15 @@ class Server:
                 raise ProtocolError("a worker's threads or memory are out of range")
             if name in self._workers:
                 self._drop(self._workers[name], "is reconnecting")
+            reach = self._directory.add(name, peer, message, self._listener.origin)
         self._sessions[peer] = _Session(name, time.monotonic(), isinstance(message, m.Join))
         self._send(peer, m.Welcome(self._timeout))
         if isinstance(message, m.Join):
             self._workers[name] = peer
+            self._publish()
             memory = f", {format_size(message.memory)} for tasks" if message.memory else ""
             log.info("worker %s joined (threads: %d%s)", name, message.threads, memory)
-            self._schedule(e.Joined(name, message.threads, message.memory))
+            self._schedule(e.Joined(name, message.threads, message.memory, reach))
 
     def _drop(self, peer: bytes, why: str) -> None:
         session = self._sessions.pop(peer, None)
@@ -150,8 +154,13 @@ class Server:
         self.holders.forget(peer)
         if session.is_worker:
             del self._workers[session.name]
+            self._directory.remove(session.name)
+            self._publish()
             log.warning("worker %s %s; %d left", session.name, why, len(self._workers))
             self._schedule(e.Left(session.name))
+
+    def _publish(self) -> None:
+        self._directory.publish({w.name for w in self._scheduler.workers.values() if w.quiet})
 
     def _place(self, worker: bytes, blocks: Collection[int], chunks: Collection[bytes]) -> None:
         self._transfers.hold(worker, chunks)
@@ -160,6 +169,7 @@ class Server:
     def _tick(self) -> None:
         now = time.monotonic()
         self._schedule(e.Tick())
+        self._publish()
         self._transfers.move_lines(now)
         for peer, session in list(self._sessions.items()):
             if not session.is_worker and now - session.heard > self._timeout:
@@ -228,8 +238,8 @@ class Server:
                     self._jobs.assign(self._workers[order.worker], order)
                 case e.Keep():
                     self._jobs.keep(order, reply)
-                case e.Advance(job, slots, memory):
-                    self._jobs.running[job].planner.advance(slots, memory)
+                case e.Advance(job, slots, memory, linked):
+                    self._jobs.running[job].planner.advance(slots, memory, linked)
                 case e.Recall(worker, ticket):
                     self._send(self._workers[worker], m.Withdraw(ticket))
                 case _:
@@ -262,6 +272,7 @@ class Server:
             "state": "silent" if worker.quiet else busy,
             "threads": worker.threads,
             "memory": worker.memory,
+            "address": self._directory.address(name),
             "running": len(worker.attempts),
             "tasks_done": self._sessions[peer].replies,
             "bytes_sent": self._transfers.sent_to[peer],

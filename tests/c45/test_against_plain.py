@@ -3,20 +3,25 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hec_miners.c45 import evaluate, recipe
+from hec_miners.c45 import recipe
 from hec_miners.table import Column
+from tests.c45 import support
+from tests.c45.fickle import FickleCluster
 from tests.c45.plain import first_best
 from tests.c45.support import assert_matches_plain, fit, numeric_table
 from tests.support import random_table, ranked_column
 
 
-@pytest.fixture(params=["one subtree", "levels with histograms", "levels with lists"])
+@pytest.fixture(params=["one subtree", "levels with histograms", "levels with lists", "branches"])
 def _every_method(request, monkeypatch):
     """Small tables take the paths that large ones do."""
     if request.param != "one subtree":
         monkeypatch.setattr(recipe, "subtree_cases", lambda rows: rows // 12)
+    if request.param == "branches":
+        monkeypatch.setattr(recipe, "_LEAST_BRANCHES", 4)
+        monkeypatch.setattr(support, "fit", FickleCluster(2, linked=True).fit)
     if request.param == "levels with lists":
-        monkeypatch.setattr(evaluate, "MAX_HISTOGRAM", 0)
+        monkeypatch.setattr(recipe, "_MAX_HISTOGRAM", 0)
 
 
 pytestmark = pytest.mark.usefixtures("_every_method")

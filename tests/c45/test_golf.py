@@ -6,6 +6,7 @@ import pytest
 from hec_miners.c45.choice import NO_GAIN
 from hec_miners.c45.conditions import Conditions
 from hec_miners.c45.evaluate import Evaluate
+from hec_miners.c45.owners import Owners
 from hec_miners.c45.recipe import Recipe
 from hec_miners.c45.settings import C45Settings
 from hec_miners.schema import Attribute, Schema
@@ -36,8 +37,8 @@ def golf(**columns):
 
 def gain_and_ratio(cells):
     """As a worker reports them for the root."""
-    recipe = Recipe(C45Settings(), np.array([False]), np.empty(0), subtree_cases=0)
-    task = Evaluate(recipe, Conditions.of([()], [14]), 0, 1)
+    recipe = Recipe(C45Settings(), np.array([False]), np.empty(0), 0, 0, table_rows=14)
+    task = Evaluate(recipe, Owners(), Conditions.of([()], [14]), True, 0, 1)
     return task.run(LocalData(golf(attribute=cells).dataset())).scores[0, 0, :2].tolist()
 
 

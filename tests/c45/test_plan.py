@@ -2,7 +2,6 @@
 
 import importlib
 import pkgutil
-import random
 from dataclasses import replace
 
 import numpy as np
@@ -13,46 +12,13 @@ import hec_miners
 from hec.model_file import load_model, model_bytes, save_model
 from hec_miners.c45 import recipe
 from hec_miners.c45.evaluate import Evaluate
-from hec_miners.c45.plan import C45
 from hec_miners.c45.settings import C45Settings
 from hec_miners.errors import HecError
-from hec_miners.records import from_plain, to_plain
 from hec_miners.schema import Attribute, Schema
-from hec_miners.seam import Context, drive
 from hec_miners.table import Column, Table
-from hec_miners.threads import LocalData
+from tests.c45.fickle import FickleCluster
 from tests.c45.support import assert_matches_plain, fit, numeric_table
 from tests.support import nominal_column, random_table, ranked_column
-
-
-class OnlyWhatIsNeeded:
-    def __init__(self, data, task):
-        self.layout, self.cache, self._data = data.layout, data.cache, data
-        self._names = {name for need in task.needs(data.layout) for name in need.arrays}
-
-    def whole(self, name):
-        assert name in self._names
-        return self._data.whole(name)
-
-    def part(self, name, block):
-        assert name in self._names
-        return self._data.part(name, block)
-
-
-def fit_on_fickle_workers(table, slots, seed, cache_limit=None):
-    """Each task goes to a random worker, some twice. Returns the model and its tasks."""
-    dataset, rng, tasks = table.dataset(), random.Random(seed), []
-    workers = [LocalData(dataset, cache_limit) for _ in range(slots)]
-
-    def run(task):
-        tasks.append(task)
-        task = from_plain(type(task), to_plain(task))
-        for _ in range(rng.choice([1, 1, 2])):
-            reply = task.run(OnlyWhatIsNeeded(rng.choice(workers), task))
-        return from_plain(task.reply_type(), to_plain(reply))
-
-    plan = C45.plan(Context(dataset.layout, slots), C45Settings())
-    return drive(plan, lambda round_: list(map(run, round_.tasks))), tasks
 
 
 @pytest.mark.parametrize("gaps", [0, 0.05])
@@ -61,28 +27,32 @@ def test_the_same_bytes_however_the_work_is_spread(gaps):
     expected = model_bytes(fit(table))
     assert model_bytes(fit(table, threads=2)) == expected
     for seed, (slots, cache_limit) in enumerate([(2, None), (5, None), (20, None), (2, 200_000)]):
-        assert model_bytes(fit_on_fickle_workers(table, slots, seed, cache_limit)[0]) == expected
+        for linked, fickleness in (False, 0.8), (True, 0.2):
+            cluster = FickleCluster(slots, linked, fickleness, seed, cache_limit)
+            assert model_bytes(cluster.fit(table)) == expected
 
 
 def test_large_conditions_are_shared_by_range_and_others_go_whole(monkeypatch):
-    monkeypatch.setattr(recipe, "subtree_cases", lambda rows: 2000)
+    monkeypatch.setattr(recipe, "subtree_cases", lambda rows: 1000)
     rng = np.random.default_rng(0)
     columns = rng.normal(size=(6, 60_000)).round(1)
     table = numeric_table(columns, columns.sum(axis=0) > rng.normal(size=60_000), ranked_column)
-    model, tasks = fit_on_fickle_workers(table, slots=3, seed=0)
-    ranges = [task.attributes for task in tasks if isinstance(task, Evaluate)]
-    assert ranges[:3] == [range(0, 2), range(2, 4), range(4, 6)]
-    assert range(6) in ranges
-    assert model_bytes(model) == model_bytes(fit(table))
+    cluster = FickleCluster(3)
+    assert model_bytes(cluster.fit(table)) == model_bytes(fit(table))
+    ranges = {task.attributes for task in cluster.tasks if isinstance(task, Evaluate)}
+    assert ranges == {range(0, 2), range(2, 4), range(4, 6)}
+    whole = [task.conditions.cases.max() for task in cluster.tasks if task.kind == "c45.branches"]
+    assert 1000 < max(whole) <= 60_000 / 16
 
 
 @pytest.mark.parametrize("stripes", [500, 1200])
 def test_a_very_deep_tree_trains_saves_loads_and_prints(stripes, tmp_path):
     values = np.arange(stripes).repeat(30)
     table = numeric_table([values], values % 2, ranked_column)
-    model, tasks = fit_on_fickle_workers(table, 1, 0)
+    cluster = FickleCluster(1)
+    model = cluster.fit(table)
     assert model.size()["depth"] == stripes - 1
-    assert len(tasks) == 3 or stripes > 500  # a small table is one subtree, however deep
+    assert len(cluster.tasks) == 3 or stripes > 500  # a small table is one subtree, however deep
     save_model(model, tmp_path / "deep.json")
     loaded = load_model(tmp_path / "deep.json")
     assert loaded.text().count("\n") == 2 * (stripes - 1)

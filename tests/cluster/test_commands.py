@@ -175,7 +175,7 @@ def test_private_workers_end_with_a_killed_parent(lab):
     until(lambda: len(list(lab.folder.glob("tmp/hec-*/worker-*"))) == 2)
     workers = parent.children(recursive=True)
     listening = [c for p in (parent, *workers) for c in p.net_connections() if c.status == "LISTEN"]
-    assert len(workers) == 2 and [c.laddr.ip for c in listening] == ["127.0.0.1"]
+    assert len(workers) == 2 and {c.laddr.ip for c in listening} == {"127.0.0.1"}
     train.kill()
     until(lambda: all(map(has_ended, workers)))
     assert not list(lab.folder.glob("tmp/hec-*"))

@@ -15,7 +15,7 @@ from tests.cluster.lab import DEADLINE, lines, until
 from tests.cluster.toy import TOY, Settings
 
 WORKER_KINDS = (
-    "Join Welcome Ping Pong Open Run Loading Fetch Chunk Loaded Reply Failure Withdraw Close"
+    "Join Welcome Ping Pong Open Run Loading Fetch Chunk Loaded Reply Failure Withdraw Close Peers"
 )
 SERVER_KINDS = "Submit Fetch Chunk Accepted Open Run Loaded Reply Close Finished"
 
@@ -24,6 +24,7 @@ def test_every_kind_of_message_that_a_worker_knows_is_listed():
     clients_only = "Hello Submit Accepted Watch Update Finished Collected Cancel Stopped AskStatus"
     # A reset ends a session; the frozen worker meets one.
     others = f"{clients_only} Status Reset Offer Errand Done Dismiss"  # the last are for engines
+    others += " Call"  # it takes two workers: see test_linked.py
     assert {*WORKER_KINDS.split(), *others.split()} == set(m.KINDS)
 
 
@@ -114,7 +115,7 @@ def test_journal_that_cannot_be_trusted_is_redone(lab, monkeypatch, harm):
     else:
         path.unlink()
         journal = Journal(path)
-        journal.append(["step", frames.VERSION, 1, None, 12345])
+        journal.append(["step", frames.VERSION, 1, None, False, 12345])
         journal.append(["reply", 0, "w", 0.1], planner.pack(777))
         journal.close()
     lab.gate.touch()

@@ -33,7 +33,7 @@ def works(client):
     return client.run(TOY, Settings(), toy.dataset()).result == toy.expected(toy.dataset())
 
 
-def test_server_listens_only_on_loopback_and_its_files_are_private(lab):
+def test_daemons_listen_only_on_loopback_and_their_files_are_private(lab):
     from hec_server.cli import main
 
     assert next(p.default for p in main.params if p.name == "bind").startswith("127.0.0.1:")
@@ -46,9 +46,9 @@ def test_server_listens_only_on_loopback_and_its_files_are_private(lab):
     assert works(client)
     lab.gated_job(client, toy.dataset())
     sockets = [c for p in (server, worker) for c in psutil.Process(p.pid).net_connections()]
-    assert [f"{c.laddr.ip}:{c.laddr.port}" for c in sockets if c.status == "LISTEN"] == [
-        lab.address
-    ]
+    listening = [f"{c.laddr.ip}:{c.laddr.port}" for c in sockets if c.status == "LISTEN"]
+    assert listening == [lab.address, client.status()["workers"][0]["address"]]
+    assert all(address.startswith("127.0.0.1:") for address in listening)
     paths = [p for top in (lab.state, lab.folder / "cache") for p in (top, *top.rglob("*"))]
     assert {"cluster.key", "server.key", "journal", "outcome"} < {path.name for path in paths}
     assert [path for path in paths if stat.S_IMODE(path.stat().st_mode) & 0o077] == []

@@ -15,6 +15,7 @@ from hec_miners.errors import HecError
 from hec_protocol import messages as m
 from hec_protocol.chunks import compress
 from hec_protocol.errors import ClusterError
+from hec_protocol.keys import ClusterKey
 from hec_protocol.link import Link, LinkError
 from hec_protocol.sockets import Address
 
@@ -42,7 +43,7 @@ class Connection:
         self._lost_at: float | None = None
         self._stop, self._settled = threading.Event(), threading.Event()
         try:
-            self._link = Link(Address.parse(address), key, m.Hello(_user()), self)
+            self._link = Link(Address.parse(address), key, self)
         except ClusterError as problem:
             raise HecError(str(problem)) from None
         self._thread = threading.Thread(target=self._run, name="hec-client", daemon=True)
@@ -110,6 +111,9 @@ class Connection:
             self.fail("the connection to the cluster has failed.")
 
     # What the link reports
+
+    def greeting(self, key: ClusterKey) -> m.Hello:
+        return m.Hello(_user())
 
     def joined(self) -> None:
         self._lost_at = None

@@ -47,7 +47,5 @@ class Conditions:
 
 
 def sibling(condition: Condition, branch: int) -> Condition:
-    """Another outcome of a condition's last test. The root is its own only sibling."""
-    if not condition:
-        return condition
+    """Another outcome of a condition's last test."""
     return (*condition[:-1], Step(condition[-1].attribute, condition[-1].threshold, branch))

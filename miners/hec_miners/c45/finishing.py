@@ -1,10 +1,11 @@
 """Running the growing and pruning kernels, with as much workspace as they turn out to need."""
 
 from dataclasses import asdict
-from statistics import NormalDist
 
 import numpy as np
 
+from hec_miners.c45.cases import UNWEIGHTED, Cases
+from hec_miners.c45.estimate import normal_quantile
 from hec_miners.c45.kernels.entries import Packing
 from hec_miners.c45.kernels.gain import Scanner, xlogx_table
 from hec_miners.c45.kernels.grow import OUT_OF_ENTRIES, OUT_OF_NODES, Grower, Nodes, grow_subtree
@@ -12,7 +13,7 @@ from hec_miners.c45.kernels.prune import OUT_OF_ROOM, Pruner, simplify_subtree
 from hec_miners.c45.kernels.routing import Router
 from hec_miners.c45.kernels.screen import Screen
 from hec_miners.c45.kernels.sorting import Sorter
-from hec_miners.c45.sample import UNWEIGHTED, Cases, Sample
+from hec_miners.c45.sample import Sample
 from hec_miners.c45.subtrees import Subtree
 from hec_miners.trees.tree import Tree, branch_count
 
@@ -32,7 +33,7 @@ class SubtreeGrower:
         self._scanner = Scanner.of(packing, recipe.settings.min_cases, table, cases, sample.classes)
         self._sorter, self._screen = Sorter.of(cases), Screen.of(sample.classes)
         nodes = min(cases, _NODE_WEIGHTS // sample.classes) + self._branches + 1
-        self._allocate(entries=cases * (4 if sample.has_gaps() else 1), nodes=nodes)
+        self._allocate(entries=cases * (4 if sample.gaps().any() else 1), nodes=nodes)
 
     def grow(self, cases: Cases, depth: int) -> Tree:
         sample, recipe = self._sample, self._sample.recipe
@@ -72,9 +73,9 @@ def simplify(sample: Sample, subtree: Subtree, cases: Cases | None) -> Subtree:
     if settings.unpruned or cases is None:
         cases = Cases(np.empty(0, np.uint32), UNWEIGHTED)
     confidence, count = float(settings.confidence), len(cases.rows)
-    z = -NormalDist().inv_cdf(confidence)
+    z = normal_quantile(confidence)
     router = Router.of(count, int(tree.branches.max()), sample.classes)
-    kept, room = np.empty(len(tree), np.int64), 8 * count if sample.has_gaps() else 0
+    kept, room = np.empty(len(tree), np.int64), 8 * count if sample.gaps().any() else 0
     while True:
         nodes, errors = Nodes(**asdict(tree)), subtree.errors.copy()  # both copies, to be changed
         work = Pruner.of(confidence, z, *cases, room, len(tree), sample.classes)

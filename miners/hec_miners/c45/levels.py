@@ -1,93 +1,77 @@
 """HEC4.5's loop on the server: share out a level's conditions, and consolidate the replies."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from hec_miners.arrays import Floats
 from hec_miners.c45.choice import choose_attribute
-from hec_miners.c45.conditions import Condition, Conditions, Step
-from hec_miners.c45.evaluate import Evaluate, Evaluation, histogram_cells
+from hec_miners.c45.conditions import Conditions, Step
+from hec_miners.c45.evaluate import Evaluate, Evaluation
+from hec_miners.c45.owners import Owners
 from hec_miners.c45.recipe import Recipe
-from hec_miners.c45.subtrees import Subtree
+from hec_miners.c45.top import Node, balance
 from hec_miners.seam import Context, Plan, gather
 from hec_miners.trees.tree import LEAF, branch_count
 
-# Every worker in a level's round fetches each tested column and splits the rows by it. With more
-# workers than this, those copies cost more than the workers save.
-MAX_SHARES = 10
+# Unless workers are linked, each one in a level's round fetches every tested column. With more
+# of them than this, those copies cost more than the workers save.
+MAX_UNLINKED_SHARES = 10
 
 
-@dataclass(eq=False)
-class Node:
-    """A node of the top of the tree, which the server holds."""
-
-    condition: Condition
-    cases: int
-    class_weights: Floats = field(default_factory=lambda: np.empty(0))
-    children: list["Node"] = field(default_factory=list)
-    finished: Subtree | None = None  # all that lies under it, once a task has returned that
+class Levels(NamedTuple):
+    small: list[Node]  # still to grow
+    recipe: Recipe  # with what the first level showed of the table
+    owners: Owners
 
 
-def grow_levels(context: Context, recipe: Recipe, root: Node) -> Plan[list[Node]]:
-    """Split the large nodes, a level a round. Returns the small ones that are still to grow."""
-    if root.cases <= recipe.subtree_cases:
-        return [root]
-    small: list[Node] = []
-    # The root is scored as if it were the one outcome of a test.
-    level, depth = [Node((), root.cases, children=[root])], 0
+def grow_levels(context: Context, recipe: Recipe, roots: list[Node]) -> Plan[Levels]:
+    """Split the large nodes, a level a round."""
+    small = [root for root in roots if root.cases <= recipe.branch_cases]
+    # A root is scored as if it were the one outcome of a test.
+    level = [Node((), r.cases, children=[r]) for r in roots if r.cases > recipe.branch_cases]
+    owners, depth = Owners(), 0
+    ranges, batch_count = _share_out(context, recipe)
     while level:
-        shares = _share_out(context, level)
+        if not recipe.linked:  # owners keep their columns when other workers come and go
+            ranges, batch_count = _share_out(context, recipe)
+        batches = balance(level, batch_count)
         tasks = [
-            Evaluate(recipe, _tests(parents), attributes.start, attributes.stop, batch)
-            for batch, (parents, ranges) in enumerate(shares)
+            Evaluate(recipe, owners, tests, depth == 0, attributes.start, attributes.stop, k)
+            for k, tests in enumerate(map(_tests, batches))
             for attributes in ranges
         ]
-        replies = iter((yield from gather(tasks, "growing", f"level {depth + 1}")))
+        replies = yield from gather(tasks, "growing", f"level {depth + 1}")
+        if recipe.linked:
+            answered = zip(context.workers, ranges, strict=True)
+            owners = Owners(tuple(worker for worker, own in answered for _ in own))
+        if len(recipe.gaps) == 0:
+            gaps = np.concatenate([reply.gaps for reply in replies[: len(ranges)]])
+            recipe = replace(recipe, gaps=gaps, whole=not (gaps.any() or replies[0].weighted))
         level = []
-        for parents, ranges in shares:
+        for k, parents in enumerate(batches):
             children = [child for parent in parents for child in parent.children]
-            _consolidate(context, recipe, children, [next(replies) for _ in ranges])
+            _consolidate(context, recipe, children, replies[k * len(ranges) :][: len(ranges)])
             level += [child for child in children if child.children]
             small += [
                 child
                 for child in children
-                if child.cases <= recipe.subtree_cases
-                and recipe.may_split(child.class_weights, depth)
+                if child.cases <= recipe.branch_cases
+                and recipe.may_split(child.class_weights, len(child.condition))
             ]
         depth += 1
-    return small
+    return Levels(small, recipe, owners)
 
 
-def _share_out(context: Context, level: list[Node]) -> list[tuple[list[Node], list[range]]]:
-    """Batches of a level's tests, each with the attribute ranges that share it.
-
-    Workers take whole tests when none is more than half of one worker's fair load, and otherwise
-    share them. Sorted lists cost more to move than to keep, so they are always shared.
-    The ranges are the same from level to level, and each stays with its worker.
-    """
-    layout, slots = context.layout, min(context.slots, MAX_SHARES)
-    attributes = len(layout.schema.attributes)
-    lists = not all(histogram_cells(layout, a) for a in range(attributes))
+def _share_out(context: Context, recipe: Recipe) -> tuple[list[range], int]:
+    """Ranges of attributes, each to stay with its worker, and how many batches of tests."""
+    slots = context.slots if recipe.linked else min(context.slots, MAX_UNLINKED_SHARES)
+    attributes = len(context.layout.schema.attributes)
     count = max(1, min(slots, attributes))
     ranges = [range(a, b) for a, b in pairwise(attributes * k // count for k in range(count + 1))]
-    load = sum(node.cases for node in level) / slots
-    if not lists and max(node.cases for node in level) <= load / 2:
-        return [(batch, [range(attributes)]) for batch in balance(level, slots)]
-    return [(batch, ranges) for batch in balance(level, slots // count)]
-
-
-def balance(nodes: Sequence[Node], batches: int) -> list[list[Node]]:
-    """At most so many batches, with about the same number of cases in each."""
-    members: list[list[Node]] = [[] for _ in range(min(batches, len(nodes)))]
-    loads = [0] * len(members)
-    for node in sorted(nodes, key=lambda node: -node.cases):
-        lightest = loads.index(min(loads))
-        members[lightest].append(node)
-        loads[lightest] += node.cases + 1
-    return members
+    # An owner must know the cases of every node.
+    return ranges, 1 if recipe.linked else slots // count
 
 
 def _tests(parents: list[Node]) -> Conditions:

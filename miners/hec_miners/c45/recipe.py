@@ -1,6 +1,7 @@
 """What every task of one tree must agree on: the settings, and facts about the whole table."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -9,11 +10,16 @@ from hec_miners.c45.choice import worth_splitting
 from hec_miners.c45.settings import C45Settings
 from hec_miners.dataset import Data, Layout, Need
 from hec_miners.errors import HecError
-from hec_miners.seam import Plan, Task, gather
-from hec_miners.table import LABELS, MAX_CLASSES, WEIGHTS, column_needs
+from hec_miners.seam import Context, Plan, Task, gather
+from hec_miners.table import LABELS, MAX_CLASSES, WEIGHTS, cells_name, column_needs, levels_name
 from hec_miners.trees.tree import EPSILON
 
+SORTING_BYTES = 56  # a case, to make one sorted list and scan it
+_LIST_BYTES = 16  # a case, for one attribute's list with room to spread
+_EXCERPT_BYTES = 1 << 26
+_MAX_HISTOGRAM = 1 << 17
 _IN_CACHE = 1 << 14  # cases
+_LEAST_BRANCHES = 16
 _MANY_VALUED = 0.3  # values per row, from which a nominal attribute is left out of the average gain
 
 
@@ -25,6 +31,16 @@ class Recipe:
     # A node with at most so many cases is finished in one task. It depends on the data alone, so
     # that each node is scored by the same arithmetic however many workers there are.
     subtree_cases: int
+    branch_cases: int  # larger nodes are split in a level's round, and others by a single task
+    table_rows: int
+    linked: bool = False  # each column stays with its owner, which other workers ask
+    # Known once the root has been scored:
+    gaps: Bools = field(default_factory=lambda: np.empty(0, bool))  # by attribute
+    whole: bool = False  # every case at every node weighs 1
+
+    @property
+    def tries_raising_apart(self) -> bool:
+        return self.linked and self.whole and not self.settings.unpruned
 
     def depth_left(self, depth: int) -> int:
         return (self.settings.max_depth or 2**31) - depth
@@ -34,6 +50,13 @@ class Recipe:
         weighted = WEIGHTS in layout.arrays or len(self.class_factors)
         return layout.rows * (48 if weighted else 16)
 
+    def subtree_memory(self, layout: Layout) -> int:
+        return _LIST_BYTES * (len(layout.schema.attributes) + 8) * self.subtree_cases
+
+    def excerpt_count(self, cases: Iterable[int]) -> int:
+        """For nodes with these cases: enough that each is half as large as a branch may be."""
+        return -(-2 * sum(cases) // self.branch_cases)
+
     def may_split(self, class_weights: Floats, depth: int) -> bool:
         return self.depth_left(depth) > 0 and worth_splitting(
             class_weights, self.settings.min_cases
@@ -41,7 +64,7 @@ class Recipe:
 
     def is_large(self, cases: int, class_weights: Floats, depth: int) -> bool:
         """Whether a node's attributes are scored in a level's round."""
-        return cases > self.subtree_cases and self.may_split(class_weights, depth)
+        return cases > self.branch_cases and self.may_split(class_weights, depth)
 
 
 @dataclass(frozen=True)
@@ -66,7 +89,8 @@ class WeighClasses(Task[Floats]):
         return totals
 
 
-def make_recipe(layout: Layout, settings: C45Settings) -> Plan[Recipe]:
+def make_recipe(context: Context, settings: C45Settings) -> Plan[Recipe]:
+    layout = context.layout
     _check_size(layout)
     (totals,) = yield from gather([WeighClasses()], "growing", "classes")
     by_class = totals[:-1]
@@ -78,7 +102,27 @@ def make_recipe(layout: Layout, settings: C45Settings) -> Plan[Recipe]:
     if settings.class_weight == "balanced":
         even = by_class.sum() / np.count_nonzero(by_class)
         factors = even / np.where(by_class > 0, by_class, even)
-    return Recipe(settings, many & ~many.all(), factors, subtree_cases(layout.rows))
+    small = subtree_cases(layout.rows)
+    recipe = Recipe(settings, many & ~many.all(), factors, small, small, layout.rows)
+    return _with_branches(context, recipe)
+
+
+def _with_branches(context: Context, recipe: Recipe) -> Recipe:
+    """As few levels as leave enough branches to share out, each with an excerpt that fits."""
+    layout, attributes = context.layout, range(len(context.layout.schema.attributes))
+    if not attributes or layout.rows <= recipe.subtree_cases:
+        return recipe
+    cases = _EXCERPT_BYTES // excerpt_bytes(layout)
+    if context.memory is not None:
+        spare = context.memory - recipe.routing_memory(layout) - recipe.subtree_memory(layout)
+        fitting = spare // (2 * excerpt_bytes(layout))  # a batch may have more than one branch
+        if fitting < recipe.subtree_cases:
+            return recipe
+        cases = min(cases, fitting)
+    if not context.linked and not all(histogram_cells(layout, a, layout.rows) for a in attributes):
+        return recipe  # an excerpt's lists would have to be sorted again
+    cases = min(cases, layout.rows // max(_LEAST_BRANCHES, 2 * context.slots))
+    return replace(recipe, branch_cases=max(cases, recipe.subtree_cases), linked=context.linked)
 
 
 def subtree_cases(rows: int) -> int:
@@ -86,6 +130,27 @@ def subtree_cases(rows: int) -> int:
     if rows <= _IN_CACHE:
         return rows
     return max(_IN_CACHE // 4, min(rows // 16, _IN_CACHE), min(rows // 512, 16 * _IN_CACHE))
+
+
+def histogram_cells(layout: Layout, a: int, table_rows: int) -> int:
+    """The size of an attribute's histogram, or 0 if a sorted list serves it better."""
+    attribute = layout.schema.attributes[a]
+    if not attribute.nominal and levels_name(a) not in layout.arrays:
+        return 0
+    codes = len(attribute.values) if attribute.nominal else layout.arrays[levels_name(a)] // 8
+    cells = (codes + 1) * len(layout.schema.classes)
+    return cells if cells <= min(_MAX_HISTOGRAM, max(table_rows // 4, 4096)) else 0
+
+
+def row_bytes(layout: Layout, attributes: Iterable[int]) -> int:
+    return sum(layout.arrays[cells_name(a)] for a in attributes) // layout.rows
+
+
+def excerpt_bytes(layout: Layout) -> int:
+    """For each case of an excerpt: its cells as they arrive and as they are kept, and its lists."""
+    attributes = range(len(layout.schema.attributes))
+    lists = sum(not histogram_cells(layout, a, layout.rows) for a in attributes)
+    return 2 * row_bytes(layout, attributes) + 8 * lists + SORTING_BYTES
 
 
 def _check_size(layout: Layout) -> None:

@@ -2,31 +2,28 @@
 
 import threading
 from collections.abc import Hashable, Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from hec_miners.arrays import Array, Floats, Ints, UInt16s, UInt32s
+from hec_miners.arrays import Bools, Floats, Ints, UInt64s
+from hec_miners.c45.cases import UNWEIGHTED, Cases, cases_key
+from hec_miners.c45.columns import Columns
 from hec_miners.c45.conditions import Condition, sibling
-from hec_miners.c45.kernels.cells import FIELDS, GAPS, Source
-from hec_miners.c45.kernels.routing import Router, group_cases, weigh_classes
+from hec_miners.c45.kernels.cells import GAPS
+from hec_miners.c45.kernels.marks import (
+    group_marked,
+    mark_bits,
+    mark_cases,
+    mark_words,
+    split_in_two,
+)
+from hec_miners.c45.kernels.routing import Router, weigh_classes
 from hec_miners.c45.recipe import Recipe
-from hec_miners.dataset import Data
-from hec_miners.errors import HecError
-from hec_miners.table import LABELS, WEIGHTS, read_column
+from hec_miners.dataset import Data, UnansweredError
+from hec_miners.table import WEIGHTS
 from hec_miners.trees.tree import branch_count
-
-UNWEIGHTED = np.empty(0)
-
-
-class Cases(NamedTuple):
-    """A node's rows in ascending order, and their weights unless all are 1."""
-
-    rows: UInt32s
-    weights: Floats
-
-    def copy(self) -> "Cases":
-        return Cases(self.rows.copy(), self.weights.copy())
 
 
 class Siblings(NamedTuple):
@@ -37,86 +34,124 @@ class Siblings(NamedTuple):
 
 
 class Sample:
+    """A test is named by the condition of its first outcome."""
+
     def __init__(self, data: Data, recipe: Recipe, attributes: Iterable[int]) -> None:
-        """Kernels may read only the given attributes, and only while this object lives."""
         self.layout, self.recipe, self.cache = data.layout, recipe, data.cache
-        self.classes = len(data.layout.schema.classes)
-        self._data, self._factors = data, recipe.class_factors.tobytes()
-        self._held: list[Array | None] = []
-        columns = np.zeros((len(data.layout.schema.attributes), FIELDS), np.int64)
-        for a in attributes:
-            columns[a] = self._describe(a)
-        labels: UInt16s = data.cache.get("c45 labels", lambda: data.whole(LABELS).astype(np.uint16))
-        self.source = Source(columns, labels, self.classes)
+        self._data, self._attributes = data, set(attributes)
+        self._columns = Columns(data, recipe, self._attributes)
+        self.source, self.classes = self._columns.source, self._columns.source.classes
+        self._borrowed: dict[Condition, UInt64s] = {}
 
     def key(self, what: Hashable, condition: Condition) -> Hashable:
         """The cache key of something derived from a node's cases."""
-        return what, self._factors, condition
+        return what, cases_key(self.recipe, condition)
 
-    def has_gaps(self) -> bool:
-        return bool(self.source.columns[:, GAPS].any())
+    def gaps(self) -> Bools:
+        return self.source.columns[:, GAPS].astype(bool)
 
     def cases(self, condition: Condition) -> Cases:
         """From the cache, or else from the nearest ancestor that is there."""
-        cases: Cases | None = self.cache.peek(self.key("cases", condition))
-        if cases is not None:
+        if (cases := self._cached(condition)) is not None:
             return cases
         # One thread at a time: the others would repeat its largest splits, and their memory.
         with self.cache.get("c45 rebuilding", threading.Lock):
             for depth in range(len(condition), -1, -1):
-                if (cases := self.cache.peek(self.key("cases", condition[:depth]))) is not None:
+                if (cases := self._cached(condition[:depth])) is not None:
                     break
             else:
-                cases = self.cache.get(self.key("cases", ()), self._root_cases)
+                cases = self.cache.get(cases_key(self.recipe, ()), self._root_cases)
             for known in range(depth, len(condition)):
-                cases = cases.copy()
-                cases = self._split(cases, condition[: known + 1])[condition[known].branch]
+                test = sibling(condition[: known + 1], 0)
+                if (marks := self._known_marks(test)) is None:
+                    marks = self._mark(cases, test)
+                cases = self._split(cases, test, marks)[condition[known].branch]
             return cases
 
-    def siblings(self, condition: Condition) -> Siblings:
-        """Split the parent of a condition, once however many threads ask."""
+    def siblings(self, test: Condition) -> Siblings:
+        """Split a test's node, once however many threads ask."""
 
-        def count() -> Siblings:
-            if condition:
-                children = self._split(self.cases(condition[:-1]).copy(), condition)
-            else:
-                children = [self.cases(condition)]
-            weights, partial = np.zeros((len(children), self.classes)), np.empty(self.classes)
-            for child, totals in zip(children, weights, strict=True):
-                weigh_classes(self.source.labels, *child, partial, totals)
-            return Siblings(np.array([len(child.rows) for child in children], np.int64), weights)
+        def split() -> Siblings:
+            parent = self.cases(test[:-1])
+            marks = self.marks(test) if self.recipe.linked else self._mark(parent, test)
+            return self.weigh(self._split(parent, test, marks))
 
-        return self.cache.get(self.key("siblings", sibling(condition, 0)), count)
+        return self.cache.get(self.key("siblings", test), split)
+
+    def weigh(self, nodes: list[Cases]) -> Siblings:
+        weights, partial = np.zeros((len(nodes), self.classes)), np.empty(self.classes)
+        for cases, totals in zip(nodes, weights, strict=True):
+            weigh_classes(self.source.labels, *cases, partial, totals)
+        return Siblings(np.array([len(cases.rows) for cases in nodes], np.int64), weights)
+
+    def marks(self, test: Condition) -> UInt64s:
+        """Kept for other workers, and made once however many of them ask."""
+        if (marks := self._known_marks(test)) is not None:
+            return marks
+        return self.cache.get(
+            self.key("marks", test), lambda: self._mark(self.cases(test[:-1]), test)
+        )
+
+    def lacking(self, tests: list[Condition]) -> list[Condition]:
+        """The tests on other columns whose marks it takes to apply these, ancestors first."""
+        wanted: dict[Condition, None] = {}
+        for test in tests:
+            first = 1 if self._cached(test[:-1]) is None else len(test)
+            wanted |= dict.fromkeys(sibling(test[:d], 0) for d in range(first, len(test) + 1))
+        foreign = (test for test in wanted if test[-1].attribute not in self._attributes)
+        return [test for test in foreign if self._known_marks(test) is None]
+
+    def borrow(self, test: Condition, marks: UInt64s) -> None:
+        self._borrowed[test] = marks  # the cache may drop them before they are used
+        self.cache.put(self.key("marks", test), marks)
 
     def forget(self, condition: Condition) -> None:
-        self.cache.take(self.key("cases", condition))
+        self.cache.take(cases_key(self.recipe, condition))
 
-    def _split(self, parent: Cases, condition: Condition) -> list[Cases]:
-        """Cache the cases of a condition and its siblings in place of their parent's.
+    def _cached(self, condition: Condition) -> Cases | None:
+        cases: Cases | None = self.cache.peek(cases_key(self.recipe, condition))
+        return cases
 
-        `parent` is reordered, so it must be a copy: another task may be reading the original.
-        """
-        self.forget(condition[:-1])
-        attribute, threshold, _ = condition[-1]
+    def _known_marks(self, test: Condition) -> UInt64s | None:
+        return self._borrowed.get(test, self.cache.peek(self.key("marks", test)))
+
+    def _outcomes(self, attribute: int) -> tuple[int, int]:
+        """A test's branches, and the bits of its marks."""
         branches = branch_count(self.layout.schema.attributes[attribute])
-        rows, weights = parent
-        router = Router.of(len(rows), branches, self.classes)
-        group_cases(self.source.columns[attribute], threshold, rows, weights, router)
-        ends, shares = [0, *router.ends.tolist()], router.shares
-        del router  # its workspace, before the children take theirs
-        missing = Cases(rows[ends[-2] :], weights[ends[-2] :])
-        children = []
-        for j in range(branches):
-            known = Cases(rows[ends[j] : ends[j + 1]], weights[ends[j] : ends[j + 1]])
-            children.append(_with_missing(known, missing, shares[j]))
-            self.cache.put(self.key("cases", sibling(condition, j)), children[j])
+        return branches, mark_bits(branches + int(self.recipe.gaps[attribute]))
+
+    def _mark(self, parent: Cases, test: Condition) -> UInt64s:
+        attribute, threshold, _ = test[-1]
+        if attribute not in self._attributes:
+            raise UnansweredError("the marks of a test have left the cache")
+        bits = self._outcomes(attribute)[1]
+        marks = np.empty(mark_words(len(parent.rows), bits), np.uint64)
+        mark_cases(self.source.columns[attribute], threshold, parent.rows, bits, marks)
+        return marks
+
+    def _split(self, parent: Cases, test: Condition, marks: UInt64s) -> list[Cases]:
+        """Cache the cases of a test's outcomes in place of their parent's."""
+        branches, bits = self._outcomes(test[-1].attribute)
+        if marks.shape != (mark_words(len(parent.rows), bits),):
+            raise UnansweredError("the marks of a test do not fit its cases")
+        if bits == 1 and len(parent.weights) == 0:
+            children = _halves(parent, marks)
+        else:
+            router = Router.of(len(parent.rows), branches, self.classes)
+            rows, weights = parent.copy()  # another task may be reading the original
+            group_marked(marks, bits, branches, rows, weights, router)
+            ends, shares = [0, *router.ends.tolist()], router.shares
+            del router  # its workspace, before the children take theirs
+            *known, missing = (Cases(rows[a:b], weights[a:b]) for a, b in pairwise(ends))
+            children = [_with_missing(own, missing, shares[j]) for j, own in enumerate(known)]
+        for j, child in enumerate(children):
+            self.cache.put(cases_key(self.recipe, sibling(test, j)), child)
+        self.forget(test[:-1])
         return children
 
     def _root_cases(self) -> Cases:
         labels = self.source.labels
         weights = self._data.whole(WEIGHTS) if WEIGHTS in self.layout.arrays else None
-        if len(labels) != self.layout.rows:
-            raise HecError("the dataset's labels do not match its rows.")
         trained = (
             labels < self.classes if weights is None else (labels < self.classes) & (weights > 0)
         )
@@ -129,26 +164,14 @@ class Sample:
             )
         return Cases(rows, UNWEIGHTED if weights is None or np.all(weights == 1) else weights)
 
-    def _describe(self, a: int) -> tuple[int, ...]:
-        attribute, column = self.layout.schema.attributes[a], read_column(self._data, a)
-        cells, levels = column.cells, column.levels
-        # Kernels read by address, so an array that is not what it should be must stop here.
-        coded = attribute.nominal if levels is None else levels.dtype == np.float64
-        forms = (
-            (np.uint8, np.uint16, np.uint32) if coded else () if levels is not None else (float,)
-        )
-        if cells.shape != (self.layout.rows,) or cells.dtype not in forms:
-            raise HecError(f"the dataset's column {attribute.name!r} is malformed.")
-        cells = np.ascontiguousarray(cells)
-        levels = None if levels is None or attribute.nominal else np.ascontiguousarray(levels)
-        self._held += cells, levels
-        codes = len(attribute.values if levels is None else levels)
-        # The greatest cell is NaN, or the missing code, if any cell is missing.
-        gaps = self.cache.get(
-            ("c45 gaps", a), lambda: not cells.max() < (codes if coded else np.inf)
-        )
-        levels_address = 0 if levels is None else levels.ctypes.data
-        return cells.ctypes.data, cells.itemsize, codes, levels_address, attribute.nominal, gaps
+
+def _halves(parent: Cases, marks: UInt64s) -> list[Cases]:
+    count, ones = len(parent.rows), int(np.bitwise_count(marks).sum())
+    if count % 64 and marks[-1] >> np.uint64(count % 64):
+        raise UnansweredError("the marks of a test run past its cases")
+    sides = np.empty(count - ones + 1, np.uint32), np.empty(ones + 1, np.uint32)
+    split_in_two(marks, parent.rows, *sides)
+    return [Cases(side[:-1], UNWEIGHTED) for side in sides]
 
 
 def _with_missing(known: Cases, missing: Cases, share: float) -> Cases:

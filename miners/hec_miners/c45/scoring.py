@@ -10,16 +10,17 @@ from typing import Any
 import numpy as np
 
 from hec_miners.arrays import Floats, Ints, UInt16s, UInt64s
+from hec_miners.c45.cases import UNWEIGHTED, Cases
 from hec_miners.c45.choice import weight_and_errors
 from hec_miners.c45.conditions import Condition, sibling
-from hec_miners.c45.evaluate import histogram_cells
 from hec_miners.c45.kernels.entries import Packing
 from hec_miners.c45.kernels.gain import Scanner, xlogx_table
 from hec_miners.c45.kernels.histograms import fill_histograms, score_histograms
 from hec_miners.c45.kernels.lists import keep_members, mark_members, score_list, sort_list
 from hec_miners.c45.kernels.routing import gather_labels
 from hec_miners.c45.kernels.sorting import Sorter
-from hec_miners.c45.sample import UNWEIGHTED, Cases, Sample
+from hec_miners.c45.recipe import histogram_cells
+from hec_miners.c45.sample import Sample
 
 
 class _LargeNode:
@@ -47,31 +48,33 @@ class _LargeNode:
 
 
 class Family:
-    """The children of one test."""
+    """The children of one test, or a root by itself."""
 
-    def __init__(self, sample: Sample, test: Condition) -> None:
-        self._sample, self._test = sample, test
-        self.cases, self.class_weights = sample.siblings(test)
+    def __init__(self, sample: Sample, test: Condition, root: bool) -> None:
+        self._sample, self._parent = sample, None if root else test[:-1]
+        counted = sample.weigh([sample.cases(test)]) if root else sample.siblings(test)
+        self.cases, self.class_weights = counted
         self.large: list[_LargeNode] = []
         self.others: list[Condition] = []
         for j in np.flatnonzero(self.cases).tolist():
+            child = test if root else sibling(test, j)
             if sample.recipe.is_large(self.cases[j], self.class_weights[j], len(test)):
-                self.large.append(_LargeNode(sample, sibling(test, j), self.class_weights[j]))
+                self.large.append(_LargeNode(sample, child, self.class_weights[j]))
             else:
-                self.others.append(sibling(test, j))
+                self.others.append(child)
         # The largest comes last, and gets what is left of the parent's lists and histograms.
         self.order = sorted(range(len(self.large)), key=lambda i: len(self.large[i].cases.rows))
 
     def inherit(self, what: object) -> Any:
         """Take something of the parent's from the cache, to be overwritten."""
-        return (
-            self._sample.cache.take(self._sample.key(what, self._test[:-1])) if self._test else None
-        )
+        sample = self._sample
+        return None if self._parent is None else sample.cache.take(sample.key(what, self._parent))
 
 
 class Scorer:
     def __init__(self, sample: Sample, attributes: range) -> None:
-        cells = np.array([histogram_cells(sample.layout, a) for a in attributes], np.int64)
+        rows = sample.recipe.table_rows
+        cells = np.array([histogram_cells(sample.layout, a, rows) for a in attributes], np.int64)
         self._sample, self._attributes = sample, attributes
         self._summed, self._listed = np.flatnonzero(cells), np.flatnonzero(cells == 0).tolist()
         self._summed_columns = sample.source.columns[attributes.start + self._summed]

@@ -15,8 +15,6 @@ from hec_miners.seam import Task
 from hec_miners.table import column_needs
 from hec_miners.trees.tree import Tree
 
-_LIST_BYTES = 16  # a case, for one attribute's list with room to spread
-
 
 class Subtree(NamedTuple):
     """`errors` is NaN, except at the roots of parts that are collapsed and pruned already.
@@ -48,6 +46,10 @@ class Forest:
         return [Subtree(self.nodes[a:b], self.errors[a:b]) for a, b in bounds]
 
 
+def growing_cost(layout: Layout, conditions: Conditions) -> float:
+    return float(conditions.cases @ np.log2(conditions.cases + 1)) * len(layout.schema.attributes)
+
+
 @dataclass(frozen=True)
 class GrowSubtrees(Task[Forest]):
     """Grow, collapse and prune all that lies under each condition."""
@@ -60,12 +62,10 @@ class GrowSubtrees(Task[Forest]):
         return column_needs(layout, list(range(len(layout.schema.attributes))))
 
     def cost(self, layout: Layout) -> float:
-        cases = self.conditions.cases
-        return float(cases @ np.log2(cases + 1)) * len(layout.schema.attributes)
+        return growing_cost(layout, self.conditions)
 
     def memory(self, layout: Layout) -> int:
-        lists = _LIST_BYTES * (len(layout.schema.attributes) + 8)
-        return self.recipe.routing_memory(layout) + lists * int(self.conditions.cases.max())
+        return self.recipe.routing_memory(layout) + self.recipe.subtree_memory(layout)
 
     def run(self, data: Data) -> Forest:
         from hec_miners.c45.finishing import SubtreeGrower, simplify
@@ -91,7 +91,7 @@ class PruneSubtrees(Task[Forest]):
     forest: Forest
 
     def needs(self, layout: Layout) -> list[Need]:
-        return column_needs(layout, self._read_attributes())
+        return column_needs(layout, self.read_attributes())
 
     def cost(self, layout: Layout) -> float:
         return float(self.conditions.cases.sum())
@@ -103,16 +103,16 @@ class PruneSubtrees(Task[Forest]):
         from hec_miners.c45.finishing import simplify
         from hec_miners.c45.sample import Sample
 
-        sample, subtrees = Sample(data, self.recipe, self._read_attributes()), []
+        sample, subtrees = Sample(data, self.recipe, self.read_attributes()), []
         for condition, subtree in zip(self.conditions.unpack(), self.forest.unpack(), strict=True):
-            if not condition:
-                data.cache.clear()  # the root needs the most room, and nothing that is cached
             cases = None if self.recipe.settings.unpruned else sample.cases(condition)
             sample.forget(condition)
+            if not condition:
+                data.cache.clear()  # the root needs the most room, and nothing that is cached
             subtrees.append(simplify(sample, subtree, cases))
         return Forest.of(subtrees)
 
-    def _read_attributes(self) -> list[int]:
+    def read_attributes(self) -> list[int]:
         if self.recipe.settings.unpruned:
             return []
         return sorted(

@@ -8,10 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hec_miners.arrays import Floats
+from hec_miners.c45.owners import Owners
 from hec_miners.dataset import Data, Layout, Need
 from hec_miners.seam import Plan, Task, gather
 from hec_miners.table import WEIGHTS, cells_name, levels_name, read_column
 from hec_miners.trees.tree import Tree
+
+_BLOCK_ROWS = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,7 @@ class FindThresholds(Task[Floats]):
     kind = "c45.thresholds"
     attribute: int
     limits: Floats
+    owner: str
 
     def needs(self, layout: Layout) -> list[Need]:
         names = cells_name(self.attribute), levels_name(self.attribute), WEIGHTS
@@ -28,6 +32,9 @@ class FindThresholds(Task[Floats]):
 
     def memory(self, layout: Layout) -> int:
         return 12 * layout.rows if WEIGHTS in layout.arrays else 0
+
+    def lane(self) -> str | None:
+        return self.owner or None
 
     def run(self, data: Data) -> Floats:
         column = read_column(data, self.attribute)
@@ -40,19 +47,17 @@ class FindThresholds(Task[Floats]):
 
 
 def _greatest_values(cells: Floats, limits: Floats) -> Floats:
-    from hec_miners.c45.kernels.thresholds import greatest_between
-
-    distinct, positions = np.unique(limits, return_inverse=True)
-    padded = np.full(1 << len(distinct).bit_length(), np.inf)
-    padded[: len(distinct)] = distinct
-    greatest = np.full(len(padded), -np.inf)
-    greatest_between(cells, padded, greatest)
-    return np.maximum.accumulate(greatest)[positions]
+    greatest = np.full(len(limits), -np.inf)
+    for start in range(0, len(cells), _BLOCK_ROWS):
+        values = np.sort(cells[start : start + _BLOCK_ROWS])
+        below = np.searchsorted(values, limits, side="right")
+        np.maximum(greatest, values[below - 1], out=greatest, where=below > 0)
+    return greatest
 
 
-def settle_thresholds(layout: Layout, tree: Tree) -> Plan[Tree]:
+def settle_thresholds(layout: Layout, owners: Owners, tree: Tree) -> Plan[Tree]:
     ordered = [a for a in tree.tested_attributes() if not layout.schema.attributes[a].nominal]
-    tasks = [FindThresholds(a, tree.threshold[tree.attribute == a]) for a in ordered]
+    tasks = [FindThresholds(a, tree.threshold[tree.attribute == a], owners.of(a)) for a in ordered]
     threshold = np.zeros(len(tree))
     for a, found in zip(ordered, (yield from gather(tasks, "thresholds")), strict=True):
         threshold[tree.attribute == a] = found

@@ -21,6 +21,7 @@ class Joined:
     worker: str
     threads: int
     memory: int | None = None
+    reach: str | None = None  # from where its port can be called, if it has one
 
 
 @dataclass(frozen=True)
@@ -128,6 +129,7 @@ class Advance:
     job: str
     slots: int
     memory: int | None
+    linked: bool = False
 
 
 @dataclass(frozen=True)

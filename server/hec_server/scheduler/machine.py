@@ -5,7 +5,7 @@ from itertools import count
 from hec_protocol.sizes import format_size
 from hec_server.scheduler import events as e
 from hec_server.scheduler import policy
-from hec_server.scheduler.state import Attempt, Job, Lane, Owner, Pace, Task, Worker
+from hec_server.scheduler.state import Attempt, Job, Owner, Pace, Task, Worker
 
 MAX_FAILURES = 3
 MAX_LOSSES = 5  # workers lost under one task, before the task is taken for the cause
@@ -27,8 +27,8 @@ class Scheduler:
         """Events about a worker, job or ticket that is no longer known change nothing."""
         self._now, self._out = now, []
         match event:
-            case e.Joined(name, threads, memory):
-                self.workers.setdefault(name, Worker(name, threads, memory, now, now))
+            case e.Joined(name, threads, memory, reach):
+                self.workers.setdefault(name, Worker(name, threads, memory, now, now, reach))
             case e.Holds(name, blocks) if name in self.workers:
                 self.workers[name].blocks.update(blocks)
             case e.Submitted(job, owner):
@@ -66,12 +66,15 @@ class Scheduler:
                 able = [w for w in self.workers.values() if w.name not in job.barred]
                 shares = [w.memory // w.threads for w in able if w.memory is not None]
                 slots = max(1, sum(worker.threads for worker in able))
-                self._out.append(e.Advance(job.id, slots, min(shares, default=None)))
+                self._out.append(
+                    e.Advance(job.id, slots, min(shares, default=None), policy.linked(able))
+                )
 
     def _begin_round(self, job: Job, round_: e.Planned) -> None:
         tasks = [Task(i, demand) for i, demand in enumerate(round_.tasks) if i not in round_.done]
         job.planning, job.since = False, self._now
         job.unfinished = {task.index: task for task in tasks}
+        policy.restore_lanes(job, self._free_workers())
         # Tasks bound to a worker come first, so that the free ones even out the end of the round.
         job.pending = sorted(tasks, key=lambda task: (not job.lane(task), -task.demand.cost))
         job.pace, job.paces = Pace(), {}
@@ -231,9 +234,7 @@ class Scheduler:
         self._recall(task)
         for pace in (job.pace, job.paces.setdefault(worker, Pace())):
             pace.add(task.demand.cost, self._now - attempt.started)
-        lane = job.lane(task)
-        if task.demand.lane is not None and (lane is None or lane.worker is not worker):
-            job.lanes[task.demand.lane] = Lane(worker, self._now - attempt.assigned)
+        policy.settle_lane(attempt, self.workers.values(), self._now)
         self._out.append(e.Keep(worker.name, job.id, task.index))
 
     def _fail(self, attempt: Attempt, failure: e.Failed) -> None:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 
-from hec_server.scheduler.state import Attempt, Job, Task, Worker
+from hec_server.scheduler.state import Attempt, Job, Lane, Task, Worker
 
 # A job between rounds keeps one slot this long. Otherwise a job of tiny rounds would wait for
 # another user's long task in every round.
@@ -30,6 +30,32 @@ def fair_order(jobs: Collection[Job], workers: Collection[Worker]) -> list[Job]:
 
 def holds_slot(job: Job, now: float) -> bool:
     return job.planning and now - job.since < HOLD_SECONDS
+
+
+def linked(workers: Collection[Worker]) -> bool:
+    reaches = {worker.reach for worker in workers}
+    return len(workers) > 1 and len(reaches) == 1 and None not in reaches
+
+
+def restore_lanes(job: Job, free: list[Worker]) -> None:
+    """A free worker resumes the lanes that it served in an earlier job: it may have their data."""
+    unbound = {task.demand.lane for task in job.unfinished.values()} - job.lanes.keys()
+    for worker in free:
+        for name in sorted(worker.lanes & unbound)[: worker.threads - worker.running()]:
+            job.lanes[name] = Lane(worker, 0.0)
+
+
+def settle_lane(attempt: Attempt, workers: Collection[Worker], now: float) -> None:
+    """The lane of a task that has just succeeded is now its worker's."""
+    job, worker, name = attempt.job, attempt.worker, attempt.task.demand.lane
+    lane, here = job.lane(attempt.task), Lane(worker, now - attempt.assigned)
+    job.lanes.setdefault(worker.name, here)
+    if name is None or (lane and lane.worker is worker and lane.warm_up):
+        return
+    job.lanes[name] = here
+    for other in workers:
+        other.lanes.discard(name)
+    worker.lanes.add(name)
 
 
 def candidates(job: Job, free: list[Worker]) -> list[Worker]:

@@ -12,10 +12,12 @@ class Worker:
     memory: int | None
     heard: float
     freed: float  # when an attempt last ended here
+    reach: str | None = None
     quiet: bool = False  # it has missed heartbeats, and may be frozen or cut off
     speed: float = 1.0  # against the others in the rounds that it shared with them
     attempts: dict[int, "Attempt"] = field(default_factory=dict)
     blocks: set[int] = field(default_factory=set)  # those that it holds as data of its own
+    lanes: set[str] = field(default_factory=set)  # those that it was the last to serve, in any job
 
     def running(self) -> int:
         return sum(not attempt.loading for attempt in self.attempts.values())
@@ -54,7 +56,7 @@ class Attempt:
 @dataclass(frozen=True)
 class Lane:
     worker: Worker
-    warm_up: float  # what its first task took there, and so about what a move would cost
+    warm_up: float  # what its first task took there, and so about what a move would cost; or 0
 
 
 @dataclass

@@ -19,14 +19,13 @@ import numpy as np
 from hec_miners.arrays import Floats, Ints
 from hec_miners.c45.choice import NO_GAIN
 from hec_miners.c45.kernels.entries import Packing, class_of, count_known, differ, id_of, weight_of
+from hec_miners.c45.kernels.tally import PACKED_CLASSES, PACKED_RUN, add_packed
 from hec_miners.kernel import lean_subkernel
 from hec_miners.trees.tree import EPSILON
 
 _MAX_MIN_SIDE = 25.0  # Quinlan's cap on the weight demanded of each side
 _MIN_BLOCK = 16
 _BOUND_SLACK = 1e-3  # in bits: covers rounding, and f being 0 below EPSILON
-_PACKED_CLASSES = 8  # so many can be counted in the bytes of one register
-_PACKED_RUN = 240  # without a byte overflowing
 
 
 class Scanner(NamedTuple):
@@ -68,17 +67,16 @@ def _add_weights(entries: Ints, packing: Packing, weights: Floats, totals: Float
     if len(weights):
         for i in range(len(entries)):
             totals[class_of(entries[i], packing)] += weights[id_of(entries[i], packing)]
-    elif len(totals) > _PACKED_CLASSES:
+    elif len(totals) > PACKED_CLASSES:
         for i in range(len(entries)):
             totals[class_of(entries[i], packing)] += 1.0
     else:
         while len(entries):
             packed = np.uint64(0)
-            for i in range(min(len(entries), _PACKED_RUN)):
+            for i in range(min(len(entries), PACKED_RUN)):
                 packed += np.uint64(1) << (class_of(entries[i], packing) << np.uint64(3))
-            for c in range(len(totals)):
-                totals[c] += np.int64((packed >> np.uint64(8 * c)) & np.uint64(255))
-            entries = entries[_PACKED_RUN:]
+            add_packed(packed, totals)
+            entries = entries[PACKED_RUN:]
 
 
 @lean_subkernel

@@ -15,11 +15,14 @@ import numpy as np
 
 from hec_miners.arrays import Floats, Ints, UInt32s
 from hec_miners.c45.choice import weight_and_errors
+from hec_miners.c45.estimate import estimate_errors
 from hec_miners.c45.kernels.cells import GAPS, Source
 from hec_miners.c45.kernels.grow import Nodes
 from hec_miners.c45.kernels.routing import Router, add_class_weights, group_by_branch
 from hec_miners.kernel import inlined, lean_kernel, lean_subkernel
 from hec_miners.trees.tree import EPSILON, LEAF
+
+lean_subkernel(estimate_errors)
 
 OUT_OF_ROOM = -1
 _COLLAPSE_SLACK = 1e-3  # J48's
@@ -184,20 +187,8 @@ def _summarise(source: Source, nodes: Nodes, node: int, work: Pruner) -> None:
 
 @lean_subkernel
 def _estimate(class_weights: Floats, confidence: float, z: float) -> float:
-    """A leaf's errors at the upper limit of their confidence interval."""
-    n, errors = weight_and_errors(class_weights)
-    if n < EPSILON:
-        return 0.0
-    e = max(errors, 1.0)
-    h = e + 0.5
-    if h >= n:
-        extra = max(n - e, 0.0)
-    else:
-        extra = n * (h + z * z / 2 + z * math.sqrt(h * (1 - h / n) + z * z / 4)) / (n + z * z) - e
-    if errors < 1:  # between the exact limit for no errors and the approximate one for one
-        none = n * (1 - math.pow(confidence, 1 / n))
-        extra = none + errors * (extra - none)
-    return errors + extra
+    weight, errors = weight_and_errors(class_weights)
+    return float(estimate_errors(weight, errors, confidence, z))
 
 
 @inlined

@@ -15,6 +15,7 @@ from hec_miners.c45.kernels.cells import (
     read_key,
     threshold_key,
 )
+from hec_miners.c45.kernels.tally import PACKED_CLASSES, PACKED_RUN, add_packed
 from hec_miners.kernel import lean_kernel, lean_subkernel
 from hec_miners.trees.tree import EPSILON
 
@@ -61,13 +62,21 @@ def group_by_branch(
             rows[left + np.uint64(k)] = spare_rows[k]
         ends[0], ends[1], ends[2], shares[0], shares[1] = left, len(rows), len(rows), 0.0, 0.0
         return
+    for i in range(len(rows)):
+        key = read_key(address, width, codes, rows[i])
+        router.branch[i] = branches if key == MISSING else key if column[NOMINAL] else key > limit
+    group_routed(branches, rows, weights, router)
+
+
+@lean_subkernel
+def group_routed(branches: int, rows: UInt32s, weights: Floats, router: Router) -> None:
+    """The same, once `router.branch` is filled."""
+    ends, shares, spare_rows = router.ends, router.shares, router.spare_rows
     for j in range(branches + 1):
         ends[j], shares[j] = 0, 0.0
     for i in range(len(rows)):
-        key = read_key(address, width, codes, rows[i])
-        branch = np.uint64(branches if key == MISSING else key if column[NOMINAL] else key > limit)
-        router.branch[i], spare_rows[i] = branch, rows[i]
-        ends[branch] += 1
+        spare_rows[i] = rows[i]
+        ends[router.branch[i]] += 1
     for i in range(len(weights)):
         router.spare_weights[i] = weights[i]
         shares[router.branch[i]] += weights[i]
@@ -101,12 +110,13 @@ def add_class_weights(
     labels: UInt16s, rows: UInt32s, weights: Floats, partial: Floats, totals: Floats
 ) -> None:
     """Add the cases' weights to `totals`, in partial sums that keep millions of them accurate."""
-    if len(weights) == 0 and len(totals) == 2:
-        seconds = 0  # in a register, which is several times as quick
-        for i in range(len(rows)):
-            seconds += labels[rows[i]]
-        totals[0] += len(rows) - seconds
-        totals[1] += seconds
+    if len(weights) == 0 and len(totals) <= PACKED_CLASSES:
+        while len(rows):
+            packed = np.uint64(0)
+            for i in range(min(len(rows), PACKED_RUN)):
+                packed += np.uint64(1) << (np.uint64(labels[rows[i]]) << np.uint64(3))
+            add_packed(packed, totals)
+            rows = rows[PACKED_RUN:]
         return
     for start in range(0, len(rows), _PARTIAL_SUM):
         for c in range(len(totals)):
@@ -115,13 +125,6 @@ def add_class_weights(
             partial[labels[rows[i]]] += weights[i] if len(weights) else 1.0
         for c in range(len(totals)):
             totals[c] += partial[c]
-
-
-@lean_kernel
-def group_cases(
-    column: Ints, threshold: float, rows: UInt32s, weights: Floats, router: Router
-) -> None:
-    group_by_branch(column, threshold, rows, weights, router)
 
 
 @lean_kernel

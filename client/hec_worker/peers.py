@@ -1,0 +1,92 @@
+"""The short tasks that running tasks ask of other workers, and that others ask of this one."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from hec_miners.dataset import UnansweredError
+from hec_miners.records import RecordError, from_plain, to_plain
+from hec_miners.registry import TASKS
+from hec_miners.seam import Task
+from hec_protocol import messages as m
+from hec_protocol.errors import ProtocolError
+from hec_protocol.exchange import Answer, Exchange, Serve, read_contacts
+from hec_protocol.keys import ClusterKey
+from hec_protocol.sockets import Address
+from hec_protocol.values import pack, unpack
+from hec_worker.disk_cache import DiskCache
+from hec_worker.job import Job, TaskData
+
+R = TypeVar("R")
+
+log = logging.getLogger("hec.worker")
+
+
+class Peers:
+    def __init__(self, name: str, disk: DiskCache, bind: Address | None) -> None:
+        self._own_names, self._disk, self._bind = {"", name}, disk, bind
+        self._exchange: Exchange | None = None
+
+    # On the socket's thread
+
+    def open(self, join: m.Join, key: ClusterKey, serve: Serve) -> m.Join:
+        """Listen anew for each session, so that a rotated key shuts out its old holders."""
+        self.close()
+        if self._bind is None:
+            return join
+        self._exchange = Exchange(self._bind, key, serve)
+        contact = self._exchange.contact
+        return replace(join, address=str(contact.address), key=contact.key)
+
+    def introduce(self, message: m.Peers, server: Address, timeout: float) -> None:
+        if self._exchange:
+            self._exchange.introduce(read_contacts(unpack(message.body), server), timeout)
+
+    def close(self) -> None:
+        exchange, self._exchange = self._exchange, None
+        if exchange:
+            exchange.close()
+
+    # On other threads
+
+    def ask(self, job: Job, calls: Sequence[tuple[str, Task[R]]]) -> list[R]:
+        far = {k: call for k, call in enumerate(calls) if call[0] not in self._own_names}
+        answers = dict(zip(far, self._call(job, list(far.values())), strict=True))
+        tasks = list(enumerate(task for _, task in calls))
+        own = {k: self._run(job, task) for k, task in tasks if k not in far}
+        return [_reply(task, answers[k]) if k in far else own[k] for k, task in tasks]
+
+    def answer(self, job: Job | None, call: m.Call) -> m.Reply | m.Failure:
+        try:
+            if job is not None:
+                task = from_plain(TASKS[call.kind], unpack(call.body))
+                return m.Reply(call.ticket, pack(to_plain(self._run(job, task))))
+        except Exception as problem:  # the caller then does the work, and meets any real error
+            log.debug("could not answer a worker: %r", problem)
+        return m.Failure(call.ticket, "nobody", "")
+
+    def _run(self, job: Job, task: Task[R]) -> R:
+        """It takes no slot, fetches nothing and asks nobody, so it cannot wait for its caller."""
+        parts = job.parts(task.needs(job.layout))
+        with self._disk.hold_loaded(job.wanted(parts)) as files:
+            if files is None:
+                raise UnansweredError("the worker no longer has the data")
+            return task.run(TaskData(job, parts, files))
+
+    def _call(self, job: Job, calls: list[tuple[str, Task[Any]]]) -> list[Answer]:
+        if not calls:
+            return []
+        if (exchange := self._exchange) is None:
+            raise UnansweredError("this worker has no port for the others")
+        return exchange.call(job.id, [(to, task.kind, pack(to_plain(task))) for to, task in calls])
+
+
+def _reply(task: Task[R], answer: Answer) -> R:
+    if (body := answer.result()) is None:
+        raise UnansweredError("another worker did not answer")
+    try:
+        reply: R = from_plain(task.reply_type(), unpack(body))
+    except (RecordError, ProtocolError) as problem:
+        raise UnansweredError(f"another worker's answer is malformed: {problem}") from None
+    return reply

@@ -1,0 +1,209 @@
+"""A worker's port for other workers, and its calls to theirs. It lasts for one session.
+
+Nothing depends on it: a call that gets no answer fails, and the caller turns to the server.
+"""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import count
+
+import zmq
+
+from hec_protocol import frames
+from hec_protocol import messages as m
+from hec_protocol.errors import ClusterError, ProtocolError
+from hec_protocol.keys import KEY_BYTES, ClusterKey, ServerKey, public_key
+from hec_protocol.listener import Listener
+from hec_protocol.sockets import Address, Socket, dial, open_socket, send_frames, waiting_messages
+from hec_protocol.values import Buffer
+
+log = logging.getLogger("hec.worker")
+
+CONNECT_SECONDS = 3.0
+RETRY_SECONDS = 60.0  # before a worker that did not answer is tried again
+_PING_SECONDS = 0.5
+
+Answer = Future[Buffer | None]  # None if the call failed
+Serve = Callable[[m.Call, Callable[[m.Reply | m.Failure], None]], object]
+
+
+@dataclass(frozen=True)
+class Contact:
+    address: Address
+    key: bytes
+
+
+@dataclass
+class _Line:
+    socket: Socket
+    patience: float = CONNECT_SECONDS
+    heard: float = 0.0
+    pinged: float = 0.0
+    open: dict[int, Answer] = field(default_factory=dict)
+
+
+class Exchange:
+    """Its public methods are for any thread. `serve` must return at once, and answer later."""
+
+    def __init__(self, address: Address, key: ClusterKey, serve: Serve) -> None:
+        secret = os.urandom(KEY_BYTES)
+        self._key, self._serve = key, serve
+        self._listener = Listener(address, ServerKey(public_key(key.member_secret), secret), self)
+        self.contact = Contact(self._listener.address, public_key(secret))
+        self._contacts: dict[str, Contact] = {}
+        self._lines: dict[Contact, _Line] = {}
+        self._failed: dict[Contact, float] = {}
+        self._tickets, self._timeout = count(), CONNECT_SECONDS
+        self._closed, self._closing = False, threading.Lock()
+        self._unsent: set[Answer] = set()
+        self._thread = threading.Thread(target=self._run, name="hec-exchange", daemon=True)
+        self._thread.start()
+
+    def introduce(self, contacts: dict[str, Contact], timeout: float) -> None:
+        """Give the workers that can be called. Calls to any other fail."""
+        self._listener.post(partial(self._introduce, contacts, timeout))
+
+    def call(self, job: str, calls: list[tuple[str, str, Buffer]]) -> list[Answer]:
+        """Each call is a worker, a kind of task and its body."""
+        answers = [Answer() for _ in calls]
+        with self._closing:
+            if self._closed:
+                _fail(answers)
+            else:
+                self._unsent.update(answers)
+                self._listener.post(partial(self._send, job, calls, answers))
+        return answers
+
+    def close(self) -> None:
+        with self._closing:
+            self._closed = True
+        self._listener.post(lambda: None)
+        self._thread.join()
+
+    # What the listener reports
+
+    def received(self, peer: bytes, message: m.Message) -> None:
+        def answer(reply: m.Reply | m.Failure) -> None:
+            self._listener.post(lambda: self._listener.send(peer, reply))
+
+        if isinstance(message, m.Call):
+            self._serve(message, answer)
+        elif isinstance(message, m.Ping):
+            self._listener.send(peer, m.Pong())
+
+    def malformed(self, peer: bytes, problem: ProtocolError) -> None:
+        pass
+
+    def disconnected(self, peer: bytes) -> None:
+        pass
+
+    def turned_away(self) -> None:
+        pass
+
+    # On its own thread
+
+    def _run(self) -> None:
+        try:
+            while not self._closed:
+                # Judged by the time before the poll, a pause of ours is not taken for a peer's.
+                polled = time.monotonic()
+                self._listener.poll(_PING_SECONDS)
+                self._check_lines(polled)
+        finally:
+            with self._closing:
+                self._closed = True
+            _fail(self._unsent)
+            for contact in list(self._lines):
+                self._hang_up(contact)
+            self._listener.close()
+
+    def _introduce(self, contacts: dict[str, Contact], timeout: float) -> None:
+        self._contacts, self._timeout, known = contacts, timeout, set(contacts.values())
+        self._failed = {contact: when for contact, when in self._failed.items() if contact in known}
+        for contact in self._lines.keys() - known:
+            self._hang_up(contact)
+
+    def _send(self, job: str, calls: list[tuple[str, str, Buffer]], answers: list[Answer]) -> None:
+        self._unsent.difference_update(answers)
+        now = time.monotonic()
+        lines = [line for worker, _, _ in calls if (line := self._line(worker, now))]
+        if len(lines) < len(calls):  # the other answers would be of no use
+            _fail(answers)
+            return
+        for line, (_, kind, body), answer in zip(lines, calls, answers, strict=True):
+            if not line.open:
+                line.heard = line.pinged = now
+            line.open[ticket := next(self._tickets)] = answer
+            send_frames(line.socket, frames.encode(m.Call(ticket, job, kind, body)))
+
+    def _line(self, worker: str, now: float) -> _Line | None:
+        contact = self._contacts.get(worker)
+        if contact is None or now < self._failed.get(contact, 0):
+            return None
+        if contact not in self._lines:
+            socket = open_socket(self._listener.context, zmq.DEALER, contact.address)
+            self._lines[contact] = _Line(socket)
+            self._listener.watch(socket, partial(self._read, contact))
+            dial(socket, contact.address, contact.key, self._key.member_secret)
+        return self._lines[contact]
+
+    def _read(self, contact: Contact) -> None:
+        line = self._lines[contact]
+        line.heard, line.patience = time.monotonic(), self._timeout
+        try:
+            for parts in waiting_messages(line.socket):
+                message = frames.decode([part.buffer for part in parts])
+                if isinstance(message, m.Reply | m.Failure) and message.ticket in line.open:
+                    line.open.pop(message.ticket).set_result(getattr(message, "body", None))
+        except ProtocolError:
+            self._give_up(contact)
+
+    def _check_lines(self, now: float) -> None:
+        for contact, line in list(self._lines.items()):
+            if line.open and now - line.heard > line.patience:
+                self._give_up(contact)
+            elif line.open and now - line.pinged > _PING_SECONDS:
+                line.pinged = now
+                send_frames(line.socket, frames.encode(m.Ping([])))
+
+    def _give_up(self, contact: Contact) -> None:
+        log.warning(
+            "the worker at %s does not answer, so its columns come from the server, which is "
+            "slower. Check that no firewall blocks that port.",
+            contact.address,
+        )
+        self._failed[contact] = time.monotonic() + RETRY_SECONDS
+        self._hang_up(contact)
+
+    def _hang_up(self, contact: Contact) -> None:
+        line = self._lines.pop(contact)
+        self._listener.unwatch(line.socket)
+        line.socket.close()
+        _fail(line.open.values())
+
+
+def _fail(answers: Iterable[Answer]) -> None:
+    for answer in answers:
+        answer.set_result(None)
+
+
+def read_contacts(plain: object, server: Address) -> dict[str, Contact]:
+    """The body of `Peers`. A worker with no host is on the server's machine."""
+    if not isinstance(plain, dict):
+        raise ProtocolError("a list of workers is malformed")
+    return {name: _read_contact(entry, server) for name, entry in plain.items()}
+
+
+def _read_contact(entry: object, server: Address) -> Contact:
+    match entry:
+        case [str(host), int(port), bytes(key)] if len(key) == KEY_BYTES:
+            with suppress(ClusterError):
+                return Contact(Address.parse(f"{host or server.host}:{port}"), key)
+    raise ProtocolError("a worker's address is malformed")

@@ -1,0 +1,49 @@
+"""Where workers can call each other. The server tells them, and carries none of those calls."""
+
+from collections.abc import Callable, Collection
+
+from hec_protocol import messages as m
+from hec_protocol.errors import ClusterError, ProtocolError
+from hec_protocol.keys import KEY_BYTES
+from hec_protocol.sockets import Address
+from hec_protocol.values import pack
+
+
+class Directory:
+    def __init__(self, send: Callable[[bytes, m.Message], None]) -> None:
+        self._send = send
+        self._entries: dict[str, tuple[bytes, Address, str, bytes]] = {}
+        self._told: dict[str, list[object]] = {}
+
+    def add(self, name: str, peer: bytes, join: m.Join, origin: str) -> str | None:
+        """`origin` is the IP address that it came from. Returns who can reach its port, if any."""
+        if not join.address:
+            return None
+        try:
+            address = Address.parse(join.address)
+            source = Address.parse(f"[{origin}]" if ":" in origin else origin)
+        except ClusterError:
+            raise ProtocolError("a worker's address is malformed") from None
+        if len(join.key) != KEY_BYTES:
+            raise ProtocolError("a worker's key is malformed")
+        host = address.host if not address.wildcard else "" if source.loopback else source.host
+        self._entries[name] = peer, address, host, join.key
+        return "machine" if address.loopback else "network"
+
+    def remove(self, name: str) -> None:
+        self._entries.pop(name, None)
+
+    def address(self, name: str) -> str | None:
+        return str(self._entries[name][1]) if name in self._entries else None
+
+    def publish(self, quiet: Collection[str]) -> None:
+        """Leaving out a worker that has gone quiet ends the calls that wait for it."""
+        contacts: dict[str, list[object]] = {
+            name: [host, address.port, key]
+            for name, (_, address, host, key) in self._entries.items()
+            if name not in quiet
+        }
+        if contacts != self._told:
+            self._told = contacts
+            for peer, *_ in self._entries.values():
+                self._send(peer, m.Peers(pack(contacts)))

@@ -1,0 +1,84 @@
+"""A cluster in one thread, whose workers have only the data that their tasks said they need."""
+
+import random
+from collections import Counter
+
+from hec_miners.c45.plan import C45
+from hec_miners.c45.settings import C45Settings
+from hec_miners.dataset import UnansweredError
+from hec_miners.records import from_plain, to_plain
+from hec_miners.seam import Context, drive
+from hec_miners.threads import LocalData
+
+
+def needed(task, layout):
+    return {name for need in task.needs(layout) for name in need.arrays}
+
+
+class OnlyWhatIsNeeded:
+    def __init__(self, data, task, ask=None):
+        self.layout, self.cache, self._data, self.ask = data.layout, data.cache, data, ask
+        self._names = needed(task, data.layout)
+
+    def whole(self, name):
+        assert name in self._names
+        return self._data.whole(name)
+
+    def part(self, name, block):
+        assert name in self._names
+        return self._data.part(name, block)
+
+
+class FickleCluster:
+    """With chance `fickleness` a task leaves its lane, or runs twice, or a call is refused."""
+
+    def __init__(self, slots, linked=False, fickleness=0.0, seed=0, cache_limit=None, memory=None):
+        self._names, self._linked = [f"w{k}" for k in range(slots)], linked
+        self._fickleness, self._rng = fickleness, random.Random(seed)
+        self._cache_limit, self._memory = cache_limit, memory
+
+    def fit(self, table, **settings):
+        dataset = table.dataset()
+        self._data = {name: LocalData(dataset, self._cache_limit) for name in self._names}
+        self._lanes = {name: name for name in self._names}
+        self.loaded = {name: set() for name in self._names}
+        self.tasks, self.kinds = [], Counter()
+        self._context = Context(dataset.layout, len(self._names), self._memory, self._linked)
+        return drive(C45.plan(self._context, C45Settings(**settings)), self._round)
+
+    def _chance(self):
+        return self._rng.random() < self._fickleness
+
+    def _round(self, round_):
+        replies, self._context.workers = [], []
+        for k, task in enumerate(round_.tasks):
+            worker = self._lanes.get(task.lane(), self._names[k % len(self._names)])
+            for _ in range(1 + self._chance()):
+                worker = self._rng.choice(self._names) if self._chance() else worker
+                try:
+                    reply = self._attempt(worker, task)
+                except UnansweredError:
+                    self.kinds["alone"] += 1
+                    reply = self._attempt(worker, task.alone())
+            if task.lane() is not None:
+                self._lanes[task.lane()] = worker
+            self.tasks.append(task)
+            self._context.workers.append(worker)
+            replies.append(reply)
+        return replies
+
+    def _attempt(self, worker, task):
+        self.loaded[worker] |= needed(task, self._context.layout)
+        return self._run(worker, task, lambda calls: [self._call(worker, *call) for call in calls])
+
+    def _call(self, caller, worker, task):
+        has_data = needed(task, self._context.layout) <= self.loaded[worker or caller]
+        if not has_data or (worker and self._chance()):
+            raise UnansweredError
+        return self._run(worker or caller, task)
+
+    def _run(self, worker, task, ask=None):
+        self.kinds[task.kind] += 1
+        task = from_plain(type(task), to_plain(task))
+        reply = task.run(OnlyWhatIsNeeded(self._data[worker], task, ask))
+        return from_plain(task.reply_type(), to_plain(reply))
