@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 R = TypeVar("R")
 
 _MIN_BLOCK_ROWS = 1 << 16
-_MAX_BLOCKS = 256
+_FULL_BLOCK_ROWS = 1 << 18  # a server spends more on a smaller chunk's messages than on its bytes
+_FEW_BLOCKS, _MAX_BLOCKS = 4, 256
 
 
 @dataclass(frozen=True)
@@ -96,5 +97,6 @@ class Dataset:
 
 def even_blocks(rows: int) -> tuple[int, ...]:
     """Block sizes for `rows` rows: small enough to stream, few enough to list."""
-    size = max(_MIN_BLOCK_ROWS, min(-(-rows // _MAX_BLOCKS), 1 << 20))
+    least = max(_MIN_BLOCK_ROWS, min(-(-rows // _FEW_BLOCKS), _FULL_BLOCK_ROWS))
+    size = max(least, min(-(-rows // _MAX_BLOCKS), 1 << 20))
     return tuple(min(size, rows - start) for start in range(0, rows, size))

@@ -15,6 +15,7 @@ from hec_miners.errors import HecError
 
 T = TypeVar("T")
 
+_PLAIN = {type(None), bool, int, float, str, np.ndarray}
 _ITEM_TYPES: dict[str, set[type]] = {"b": {bool}, "f": {int, float}}
 
 
@@ -23,10 +24,12 @@ class RecordError(HecError):
 
 
 def to_plain(value: object) -> Any:
+    if type(value) in _PLAIN:
+        return value
     if dataclasses.is_dataclass(value):
-        return {f.name: to_plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
+        return {name: to_plain(getattr(value, name)) for name in _fields(type(value))}
     if isinstance(value, tuple | list):
-        return [to_plain(item) for item in value]
+        return [item if type(item) in _PLAIN else to_plain(item) for item in value]
     if isinstance(value, dict):
         return {key: to_plain(item) for key, item in value.items()}
     return value.item() if isinstance(value, np.generic) else value
@@ -44,12 +47,17 @@ def _fields(kind: Any) -> dict[str, Any]:
     return {field.name: hints[field.name] for field in dataclasses.fields(kind)}
 
 
+@functools.cache
+def _form(kind: Any) -> tuple[Any, tuple[Any, ...]]:
+    return get_origin(kind), get_args(kind)
+
+
 def _build(kind: Any, plain: object, place: str) -> Any:
     if kind is float and type(plain) is int and abs(plain) < 2**63:
         return float(plain)
     if type(plain) is kind:
         return plain
-    origin, args = get_origin(kind), get_args(kind)
+    origin, args = _form(kind)
     if origin is Annotated:
         return _build_array(args[1], plain, place)
     if origin is Literal and isinstance(plain, str) and plain in args:
@@ -85,7 +93,7 @@ def _build_either(kinds: tuple[Any, ...], plain: object, place: str) -> Any:
 def _build_array(dtype: Any, plain: object, place: str) -> Any:
     if isinstance(plain, np.ndarray) and (dtype is None or plain.dtype == dtype):
         # Kernels are compiled for writable, aligned arrays; a network buffer may be neither.
-        return np.require(plain, requirements=["C", "A", "W"])
+        return plain if plain.flags.carray else plain.copy()
     if isinstance(plain, list) and dtype is not None:
         try:
             given = np.array(plain, dtype=object)

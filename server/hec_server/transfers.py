@@ -166,9 +166,10 @@ class Transfers:
                     self._relayed[chunk] = self._holders[chunk]
                     self._send(self._holders[chunk], Fetch(job, chunk))
             for chunk in upload.missing:
+                if chunk in asked:
+                    continue
                 if upload.supplier is None or not has_credit(upload.asked, chunk):
                     break
-                if chunk not in asked:
-                    asked.add(chunk)
-                    upload.asked.append(chunk)
-                    self._send(upload.supplier, Fetch(job, chunk))
+                asked.add(chunk)
+                upload.asked.append(chunk)
+                self._send(upload.supplier, Fetch(job, chunk))

@@ -18,16 +18,16 @@ _BLOCK_ROWS = 1 << 16
 
 
 @dataclass(frozen=True)
-class FindThresholds(Task[Floats]):
-    """`limits` are midpoints if the column is raw, and codes if it is ranked."""
+class FindThresholds(Task[tuple[Floats, ...]]):
+    """Each attribute's `limits` are midpoints if its column is raw, and codes if it is ranked."""
 
     kind = "c45.thresholds"
-    attribute: int
-    limits: Floats
+    attributes: tuple[int, ...]
+    limits: tuple[Floats, ...]
     owner: str
 
     def needs(self, layout: Layout) -> list[Need]:
-        names = cells_name(self.attribute), levels_name(self.attribute), WEIGHTS
+        names = *map(cells_name, self.attributes), *map(levels_name, self.attributes), WEIGHTS
         return [Need(tuple(name for name in names if name in layout.arrays))]
 
     def memory(self, layout: Layout) -> int:
@@ -36,14 +36,18 @@ class FindThresholds(Task[Floats]):
     def lane(self) -> str | None:
         return self.owner or None
 
-    def run(self, data: Data) -> Floats:
-        column = read_column(data, self.attribute)
-        weighted = WEIGHTS in data.layout.arrays
-        cells = column.cells[data.whole(WEIGHTS) > 0] if weighted else column.cells
-        if column.levels is None:
-            return _greatest_values(cells, self.limits) + 0.0  # never -0
-        codes = np.flatnonzero(np.bincount(cells)) if weighted else np.arange(len(column.levels))
-        return column.levels[codes[np.searchsorted(codes, self.limits, side="right") - 1]] + 0.0
+    def run(self, data: Data) -> tuple[Floats, ...]:
+        pairs = zip(self.attributes, self.limits, strict=True)
+        return tuple(_thresholds(data, a, limits) + 0.0 for a, limits in pairs)  # never -0
+
+
+def _thresholds(data: Data, attribute: int, limits: Floats) -> Floats:
+    column, weighted = read_column(data, attribute), WEIGHTS in data.layout.arrays
+    cells = column.cells[data.whole(WEIGHTS) > 0] if weighted else column.cells
+    if column.levels is None:
+        return _greatest_values(cells, limits)
+    codes = np.flatnonzero(np.bincount(cells)) if weighted else np.arange(len(column.levels))
+    return column.levels[codes[np.searchsorted(codes, limits, side="right") - 1]]
 
 
 def _greatest_values(cells: Floats, limits: Floats) -> Floats:
@@ -57,8 +61,13 @@ def _greatest_values(cells: Floats, limits: Floats) -> Floats:
 
 def settle_thresholds(layout: Layout, owners: Owners, tree: Tree) -> Plan[Tree]:
     ordered = [a for a in tree.tested_attributes() if not layout.schema.attributes[a].nominal]
-    tasks = [FindThresholds(a, tree.threshold[tree.attribute == a], owners.of(a)) for a in ordered]
+    shares = owners.share(ordered) if owners else [("", (a,)) for a in ordered]
+    tasks = [
+        FindThresholds(own, tuple(tree.threshold[tree.attribute == a] for a in own), owner)
+        for owner, own in shares
+    ]
     threshold = np.zeros(len(tree))
-    for a, found in zip(ordered, (yield from gather(tasks, "thresholds")), strict=True):
-        threshold[tree.attribute == a] = found
+    for task, reply in zip(tasks, (yield from gather(tasks, "thresholds")), strict=True):
+        for a, found in zip(task.attributes, reply, strict=True):
+            threshold[tree.attribute == a] = found
     return replace(tree, threshold=threshold)
