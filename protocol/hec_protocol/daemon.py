@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from hec_protocol.errors import ClusterError
 
 _OPEN_FILES = 10_240  # the most that macOS allows
+_REUSED_BYTES = 16 << 20
 
 
 def prepare_process() -> None:
@@ -19,6 +20,9 @@ def prepare_process() -> None:
     for name in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(name, "1")
     allow_open_files()
+    # Once glibc has freed a block this large, it reuses the memory of smaller ones. Until then
+    # every chunk gets fresh pages, which costs a server a fifth of its time.
+    bytes(_REUSED_BYTES)
 
 
 def allow_open_files() -> None:

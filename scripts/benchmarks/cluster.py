@@ -28,6 +28,7 @@ import hec
 from hec.cluster import Cluster
 from hec.readers import memory_table
 from hec.training import train
+from hec_miners.arrays import Floats, Ints
 from hec_miners.c45.settings import C45Settings
 
 
@@ -68,12 +69,12 @@ def cpu_seconds(processes: list[psutil.Process]) -> list[float]:
     return [sum(process.cpu_times()[:2]) for process in processes]
 
 
-def two_against_one(workload: Workload, repeats: int = 3) -> list[list[object]]:
+def two_against_one(workload: Workload, repeats: int) -> list[list[object]]:
     X, y = workload.arrays()
     first, again = [], []
     with daemons(1) as (one, _), daemons(2) as (two, _):
         for _ in range(repeats):
-            X, y = np.roll(X, 1, axis=0), np.roll(y, 1)  # the same tree from chunks that are new
+            X, y = new_chunks(X, y)
             fits = {
                 name: partial(hec.C45Classifier(cluster=cluster).fit, X, y)
                 for name, cluster in (("one", one), ("two", two))
@@ -84,40 +85,55 @@ def two_against_one(workload: Workload, repeats: int = 3) -> list[list[object]]:
     return [[job, *seconds, seconds[0] / seconds[1]] for job, seconds in best.items()]
 
 
-def cpu_shares(workload: Workload, workers: int) -> list[list[object]]:
+def new_chunks(X: Floats, y: Ints) -> tuple[Floats, Ints]:
+    """The same tree, from data that no cache has seen."""
+    return np.roll(X, 1, axis=0), np.roll(y, 1)
+
+
+def job_costs(cluster: Cluster, processes: list[psutil.Process], X: Floats, y: Ints) -> list[float]:
+    """Megabytes from the server; CPU of all, of the busiest worker, and of server and client."""
+    sent, started = cluster.status()["bytes_sent"], time.process_time()
+    reading = memory_table(X, y, threads=1)
+    encoded, before = time.process_time(), cpu_seconds(processes)
+    train(reading, "c45", C45Settings(), cluster)
+    client, after = time.process_time() - encoded, cpu_seconds(processes)
+    server, *each = (new - old for new, old in zip(after, before, strict=True))
+    megabytes = (cluster.status()["bytes_sent"] - sent) / 1e6
+    return [megabytes, encoded - started + client + server + sum(each), max(each), server + client]
+
+
+def cpu_shares(workload: Workload, workers: int, repeats: int) -> list[list[object]]:
     X, y = workload.arrays()
-    fit = partial(hec.C45Classifier(n_jobs=1).fit, X, y)
-    local = best_seconds({"fit": fit}, 3, time.process_time)["fit"]
-    results = []
+    local, costs = [], {"first job": [], "second job": []}
     with daemons(workers) as (cluster, processes):
-        for job in "first job", "second job":
-            started, sent = time.process_time(), cluster.status()["bytes_sent"]
-            reading = memory_table(X, y, threads=1)
-            encoded, before = time.process_time(), cpu_seconds(processes)
-            train(reading, "c45", C45Settings(), cluster)
-            client, after = time.process_time() - encoded, cpu_seconds(processes)
-            server, *each = (new - old for new, old in zip(after, before, strict=True))
-            spent = encoded - started + client + server + sum(each), max(each), server + client
-            megabytes = (cluster.status()["bytes_sent"] - sent) // 10**6
-            name = f"{'rounded' if workload.rounded else 'unrounded'}, {job}"
-            results.append([name, local, megabytes, *(seconds / local for seconds in spent)])
+        for _ in range(repeats):
+            X, y = new_chunks(X, y)
+            fit = {"fit": partial(hec.C45Classifier(n_jobs=1).fit, X, y)}
+            local.append(best_seconds(fit, 1, time.process_time)["fit"])
+            for runs in costs.values():
+                runs.append(job_costs(cluster, processes, X, y))
+    results, form, alone = [], "rounded" if workload.rounded else "unrounded", np.median(local)
+    for job, runs in costs.items():
+        megabytes, *seconds = np.median(runs, axis=0)
+        results.append([f"{form}, {job}", alone, round(megabytes), *(seconds / alone)])
     return results
 
 
 @click.command(help=__doc__)
 @click.option("--workers", default=8, show_default=True)
 @click.option("--rows", default=1_000_000, show_default=True)
-def main(workers: int, rows: int) -> None:
+@click.option("--repeats", default=5, show_default=True)
+def main(workers: int, rows: int, repeats: int) -> None:
     print_table(
-        "Seconds by the clock",
+        "Seconds by the clock, at best",
         ["", "one worker", "two workers", "speed-up"],
-        two_against_one(replace(WORKLOADS["wide"], rows=rows)),
+        two_against_one(replace(WORKLOADS["wide"], rows=rows), repeats),
     )
     tables = (replace(WORKLOADS["wide"], rows=rows, rounded=rounded) for rounded in (True, False))
     print_table(
-        f"CPU time with {workers} workers, over that of a local fit",
-        ["", "local fit, s", "MB sent", "all", "busiest worker", "server and client"],
-        [row for workload in tables for row in cpu_shares(workload, workers)],
+        f"Median CPU time with {workers} workers, over that of a local fit",
+        ["", "local fit, s", "MB from the server", "all", "busiest worker", "server and client"],
+        [row for workload in tables for row in cpu_shares(workload, workers, repeats)],
     )
 
 

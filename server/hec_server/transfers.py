@@ -10,6 +10,7 @@ from collections import Counter, OrderedDict
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 
 from hec_protocol.chunks import check_size, expand, has_credit, raw_size
 from hec_protocol.errors import ProtocolError
@@ -133,8 +134,6 @@ class Transfers:
         body = self._read(chunk, request.damaged) if chunk in self.store else None
         if body is None:
             upload.waiters.setdefault(chunk, set()).add(worker)
-            if not upload.held:
-                upload.missing.move_to_end(chunk, last=False)
             self._ask()
             return None
         self.sent += len(body)
@@ -165,7 +164,7 @@ class Transfers:
                 if chunk in self._holders and chunk not in self._relayed:
                     self._relayed[chunk] = self._holders[chunk]
                     self._send(self._holders[chunk], Fetch(job, chunk))
-            for chunk in upload.missing:
+            for chunk in chain(() if upload.held else upload.waiters, upload.missing):
                 if chunk in asked:
                     continue
                 if upload.supplier is None or not has_credit(upload.asked, chunk):

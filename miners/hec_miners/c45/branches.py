@@ -6,7 +6,7 @@ from hec_miners.c45.conditions import Conditions
 from hec_miners.c45.excerpt import Excerpt, excerpt_key, excerpt_needs
 from hec_miners.c45.levels import grow_levels
 from hec_miners.c45.owners import Owners
-from hec_miners.c45.recipe import Recipe, excerpt_bytes, row_bytes
+from hec_miners.c45.recipe import Recipe, row_bytes
 from hec_miners.c45.subtrees import Forest, GrowSubtrees, PruneSubtrees, growing_cost
 from hec_miners.c45.top import Node, balance, conditions_of, forest_of, replace_subtrees
 from hec_miners.dataset import Data, Layout, Need
@@ -34,7 +34,7 @@ class GrowBranches(Task[Forest]):
         return growing_cost(layout, self.conditions)
 
     def memory(self, layout: Layout) -> int:
-        excerpt = excerpt_bytes(layout) * int(self.conditions.cases.sum())
+        excerpt = self.recipe.excerpt_bytes * int(self.conditions.cases.sum())
         return self.recipe.routing_memory(layout) + self.recipe.subtree_memory(layout) + excerpt
 
     def alone(self) -> "GrowBranches":

@@ -34,6 +34,7 @@ class Recipe:
     branch_cases: int  # larger nodes are split in a level's round, and others by a single task
     table_rows: int
     linked: bool = False  # each column stays with its owner, which other workers ask
+    excerpt_bytes: int = 0  # for each case of an excerpt
     # Known once the root has been scored:
     gaps: Bools = field(default_factory=lambda: np.empty(0, bool))  # by attribute
     whole: bool = False  # every case at every node weighs 1
@@ -112,17 +113,21 @@ def _with_branches(context: Context, recipe: Recipe) -> Recipe:
     layout, attributes = context.layout, range(len(context.layout.schema.attributes))
     if not attributes or layout.rows <= recipe.subtree_cases:
         return recipe
-    cases = _EXCERPT_BYTES // excerpt_bytes(layout)
+    lists = sum(not histogram_cells(layout, a, layout.rows) for a in attributes)
+    # Its cells as they arrive and as they are kept, and its lists.
+    case_bytes = 2 * row_bytes(layout, attributes) + 8 * lists + SORTING_BYTES
+    cases = _EXCERPT_BYTES // case_bytes
     if context.memory is not None:
         spare = context.memory - recipe.routing_memory(layout) - recipe.subtree_memory(layout)
-        fitting = spare // (2 * excerpt_bytes(layout))  # a batch may have more than one branch
+        fitting = spare // (2 * case_bytes)  # a batch may have more than one branch
         if fitting < recipe.subtree_cases:
             return recipe
         cases = min(cases, fitting)
-    if not context.linked and not all(histogram_cells(layout, a, layout.rows) for a in attributes):
+    if lists and not context.linked:
         return recipe  # an excerpt's lists would have to be sorted again
     cases = min(cases, layout.rows // max(_LEAST_BRANCHES, 2 * context.slots))
-    return replace(recipe, branch_cases=max(cases, recipe.subtree_cases), linked=context.linked)
+    cases = max(cases, recipe.subtree_cases)
+    return replace(recipe, branch_cases=cases, linked=context.linked, excerpt_bytes=case_bytes)
 
 
 def subtree_cases(rows: int) -> int:
@@ -144,13 +149,6 @@ def histogram_cells(layout: Layout, a: int, table_rows: int) -> int:
 
 def row_bytes(layout: Layout, attributes: Iterable[int]) -> int:
     return sum(layout.arrays[cells_name(a)] for a in attributes) // layout.rows
-
-
-def excerpt_bytes(layout: Layout) -> int:
-    """For each case of an excerpt: its cells as they arrive and as they are kept, and its lists."""
-    attributes = range(len(layout.schema.attributes))
-    lists = sum(not histogram_cells(layout, a, layout.rows) for a in attributes)
-    return 2 * row_bytes(layout, attributes) + 8 * lists + SORTING_BYTES
 
 
 def _check_size(layout: Layout) -> None:

@@ -14,7 +14,7 @@ from hec_miners.arrays import Bools, Ints
 from hec_miners.c45.conditions import Conditions
 from hec_miners.c45.excerpt import Excerpt, excerpt_key, excerpt_needs
 from hec_miners.c45.owners import Owners
-from hec_miners.c45.recipe import Recipe, excerpt_bytes
+from hec_miners.c45.recipe import Recipe
 from hec_miners.dataset import Data, Layout, Need
 from hec_miners.seam import Task
 from hec_miners.trees.tree import Tree
@@ -77,7 +77,7 @@ class TryRaising(Task[Arrivals]):
 
     def memory(self, layout: Layout) -> int:
         cases = max(int(batch.conditions.cases.sum()) for batch in self.batches)
-        return self.recipe.routing_memory(layout) + excerpt_bytes(layout) * cases
+        return self.recipe.routing_memory(layout) + self.recipe.excerpt_bytes * cases
 
     def lane(self) -> str | None:
         return self.worker

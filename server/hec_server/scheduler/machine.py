@@ -233,7 +233,7 @@ class Scheduler:
         del job.unfinished[task.index]
         self._recall(task)
         for pace in (job.pace, job.paces.setdefault(worker, Pace())):
-            pace.add(task.demand.cost, self._now - attempt.started)
+            pace.add(attempt, self._now)
         policy.settle_lane(attempt, self.workers.values(), self._now)
         self._out.append(e.Keep(worker.name, job.id, task.index))
 

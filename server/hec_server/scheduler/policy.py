@@ -116,7 +116,8 @@ def _late(attempt: Attempt, now: float) -> bool:
     pace = attempt.job.pace
     if pace.cost <= 0:
         return now - attempt.started > STRAGGLER_UNMEASURED
-    expected = attempt.task.demand.cost * pace.seconds / pace.cost
+    # A copy would have to wait for its data too, and would slow the others that still do.
+    expected = attempt.task.demand.cost * pace.seconds / pace.cost + pace.loading
     return now - attempt.started > STRAGGLER_GRACE + STRAGGLER_FACTOR * expected
 
 

@@ -65,10 +65,12 @@ class Pace:
 
     cost: float = 0.0
     seconds: float = 0.0
+    loading: float = 0.0  # the longest that one of them waited for data
 
-    def add(self, cost: float, seconds: float) -> None:
-        self.cost += cost
-        self.seconds += seconds
+    def add(self, attempt: Attempt, now: float) -> None:
+        self.cost += attempt.task.demand.cost
+        self.seconds += now - attempt.started
+        self.loading = max(self.loading, attempt.started - attempt.assigned)
 
 
 @dataclass(eq=False)
