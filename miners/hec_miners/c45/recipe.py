@@ -104,6 +104,10 @@ def make_recipe(context: Context, settings: C45Settings) -> Plan[Recipe]:
         even = by_class.sum() / np.count_nonzero(by_class)
         factors = even / np.where(by_class > 0, by_class, even)
     small = subtree_cases(layout.rows)
+    if 2 * _count_lists(layout) > len(many):
+        # No histogram gains by more levels, and a branch that is one subtree is sorted once less.
+        roomy = _EXCERPT_BYTES // (_LIST_BYTES * len(many))
+        small = max(small, min(layout.rows // _LEAST_BRANCHES, 4 * _IN_CACHE, roomy))
     recipe = Recipe(settings, many & ~many.all(), factors, small, small, layout.rows)
     return _with_branches(context, recipe)
 
@@ -113,7 +117,7 @@ def _with_branches(context: Context, recipe: Recipe) -> Recipe:
     layout, attributes = context.layout, range(len(context.layout.schema.attributes))
     if not attributes or layout.rows <= recipe.subtree_cases:
         return recipe
-    lists = sum(not histogram_cells(layout, a, layout.rows) for a in attributes)
+    lists = _count_lists(layout)
     # Its cells as they arrive and as they are kept, and its lists.
     case_bytes = 2 * row_bytes(layout, attributes) + 8 * lists + SORTING_BYTES
     cases = _EXCERPT_BYTES // case_bytes
@@ -145,6 +149,11 @@ def histogram_cells(layout: Layout, a: int, table_rows: int) -> int:
     codes = len(attribute.values) if attribute.nominal else layout.arrays[levels_name(a)] // 8
     cells = (codes + 1) * len(layout.schema.classes)
     return cells if cells <= min(_MAX_HISTOGRAM, max(table_rows // 4, 4096)) else 0
+
+
+def _count_lists(layout: Layout) -> int:
+    attributes = range(len(layout.schema.attributes))
+    return sum(not histogram_cells(layout, a, layout.rows) for a in attributes)
 
 
 def row_bytes(layout: Layout, attributes: Iterable[int]) -> int:
