@@ -44,6 +44,8 @@ class Excerpt:
         conditions: Conditions,
         attributes: Collection[int],
     ) -> None:
+        from hec_miners.c45.columns import Columns
+
         tested = conditions.tested_attributes()
         shares = owners.share(attributes) or [(owners.of(0), ())]
         calls: list[tuple[str, CopyRows]] = []
@@ -61,10 +63,14 @@ class Excerpt:
         self._weights = np.split(first.weights, first.weight_counts.cumsum()[:-1])
         self._keys = [cases_key(recipe, condition) for condition in conditions.unpack()]
         self._dataset = Dataset(data.layout.schema, [rows], arrays | _levels(data, shares), {})
+        self.columns = Columns(LocalData(self._dataset), recipe, attributes)
 
     def data(self) -> Data:
         """The table, on which the nodes' conditions lead to their own rows."""
+        from hec_miners.c45.columns import DESCRIBED
+
         data = LocalData(self._dataset)
+        data.cache.put(DESCRIBED, self.columns)
         for key, span, weights in zip(self._keys, self.spans, self._weights, strict=True):
             data.cache.put(key, Cases(np.arange(*span, dtype=np.uint32), weights))
         return data

@@ -9,7 +9,7 @@ import numpy as np
 
 from hec_miners.arrays import Bools, Floats, Ints, UInt64s
 from hec_miners.c45.cases import UNWEIGHTED, Cases, cases_key
-from hec_miners.c45.columns import Columns
+from hec_miners.c45.columns import DESCRIBED, Columns
 from hec_miners.c45.conditions import Condition, sibling
 from hec_miners.c45.kernels.cells import GAPS
 from hec_miners.c45.kernels.marks import (
@@ -39,7 +39,7 @@ class Sample:
     def __init__(self, data: Data, recipe: Recipe, attributes: Iterable[int]) -> None:
         self.layout, self.recipe, self.cache = data.layout, recipe, data.cache
         self._data, self._attributes = data, set(attributes)
-        self._columns = Columns(data, recipe, self._attributes)
+        self._columns = data.cache.peek(DESCRIBED) or Columns(data, recipe, self._attributes)
         self.source, self.classes = self._columns.source, self._columns.source.classes
         self._borrowed: dict[Condition, UInt64s] = {}
 

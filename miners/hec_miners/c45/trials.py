@@ -90,16 +90,14 @@ class TryRaising(Task[Arrivals]):
         for batch in self.batches:
             excerpt = data.cache.peek(excerpt_key(self.recipe, batch.conditions))
             excerpt = excerpt or Excerpt(data, self.recipe, self.owners, batch.conditions, tested)
-            parts += self._send_down(excerpt, tested, sent_down(self.trials, batch.places))
+            parts += self._send_down(excerpt, sent_down(self.trials, batch.places))
         return Arrivals.total(parts)
 
-    def _send_down(self, excerpt: Excerpt, tested: list[int], sent: Bools) -> list[Arrivals]:
-        from hec_miners.c45.columns import Columns
+    def _send_down(self, excerpt: Excerpt, sent: Bools) -> list[Arrivals]:
         from hec_miners.c45.kernels.routing import Router
         from hec_miners.c45.kernels.trials import Tests, count_at_leaves
 
-        tree, columns = self.tree, Columns(excerpt.data(), self.recipe, tested)
-        source, cases = columns.source, excerpt.layout.rows
+        tree, source, cases = self.tree, excerpt.columns.source, excerpt.layout.rows
         tests = Tests(
             tree.attribute, tree.branches, tree.threshold, tree.first_child, tree.children
         )

@@ -64,7 +64,8 @@ class Tree:
         )
 
     def tested_attributes(self) -> list[int]:
-        return sorted(set(self.attribute.tolist()) - {LEAF})
+        tested: list[int] = np.flatnonzero(np.bincount(self.attribute - LEAF)[1:]).tolist()
+        return tested
 
     @cached_property
     def children(self) -> Ints:
