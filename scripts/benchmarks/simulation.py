@@ -1,23 +1,22 @@
 """A simulated cluster on a gigabit network, under the real scheduler.
 
-    python scripts/benchmarks/simulation.py [--rows N]
+    python scripts/benchmarks/simulation.py [--rows N] [--unlinked]
 
 Every task really runs, here, on a cache of the simulated machine that it was given to, and its CPU
-time becomes simulated time. Machines have one core like this one. Chunks, tasks and replies have
-their real sizes and queue for the server's link. The data is on the server when the clock starts.
+time becomes simulated time. Machines have one core like this one. Chunks, tasks, calls and replies
+have their real sizes and queue for the links. The data is on the server when the clock starts.
 """
 
-import heapq
-import itertools
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 from measuring import best_seconds, print_table
+from network import LATENCY, Action, Host, Network
 from workloads import WORKLOADS
 
 from hec.readers import memory_table
@@ -35,9 +34,7 @@ from hec_server.scheduler.line import Line
 from hec_server.scheduler.machine import Scheduler
 from hec_server.server import TICK_SECONDS
 
-BYTES_PER_SECOND = 117e6  # gigabit Ethernet, less its headers
-LATENCY = 0.0005  # each way, with the daemons' own handling
-MACHINES = 1, 5, 10, 15, 20, 25
+MACHINES = 5, 10, 15, 20, 25
 
 
 @dataclass
@@ -45,9 +42,9 @@ class Machine:
     name: str
     data: LocalData
     arrays: set[str]
+    host: Host = field(default_factory=Host)
     tickets: set[int] = field(default_factory=set)
     withdrawn: set[int] = field(default_factory=set)
-    busy_until: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -63,85 +60,126 @@ class Chunk:
         return Chunk(name, len(body), time.process_time() - started)
 
 
+class Call(NamedTuple):
+    host: Host
+    request_size: int
+    seconds: float
+    reply_size: int
+
+
+class Recording:
+    """A task's run, as stretches of its own work, each with the calls that it then waited for."""
+
+    def __init__(self, task: Task[Any], machine: Machine, machines: dict[str, Machine]) -> None:
+        data, self._machine, self._machines = machine.data, machine, machines
+        self.layout, self.cache = data.layout, data.cache
+        self.whole, self.part = data.whole, data.part
+        self.stretches: deque[tuple[float, list[Call]]] = deque()
+        self._started = time.process_time()
+        self.reply = pack(to_plain(task.run(self)))
+        self.stretches.append((time.process_time() - self._started, []))
+
+    def ask(self, calls: Sequence[tuple[str, Task[Any]]]) -> list[Any]:
+        replies, far = [], []
+        for worker, task in calls:
+            if worker in ("", self._machine.name):
+                replies.append(task.run(self._machine.data))
+                continue
+            other, request, started = (
+                self._machines[worker],
+                pack(to_plain(task)),
+                time.process_time(),
+            )
+            reply = pack(to_plain(from_plain(type(task), unpack(request)).run(other.data)))
+            far.append(Call(other.host, len(request), time.process_time() - started, len(reply)))
+            replies.append(from_plain(task.reply_type(), unpack(reply)))
+        started, self._started = self._started, time.process_time()
+        self.stretches.append((self._started - started - sum(call.seconds for call in far), far))
+        return replies
+
+
 class Simulation:
     def __init__(
-        self, dataset: Dataset, chunks: dict[str, list[Chunk]], machines: int, cached: bool
-    ):
-        self.now, self.sent, self.rounds = 0.0, 0, 0
-        self._chunks, self._layout = chunks, dataset.layout
+        self,
+        dataset: Dataset,
+        chunks: dict[str, list[Chunk]],
+        machines: int,
+        linked: bool,
+        cached: bool,
+    ) -> None:
+        self.network, self.from_server, self.between_workers, self.rounds = Network(), 0, 0, 0
+        self._chunks, self._layout, self._linked = chunks, dataset.layout, linked
         self._machines = {
             name: Machine(name, LocalData(dataset), set(chunks) if cached else set())
             for name in map(str, range(machines))
         }
-        self._scheduler, self._context = Scheduler(timeout=20), Context(dataset.layout)
+        self._server, self._scheduler = Host(), Scheduler(timeout=20)
+        self._context = Context(dataset.layout)
         self._plan = C45.plan(self._context, C45Settings())
-        self._agenda: list[tuple[float, int, Callable[[], None]]] = []
-        self._order = itertools.count()
-        self._line: Line[Callable[[], None]] = Line()
-        self._link_free = {"out": 0.0, "in": 0.0}
+        self._line: Line[Action] = Line()
         self._tasks: list[Task[Any]] = []
         self._bodies: list[bytes] = []
-        self._replies: dict[int, bytes] = {}
-        self._ended = False
+        self._replies: dict[int, tuple[str, bytes]] = {}
+        self.seconds = 0.0
 
     def run(self) -> "Simulation":
         for name in self._machines:
-            self._tell(e.Joined(name, threads=1))
+            self._tell(e.Joined(name, threads=1, reach="network" if self._linked else None))
         self._tell(e.Submitted("job", "user"))
         self._tick()
-        while not self._ended:
-            self.now, _, action = heapq.heappop(self._agenda)
-            action()
+        while not self.seconds:
+            self.network.step()
         return self
 
-    def _at(self, moment: float, action: Callable[[], None]) -> None:
-        heapq.heappush(self._agenda, (moment, next(self._order), action))
+    def _send(self, machine: Machine, size: int, arrive: Action) -> None:
+        self.from_server += size
+        self.network.send(self._server, machine.host, size, arrive)
 
-    def _send(self, direction: str, size: int, arrive: Callable[[], None]) -> None:
-        self.sent += size
-        free = max(self.now, self._link_free[direction]) + size / BYTES_PER_SECOND
-        self._link_free[direction] = free
-        self._at(free + LATENCY, arrive)
+    def _later(self, action: Action) -> None:
+        """A message too short to queue."""
+        self.network.at(self.network.now + LATENCY, action)
 
     def _tick(self) -> None:
         for machine in self._machines.values():
             self._tell(e.Heard(machine.name, list(machine.tickets)))
         self._tell(e.Tick())
-        for serve in self._line.due(self.now):
+        for serve in self._line.due(self.network.now):
             serve()
-        self._at(self.now + TICK_SECONDS, self._tick)
+        self.network.at(self.network.now + TICK_SECONDS, self._tick)
 
     def _tell(self, event: e.Event, reply: bytes = b"") -> None:
-        for order in self._scheduler.handle(event, self.now):
+        for order in self._scheduler.handle(event, self.network.now):
             match order:
                 case e.Advance():
                     self._advance(order)
                 case e.Assign():
                     self._assign(self._machines[order.worker], order)
                 case e.Keep():
-                    self._replies[order.task] = reply
+                    self._replies[order.task] = order.worker, reply
                 case e.Recall():
                     self._machines[order.worker].withdrawn.add(order.ticket)
                 case _:
                     raise RuntimeError(f"the scheduler gave {order}")
 
     def _advance(self, order: e.Advance) -> None:
-        started, self._context.slots = time.process_time(), order.slots
+        started, context = time.process_time(), self._context
+        answers = [self._replies.pop(i) for i in range(len(self._tasks))]
+        context.slots, context.linked = order.slots, order.linked
+        context.workers = [worker for worker, _ in answers]
         replies = [
-            from_plain(task.reply_type(), unpack(self._replies.pop(i)))
-            for i, task in enumerate(self._tasks)
+            from_plain(task.reply_type(), unpack(reply))
+            for task, (_, reply) in zip(self._tasks, answers, strict=True)
         ]
         try:
             self._tasks = list(self._plan.send(replies if self.rounds else None).tasks)
         except StopIteration:
-            self.now += time.process_time() - started
-            self._ended = True
+            self.seconds = self.network.now + time.process_time() - started
             return
         self.rounds += 1
         self._bodies = [pack(to_plain(task)) for task in self._tasks]
         demands = [e.Demand(task.cost(self._layout), 0, task.lane()) for task in self._tasks]
-        planned = self.now + time.process_time() - started
-        self._at(planned, lambda: self._tell(e.Planned("job", demands)))
+        planned = partial(self._tell, e.Planned("job", demands))
+        self.network.compute(self._server, time.process_time() - started, planned)
 
     def _assign(self, machine: Machine, order: e.Assign) -> None:
         task, ticket = self._tasks[order.task], order.ticket
@@ -149,14 +187,15 @@ class Simulation:
         machine.tickets.add(ticket)
 
         def answer(event: e.Event, reply: bytes = b"") -> None:
-            machine.tickets.discard(ticket)
-            self._tell(event, reply)
+            def arrive() -> None:
+                machine.tickets.discard(ticket)
+                self._tell(event, reply)
+
+            self.network.send(machine.host, self._server, len(reply), arrive)
 
         def receive() -> None:
             if not machine.arrays.issuperset(needed):
-                self._at(
-                    self.now + LATENCY, lambda: self._tell(e.Waiting(machine.name, ticket, True))
-                )
+                self._later(partial(self._tell, e.Waiting(machine.name, ticket, True)))
             load(loading=False)
 
         def load(loading: bool = True) -> None:
@@ -164,44 +203,51 @@ class Simulation:
                 self._download(machine, absent, load)
                 return
             if loading:
-                self._at(
-                    self.now + LATENCY, lambda: self._tell(e.Waiting(machine.name, ticket, False))
-                )
+                self._later(partial(self._tell, e.Waiting(machine.name, ticket, False)))
             if ticket in machine.withdrawn:
-                self._send("in", 0, lambda: answer(e.Failed(machine.name, ticket, "nobody", "")))
-            else:
-                compute()
-
-        def compute() -> None:
-            started = time.process_time()
-            reply = pack(to_plain(task.run(machine.data)))
-            machine.busy_until = max(self.now, machine.busy_until) + time.process_time() - started
-            replied = e.Replied(machine.name, ticket)
-            self._at(
-                machine.busy_until,
-                lambda: self._send("in", len(reply), lambda: answer(replied, reply)),
+                answer(e.Failed(machine.name, ticket, "nobody", ""))
+                return
+            run = Recording(task, machine, self._machines)
+            self._replay(
+                machine.host, run, partial(answer, e.Replied(machine.name, ticket), run.reply)
             )
 
-        self._send("out", len(self._bodies[order.task]), receive)
+        self._send(machine, len(self._bodies[order.task]), receive)
 
-    def _download(self, machine: Machine, array: str, done: Callable[[], None]) -> None:
+    def _replay(self, host: Host, run: Recording, done: Action) -> None:
+        (seconds, calls), network = run.stretches.popleft(), self.network
+        go_on = partial(self._replay, host, run, done) if run.stretches else done
+        waiting = list(calls)
+
+        def ask() -> None:
+            for call in calls:
+                self.between_workers += call.request_size + call.reply_size
+                reply = partial(network.send, call.host, host, call.reply_size, answered)
+                serve = partial(network.interrupt, call.host, call.seconds, reply)
+                network.send(host, call.host, call.request_size, serve)
+
+        def answered() -> None:
+            waiting.pop()
+            if not waiting:
+                go_on()
+
+        network.compute(host, seconds, ask if calls else go_on)
+
+    def _download(self, machine: Machine, array: str, done: Action) -> None:
         unasked, asked = deque(self._chunks[array]), list[bytes]()
 
         def ask_for_more() -> None:
             while unasked and has_credit(asked, unasked[0].id):
                 asked.append(unasked[0].id)
-                self._at(self.now + LATENCY, partial(ask, unasked.popleft()))
+                self._later(partial(ask, unasked.popleft()))
 
         def ask(chunk: Chunk) -> None:
-            request = partial(self._send, "out", chunk.size, partial(arrive, chunk))
-            for serve in self._line.ask(
-                machine.name, chunk.id, raw_size(chunk.id), request, self.now
-            ):
+            arrive = partial(
+                self.network.interrupt, machine.host, chunk.seconds, partial(store, chunk)
+            )
+            request, now = partial(self._send, machine, chunk.size, arrive), self.network.now
+            for serve in self._line.ask(machine.name, chunk.id, raw_size(chunk.id), request, now):
                 serve()
-
-        def arrive(chunk: Chunk) -> None:
-            machine.busy_until = max(self.now, machine.busy_until) + chunk.seconds
-            self._at(machine.busy_until, partial(store, chunk))
 
         def store(chunk: Chunk) -> None:
             asked.remove(chunk.id)
@@ -215,7 +261,8 @@ class Simulation:
 
 @click.command(help=__doc__)
 @click.option("--rows", default=1_000_000, show_default=True)
-def main(rows: int) -> None:
+@click.option("--unlinked", is_flag=True, help="Workers have no port for each other.")
+def main(rows: int, unlinked: bool) -> None:
     for rounded in True, False:
         workload = replace(WORKLOADS["wide"], rows=rows, rounded=rounded)
         dataset = memory_table(*workload.arrays()).table.dataset()
@@ -223,26 +270,22 @@ def main(rows: int) -> None:
             name: [Chunk.of(dataset.part(name, k)) for k in range(dataset.part_count(name))]
             for name in dataset.layout.arrays
         }
-        fit = {"fit": lambda dataset=dataset: Threads(1).run(C45, C45Settings(), dataset)}
+        simulate = partial(Simulation, dataset, chunks, linked=not unlinked)
+        simulate(2, cached=True).run()  # to load the kernels
+        fit = {"fit": partial(Threads(1).run, C45, C45Settings(), dataset)}
         alone = best_seconds(fit, 2, time.process_time)["fit"]
         results = []
         for machines in MACHINES:
-            first, again = (Simulation(dataset, chunks, machines, c).run() for c in (False, True))
-            speed_ups = alone / first.now, alone / again.now
-            results.append(
-                [machines, first.rounds, first.sent / 1e6, first.now, again.now, *speed_ups]
-            )
+            first, again = (simulate(machines, cached=cached).run() for cached in (False, True))
+            megabytes = first.from_server / 1e6, first.between_workers / 1e6
+            times = first.seconds, alone / first.seconds, again.seconds, alone / again.seconds
+            results.append([machines, first.rounds, *megabytes, *times])
         print_table(
             f"SIMULATED: wide at {rows:,} rows, {'rounded' if rounded else 'unrounded'}; "
             f"one thread takes {alone:.1f} s",
             [
-                "machines",
-                "rounds",
-                "MB sent",
-                "first job, s",
-                "data cached, s",
-                "speed-up",
-                "cached",
+                *("machines", "rounds", "MB from the server", "MB between workers"),
+                *("first job, s", "speed-up", "data cached, s", "speed-up"),
             ],
             results,
         )
