@@ -1,7 +1,6 @@
 """Finding, from trials, the few nodes at the top that pruning might change."""
 
 from collections import defaultdict
-from dataclasses import replace
 from itertools import accumulate, compress, cycle, pairwise
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from hec_miners.arrays import Bools, Floats, Ints
 from hec_miners.c45.conditions import Conditions
 from hec_miners.c45.estimate import estimate_errors, normal_quantile
+from hec_miners.c45.outline import Outline
 from hec_miners.c45.owners import Owners
 from hec_miners.c45.recipe import Recipe
 from hec_miners.c45.subtrees import Subtree
@@ -102,8 +102,10 @@ def _trial_tasks(
             batches[worker].append(
                 Batch(conditions, np.array([places[n] for n in nodes], np.int64))
             )
-    bare = replace(tree, class_weights=np.empty((len(tree), 0)))
-    return [TryRaising(recipe, owners, w, tuple(own), bare, trials) for w, own in batches.items()]
+    outline = Outline.of(tree)
+    return [
+        TryRaising(recipe, owners, w, tuple(own), outline, trials) for w, own in batches.items()
+    ]
 
 
 def _beats_the_rest(

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import pairwise
+from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +16,9 @@ from hec_miners.c45.top import Node, balance
 from hec_miners.seam import Context, Plan, gather
 from hec_miners.trees.tree import LEAF, branch_count
 
-# Unless workers are linked, each one in a level's round fetches every tested column. With more
-# of them than this, those copies cost more than the workers save.
-MAX_UNLINKED_SHARES = 10
+# Every worker in a level's round gets each test's marks, or its whole column unless they are
+# linked. Past so many workers, those copies cost more than the workers save.
+MAX_SHARES = 10
 
 
 class Levels(NamedTuple):
@@ -66,8 +67,9 @@ def grow_levels(context: Context, recipe: Recipe, roots: list[Node]) -> Plan[Lev
 
 def _share_out(context: Context, recipe: Recipe) -> tuple[list[range], int]:
     """Ranges of attributes, each to stay with its worker, and how many batches of tests."""
-    slots = context.slots if recipe.linked else min(context.slots, MAX_UNLINKED_SHARES)
     attributes = len(context.layout.schema.attributes)
+    # Marks cost in proportion to the shares, and scoring to the attributes over the shares.
+    slots = min(context.slots, max(MAX_SHARES, 2 * isqrt(attributes) * recipe.linked))
     count = max(1, min(slots, attributes))
     ranges = [range(a, b) for a, b in pairwise(attributes * k // count for k in range(count + 1))]
     # An owner must know the cases of every node.

@@ -129,7 +129,7 @@ def _with_branches(context: Context, recipe: Recipe) -> Recipe:
         cases = min(cases, fitting)
     if lists and not context.linked:
         return recipe  # an excerpt's lists would have to be sorted again
-    cases = min(cases, layout.rows // max(_LEAST_BRANCHES, 2 * context.slots))
+    cases = min(cases, layout.rows // max(_LEAST_BRANCHES, 3 * context.slots // 2))
     cases = max(cases, recipe.subtree_cases)
     return replace(recipe, branch_cases=cases, linked=context.linked, excerpt_bytes=case_bytes)
 

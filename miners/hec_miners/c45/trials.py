@@ -13,6 +13,7 @@ import numpy as np
 from hec_miners.arrays import Bools, Ints
 from hec_miners.c45.conditions import Conditions
 from hec_miners.c45.excerpt import Excerpt, excerpt_key, excerpt_needs
+from hec_miners.c45.outline import Outline
 from hec_miners.c45.owners import Owners
 from hec_miners.c45.recipe import Recipe
 from hec_miners.dataset import Data, Layout, Need
@@ -54,18 +55,18 @@ def sent_down(trials: Ints, places: Ints) -> Bools:
 
 @dataclass(frozen=True)
 class TryRaising(Task[Arrivals]):
-    """A row of `trials` is the span of a node in `tree`, and then that of its largest branch."""
+    """A row of `trials` is the span of a node of the tree, and then that of its largest branch."""
 
     kind = "c45.trials"
     recipe: Recipe
     owners: Owners
     worker: str  # which has the batches' excerpts
     batches: tuple[Batch, ...]
-    tree: Tree
+    outline: Outline
     trials: Ints
 
     def needs(self, layout: Layout) -> list[Need]:
-        tested = self.tree.tested_attributes()
+        tested = [] if self.owners else self.outline.tested_attributes()
         return [
             need
             for batch in self.batches
@@ -86,18 +87,19 @@ class TryRaising(Task[Arrivals]):
         return replace(self, owners=Owners())
 
     def run(self, data: Data) -> Arrivals:
-        tested, parts = self.tree.tested_attributes(), []
+        tree, parts = self.outline.tree(data.layout.schema), []
+        tested = self.outline.tested_attributes()
         for batch in self.batches:
             excerpt = data.cache.peek(excerpt_key(self.recipe, batch.conditions))
             excerpt = excerpt or Excerpt(data, self.recipe, self.owners, batch.conditions, tested)
-            parts += self._send_down(excerpt, sent_down(self.trials, batch.places))
+            parts += self._send_down(tree, excerpt, sent_down(self.trials, batch.places))
         return Arrivals.total(parts)
 
-    def _send_down(self, excerpt: Excerpt, sent: Bools) -> list[Arrivals]:
+    def _send_down(self, tree: Tree, excerpt: Excerpt, sent: Bools) -> list[Arrivals]:
         from hec_miners.c45.kernels.routing import Router
         from hec_miners.c45.kernels.trials import Tests, count_at_leaves
 
-        tree, source, cases = self.tree, excerpt.columns.source, excerpt.layout.rows
+        source, cases = excerpt.columns.source, excerpt.layout.rows
         tests = Tests(
             tree.attribute, tree.branches, tree.threshold, tree.first_child, tree.children
         )
