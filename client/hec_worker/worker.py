@@ -78,6 +78,7 @@ class Worker:
         self._cache = Cache(cached)
         self._slots = Slots(threads, task_memory)
         self._pool = ThreadPoolExecutor(_MAX_ATTEMPTS, "hec-task")
+        self._serving = ThreadPoolExecutor(threads, "hec-call")
         self._jobs: dict[str, Job] = {}
         self._attempts: dict[int, _Attempt] = {}
         self._session = 0
@@ -91,6 +92,7 @@ class Worker:
         finally:
             self._end_session()
             self._pool.shutdown(wait=False)
+            self._serving.shutdown(wait=False)
 
     def offer(self) -> None:
         """Tell the server what is held now. Any thread may call this."""
@@ -101,7 +103,7 @@ class Worker:
 
     def greeting(self, key: ClusterKey) -> m.Join:
         return self._peers.open(
-            self._join, key, lambda *call: self._pool.submit(self._serve, *call)
+            self._join, key, lambda *call: self._serving.submit(self._serve, *call)
         )
 
     def joined(self) -> None:

@@ -27,7 +27,7 @@ def to_plain(value: object) -> Any:
     if type(value) in _PLAIN:
         return value
     if dataclasses.is_dataclass(value):
-        return {name: to_plain(getattr(value, name)) for name in _fields(type(value))}
+        return {f.name: to_plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
     if isinstance(value, tuple | list):
         return [item if type(item) in _PLAIN else to_plain(item) for item in value]
     if isinstance(value, dict):

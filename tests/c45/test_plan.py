@@ -42,7 +42,7 @@ def test_large_conditions_are_shared_by_range_and_others_go_whole(monkeypatch):
     ranges = {task.attributes for task in cluster.tasks if isinstance(task, Evaluate)}
     assert ranges == {range(0, 2), range(2, 4), range(4, 6)}
     whole = [task.conditions.cases.max() for task in cluster.tasks if task.kind == "c45.branches"]
-    assert 1000 < max(whole) <= 60_000 / 16
+    assert 1000 < max(whole) <= 60_000 / 10
 
 
 @pytest.mark.parametrize("stripes", [500, 1200])

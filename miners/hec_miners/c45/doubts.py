@@ -1,6 +1,7 @@
 """Finding, from trials, the few nodes at the top that pruning might change."""
 
 from collections import defaultdict
+from functools import reduce
 from itertools import accumulate, compress, cycle, pairwise
 
 import numpy as np
@@ -120,7 +121,7 @@ def _beats_the_rest(
         )
         return found
 
-    most = tree.class_weights.max(axis=1)
+    most = reduce(np.maximum, tree.class_weights.T)  # numpy is slow along short rows
     as_leaf = estimate(tree.weight, most)
     before = np.concatenate([[0], np.cumsum(as_leaf * (tree.branches == 0))])
     start, stop, own_start, own_stop = before[trials].T

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hec_miners.arrays import Array
+from hec_miners.arrays import Array, Floats, Int32s
 from hec_miners.schema import Schema
 from hec_miners.trees.tree import LEAF, Tree, branch_count
 
@@ -27,9 +27,9 @@ class Outline:
         tested: list[int] = np.flatnonzero(np.bincount(self.tests)[1:]).tolist()
         return tested
 
-    def tree(self, schema: Schema) -> Tree:
-        """With no class weights."""
+    def arrays(self, schema: Schema) -> tuple[Int32s, Int32s, Floats]:
+        """The tree's attributes, branches and thresholds."""
         branches = np.array([0, *map(branch_count, schema.attributes)], np.int32)[self.tests]
         threshold = np.zeros(len(branches))
         threshold[self.tests > 0] = self.thresholds
-        return Tree(self.tests.astype(np.int32) + LEAF, branches, threshold, np.empty((0, 0)))
+        return self.tests.astype(np.int32) + LEAF, branches, threshold

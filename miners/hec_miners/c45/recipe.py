@@ -19,7 +19,7 @@ _LIST_BYTES = 16  # a case, for one attribute's list with room to spread
 _EXCERPT_BYTES = 1 << 26
 _MAX_HISTOGRAM = 1 << 17
 _IN_CACHE = 1 << 14  # cases
-_LEAST_BRANCHES = 16
+_LEAST_BRANCHES = 10
 _MANY_VALUED = 0.3  # values per row, from which a nominal attribute is left out of the average gain
 
 
@@ -107,7 +107,7 @@ def make_recipe(context: Context, settings: C45Settings) -> Plan[Recipe]:
     if 2 * _count_lists(layout) > len(many):
         # No histogram gains by more levels, and a branch that is one subtree is sorted once less.
         roomy = _EXCERPT_BYTES // (_LIST_BYTES * len(many))
-        small = max(small, min(layout.rows // _LEAST_BRANCHES, 4 * _IN_CACHE, roomy))
+        small = max(small, min(layout.rows // 16, 4 * _IN_CACHE, roomy))
     recipe = Recipe(settings, many & ~many.all(), factors, small, small, layout.rows)
     return _with_branches(context, recipe)
 
@@ -127,9 +127,10 @@ def _with_branches(context: Context, recipe: Recipe) -> Recipe:
         if fitting < recipe.subtree_cases:
             return recipe
         cases = min(cases, fitting)
-    if lists and not context.linked:
-        return recipe  # an excerpt's lists would have to be sorted again
     cases = min(cases, layout.rows // max(_LEAST_BRANCHES, 3 * context.slots // 2))
+    # An excerpt's lists must be sorted again, which pays only if it saves a cluster many rounds.
+    if lists and not (context.linked and cases > 4 * recipe.subtree_cases):
+        cases = 0
     cases = max(cases, recipe.subtree_cases)
     return replace(recipe, branch_cases=cases, linked=context.linked, excerpt_bytes=case_bytes)
 

@@ -7,6 +7,7 @@ never have to come together.
 
 from dataclasses import dataclass, replace
 from itertools import compress
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,7 +19,9 @@ from hec_miners.c45.owners import Owners
 from hec_miners.c45.recipe import Recipe
 from hec_miners.dataset import Data, Layout, Need
 from hec_miners.seam import Task
-from hec_miners.trees.tree import Tree
+
+if TYPE_CHECKING:
+    from hec_miners.c45.kernels.trials import Tests
 
 
 @dataclass(frozen=True)
@@ -87,24 +90,24 @@ class TryRaising(Task[Arrivals]):
         return replace(self, owners=Owners())
 
     def run(self, data: Data) -> Arrivals:
-        tree, parts = self.outline.tree(data.layout.schema), []
-        tested = self.outline.tested_attributes()
+        from hec_miners.c45.kernels.trials import Tests, find_ends
+
+        arrays, tested = self.outline.arrays(data.layout.schema), self.outline.tested_attributes()
+        tests, parts = Tests(*arrays, np.empty(len(self.outline.tests), np.int64)), []
+        find_ends(tests)
         for batch in self.batches:
             excerpt = data.cache.peek(excerpt_key(self.recipe, batch.conditions))
             excerpt = excerpt or Excerpt(data, self.recipe, self.owners, batch.conditions, tested)
-            parts += self._send_down(tree, excerpt, sent_down(self.trials, batch.places))
+            parts += self._send_down(tests, excerpt, sent_down(self.trials, batch.places))
         return Arrivals.total(parts)
 
-    def _send_down(self, tree: Tree, excerpt: Excerpt, sent: Bools) -> list[Arrivals]:
+    def _send_down(self, tests: "Tests", excerpt: Excerpt, sent: Bools) -> list[Arrivals]:
         from hec_miners.c45.kernels.routing import Router
-        from hec_miners.c45.kernels.trials import Tests, count_at_leaves
+        from hec_miners.c45.kernels.trials import count_at_leaves
 
-        source, cases = excerpt.columns.source, excerpt.layout.rows
-        tests = Tests(
-            tree.attribute, tree.branches, tree.threshold, tree.first_child, tree.children
-        )
-        router = Router.of(cases, int(tree.branches.max()), source.classes)
-        stack, found = np.empty((len(tree) + 1, 3), np.int64), np.empty((cases, 2), np.int64)
+        source, cases, nodes = excerpt.columns.source, excerpt.layout.rows, len(tests.ends)
+        router = Router.of(cases, int(tests.branches.max()), source.classes)
+        stack, found = np.empty((nodes + 1, 3), np.int64), np.empty((cases, 2), np.int64)
         totals, parts = np.empty(source.classes), []
         for trial in np.flatnonzero(sent.any(axis=1)).tolist():
             spans = compress(excerpt.spans, sent[trial])
@@ -112,5 +115,5 @@ class TryRaising(Task[Arrivals]):
             top = int(self.trials[trial, 2])
             count = count_at_leaves(source, tests, top, rows, router, stack, totals, found)
             keys, counts = found[:count].T
-            parts.append(Arrivals(keys + trial * len(tree) * source.classes, counts.copy()))
+            parts.append(Arrivals(keys + trial * nodes * source.classes, counts.copy()))
         return parts

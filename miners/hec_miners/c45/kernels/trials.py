@@ -9,13 +9,21 @@ from hec_miners.kernel import lean_kernel
 
 
 class Tests(NamedTuple):
-    """The arrays of a `Tree` that route a case."""
+    """What routes a case through a tree."""
 
     attribute: Int32s
     branches: Int32s
     threshold: Floats
-    first_child: Ints
-    children: Ints
+    ends: Ints  # of each node's subtree, which is where its next sibling starts
+
+
+@lean_kernel
+def find_ends(tests: Tests) -> None:
+    for node in range(len(tests.ends) - 1, -1, -1):
+        end = node + 1
+        for _ in range(tests.branches[node]):
+            end = tests.ends[end]
+        tests.ends[node] = end
 
 
 @lean_kernel
@@ -34,6 +42,8 @@ def count_at_leaves(
     while height:
         height -= 1
         node, start, stop = stack[height, 0], stack[height, 1], stack[height, 2]
+        if start == stop:
+            continue
         if tests.branches[node] == 0:
             for c in range(len(totals)):
                 totals[c] = 0.0
@@ -45,10 +55,9 @@ def count_at_leaves(
             continue
         column = source.columns[tests.attribute[node]]
         group_by_branch(column, tests.threshold[node], rows[start:stop], totals[:0], router)
-        place = start
-        for j in range(tests.branches[node]):
-            stack[height, 0] = tests.children[tests.first_child[node] + j]
-            stack[height, 1], stack[height, 2] = place, start + router.ends[j]
-            place = start + router.ends[j]
-            height += stack[height, 1] < place
+        child, place, height = node + 1, start, height + tests.branches[node]
+        for j in range(tests.branches[node]):  # the first on top, so that `found` ascends
+            entry = stack[height - 1 - j]
+            entry[0], entry[1], entry[2] = child, place, start + router.ends[j]
+            child, place = tests.ends[child], entry[2]
     return count
