@@ -72,11 +72,12 @@ def main(
     with daemon(verbose) as stop:
         from hec_miners.threads import usable_cores
         from hec_protocol.files import cache_home
-        from hec_protocol.sockets import ANY_LOOPBACK_PORT, Address
+        from hec_protocol.sockets import Address
+        from hec_worker.peers import own_address
         from hec_worker.worker import Worker
 
         address = Address.parse(server)
-        own = Address.parse(bind, 0) if bind else ANY_LOOPBACK_PORT if address.loopback else None
+        own = own_address(address, bind)
         folder, lock = _claim_folder(cache_dir or cache_home())
         threads = threads or usable_cores()
         worker = Worker(

@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from hec_miners.arrays import Array
-from hec_protocol.chunks import ChunkedArray, chunk_id, raw_size
+from hec_protocol.chunks import MAX_CHUNK, ChunkedArray, chunk_id, raw_size
 from hec_protocol.files import open_private, private_folder
 from hec_protocol.sizes import KIB, format_size
 
@@ -28,7 +28,7 @@ Wanted = dict[str, tuple[ChunkedArray, int]]  # arrays and their parts, by diges
 _NAME = re.compile("[0-9a-f]{64}")
 _MIN_MAPPED = 64 * KIB  # a mapping holds a descriptor, and a table may have thousands of columns
 # Linux caches a file in pieces as large as its writes, and maps a whole piece at the first touch.
-# With large ones, a task could map a table sooner than its worker can let go of it.
+# Large ones are quicker, but a task could then map a table sooner than its worker can let go of it.
 _PIECE = 16 * KIB
 
 
@@ -56,7 +56,7 @@ class ArrayFile:
         self._mapped: weakref.ref[mmap.mmap] | None = None
         self._loading, self._mapping = threading.Lock(), threading.RLock()
 
-    def load(self, array: ChunkedArray, parts: int, source: Source) -> None:
+    def load(self, array: ChunkedArray, parts: int, source: Source, piece: int) -> None:
         """Make sure of some parts. Tasks that need the same array take turns, and fetch it once."""
         private_folder(self.path.parent)
         with self._loading, open_private(self.path, "r+b") as stream:
@@ -75,8 +75,8 @@ class ArrayFile:
             for chunk, raw in source(list(absent)):
                 for part in absent[chunk]:
                     stream.seek(array.offsets[part])
-                    for start in range(0, len(raw), _PIECE):
-                        stream.write(memoryview(raw)[start : start + _PIECE])
+                    for start in range(0, len(raw), piece):
+                        stream.write(memoryview(raw)[start : start + piece])
                     stream.flush()
                     self._mark(part)
 
@@ -167,13 +167,14 @@ class DiskCache:
 
     def load(self, file: ArrayFile, array: ChunkedArray, parts: int, source: Source) -> None:
         """Fill a held file. The disk may be smaller than the limit, so an error evicts the rest."""
+        piece = MAX_CHUNK if self._keep_mapped else _PIECE
         try:
-            file.load(array, parts, source)
+            file.load(array, parts, source, piece)
         except OSError:
             with self._changed:
                 for name in [name for name, other in self._files.items() if not other.pins]:
                     self._evict(name)
-            file.load(array, parts, source)
+            file.load(array, parts, source, piece)
 
     def let_go(self) -> None:
         with self._changed:

@@ -13,7 +13,7 @@ from hec_protocol import messages as m
 from hec_protocol.errors import ProtocolError
 from hec_protocol.exchange import Answer, Exchange, Serve, read_contacts
 from hec_protocol.keys import ClusterKey
-from hec_protocol.sockets import Address
+from hec_protocol.sockets import ANY_LOOPBACK_PORT, Address
 from hec_protocol.values import pack, unpack
 from hec_worker.disk_cache import DiskCache
 from hec_worker.job import Job, TaskData
@@ -21,6 +21,13 @@ from hec_worker.job import Job, TaskData
 R = TypeVar("R")
 
 log = logging.getLogger("hec.worker")
+
+
+def own_address(server: Address, bind: str | None) -> Address | None:
+    """Unless it is told to, a worker opens no port to the network."""
+    if bind:
+        return Address.parse(bind, default_port=0)
+    return ANY_LOOPBACK_PORT if server.loopback else None
 
 
 class Peers:

@@ -4,17 +4,23 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 T = TypeVar("T")
 _Key = tuple[Hashable, Hashable]
+
+
+class _Entry(NamedTuple):
+    value: Any
+    size: int
+    spare: bool
 
 
 @dataclass
 class _Store:
     limit: int | None
     size: int = 0
-    entries: OrderedDict[_Key, tuple[Any, int]] = field(default_factory=OrderedDict)
+    entries: OrderedDict[_Key, _Entry] = field(default_factory=OrderedDict)
     building: dict[_Key, threading.Event] = field(default_factory=dict)
     lock: threading.RLock = field(default_factory=threading.RLock)
 
@@ -62,26 +68,28 @@ class Cache:
         """The value for `key`, or None."""
         store, scoped = self._store, (self._scope, key)
         with store.lock:
-            if scoped not in store.entries:
+            if (entry := store.entries.get(scoped)) is None:
                 return None
-            store.entries.move_to_end(scoped)
-            return store.entries[scoped][0]
+            store.entries.move_to_end(scoped, last=not entry.spare)
+            return entry.value
 
     def take(self, key: Hashable) -> Any:
         """Remove and return the value for `key`, or None. The caller may then change it."""
         with self._store.lock:
-            value, size = self._store.entries.pop((self._scope, key), (None, 0))
+            value, size, _ = self._store.entries.pop((self._scope, key), _Entry(None, 0, False))
             self._store.size -= size
         return value
 
-    def put(self, key: Hashable, value: object) -> None:
+    def put(self, key: Hashable, value: object, spare: bool = False) -> None:
+        """A `spare` entry is the first to go, so that a bulky one never displaces the rest."""
         store, size = self._store, _size(value)
         with store.lock:
             self.take(key)
-            store.entries[self._scope, key] = value, size
+            store.entries[self._scope, key] = _Entry(value, size, spare)
+            store.entries.move_to_end((self._scope, key), last=not spare)
             store.size += size
             while store.limit is not None and store.size > store.limit:
-                store.size -= store.entries.popitem(last=False)[1][1]
+                store.size -= store.entries.popitem(last=False)[1].size
 
     def clear(self) -> None:
         """Drop this scope's entries."""

@@ -27,7 +27,8 @@ from hec_protocol.values import Buffer
 log = logging.getLogger("hec.worker")
 
 CONNECT_SECONDS = 3.0
-RETRY_SECONDS = 60.0  # before a worker that did not answer is tried again
+# After one worker has not answered, no other is dialled for so long: firewalls tend to be alike.
+RETRY_SECONDS = 60.0
 _PING_SECONDS = 0.5
 
 Answer = Future[Buffer | None]  # None if the call failed
@@ -43,7 +44,7 @@ class Contact:
 @dataclass
 class _Line:
     socket: Socket
-    patience: float = CONNECT_SECONDS
+    patience: float
     heard: float = 0.0
     pinged: float = 0.0
     open: dict[int, Answer] = field(default_factory=dict)
@@ -59,7 +60,7 @@ class Exchange:
         self.contact = Contact(self._listener.address, public_key(secret))
         self._contacts: dict[str, Contact] = {}
         self._lines: dict[Contact, _Line] = {}
-        self._failed: dict[Contact, float] = {}
+        self._dial_from = 0.0
         self._tickets, self._timeout = count(), CONNECT_SECONDS
         self._closed, self._closing = False, threading.Lock()
         self._unsent: set[Answer] = set()
@@ -125,9 +126,8 @@ class Exchange:
             self._listener.close()
 
     def _introduce(self, contacts: dict[str, Contact], timeout: float) -> None:
-        self._contacts, self._timeout, known = contacts, timeout, set(contacts.values())
-        self._failed = {contact: when for contact, when in self._failed.items() if contact in known}
-        for contact in self._lines.keys() - known:
+        self._contacts, self._timeout = contacts, timeout
+        for contact in self._lines.keys() - contacts.values():
             self._hang_up(contact)
 
     def _send(self, job: str, calls: list[tuple[str, str, Buffer]], answers: list[Answer]) -> None:
@@ -145,11 +145,11 @@ class Exchange:
 
     def _line(self, worker: str, now: float) -> _Line | None:
         contact = self._contacts.get(worker)
-        if contact is None or now < self._failed.get(contact, 0):
+        if contact is None or (contact not in self._lines and now < self._dial_from):
             return None
         if contact not in self._lines:
             socket = open_socket(self._listener.context, zmq.DEALER, contact.address)
-            self._lines[contact] = _Line(socket)
+            self._lines[contact] = _Line(socket, CONNECT_SECONDS)
             self._listener.watch(socket, partial(self._read, contact))
             dial(socket, contact.address, contact.key, self._key.member_secret)
         return self._lines[contact]
@@ -179,7 +179,7 @@ class Exchange:
             "slower. Check that no firewall blocks that port.",
             contact.address,
         )
-        self._failed[contact] = time.monotonic() + RETRY_SECONDS
+        self._dial_from = time.monotonic() + RETRY_SECONDS
         self._hang_up(contact)
 
     def _hang_up(self, contact: Contact) -> None:

@@ -49,10 +49,9 @@ class Address:
 
     def _ip(self) -> IPv4Address | IPv6Address | None:
         try:
-            ip = ip_address(self.host.strip("[]"))
+            return ip_address(self.host.strip("[]"))
         except ValueError:
             return None
-        return getattr(ip, "ipv4_mapped", None) or ip
 
     def __str__(self) -> str:
         return f"{self.host}:{self.port}"

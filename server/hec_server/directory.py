@@ -1,6 +1,7 @@
 """Where workers can call each other. The server tells them, and carries none of those calls."""
 
 from collections.abc import Callable, Collection
+from typing import NamedTuple
 
 from hec_protocol import messages as m
 from hec_protocol.errors import ClusterError, ProtocolError
@@ -9,10 +10,17 @@ from hec_protocol.sockets import Address
 from hec_protocol.values import pack
 
 
+class _Entry(NamedTuple):
+    peer: bytes
+    address: Address  # as it was bound
+    host: str  # as others dial it
+    key: bytes
+
+
 class Directory:
     def __init__(self, send: Callable[[bytes, m.Message], None]) -> None:
         self._send = send
-        self._entries: dict[str, tuple[bytes, Address, str, bytes]] = {}
+        self._entries: dict[str, _Entry] = {}
         self._told: dict[str, list[object]] = {}
 
     def add(self, name: str, peer: bytes, join: m.Join, origin: str) -> str | None:
@@ -21,20 +29,19 @@ class Directory:
             return None
         try:
             address = Address.parse(join.address)
-            source = Address.parse(f"[{origin}]" if ":" in origin else origin)
         except ClusterError:
             raise ProtocolError("a worker's address is malformed") from None
         if len(join.key) != KEY_BYTES:
             raise ProtocolError("a worker's key is malformed")
-        host = address.host if not address.wildcard else "" if source.loopback else source.host
-        self._entries[name] = peer, address, host, join.key
+        host = _host(origin) if address.wildcard else address.host
+        self._entries[name] = _Entry(peer, address, host, join.key)
         return "machine" if address.loopback else "network"
 
     def remove(self, name: str) -> None:
         self._entries.pop(name, None)
 
     def address(self, name: str) -> str | None:
-        return str(self._entries[name][1]) if name in self._entries else None
+        return str(self._entries[name].address) if name in self._entries else None
 
     def publish(self, quiet: Collection[str]) -> None:
         """Leaving out a worker that has gone quiet ends the calls that wait for it."""
@@ -47,3 +54,10 @@ class Directory:
             self._told = contacts
             for peer, *_ in self._entries.values():
                 self._send(peer, m.Peers(pack(contacts)))
+
+
+def _host(origin: str) -> str:
+    """Empty for the server's own machine, which each worker knows by a name of its own."""
+    ip = origin.removeprefix("::ffff:").partition("%")[0]
+    source = Address(f"[{ip}]" if ":" in ip else ip, 0)
+    return "" if source.loopback else source.host

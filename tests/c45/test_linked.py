@@ -91,6 +91,14 @@ def test_no_task_needs_more_memory_than_the_workers_have():
     assert linked == [False, True, True]
 
 
+def test_a_small_cache_drops_lists_and_excerpts_before_what_others_ask_for():
+    columns = np.random.default_rng(0).normal(size=(9, 60_000))
+    table = numeric_table(columns[:8], columns[:5].sum(axis=0) > columns[8])
+    cluster = FickleCluster(2, linked=True, cache_limit=1_500_000)
+    assert model_bytes(cluster.fit(table)) == model_bytes(fit(table))
+    assert cluster.kinds["alone"] == 0
+
+
 @pytest.mark.parametrize("marks", [[1, 1, 1], [0, 1 << 40]])
 def test_marks_that_do_not_fit_the_cases_never_reach_a_kernel(marks):
     table = numeric_table(np.arange(200).reshape(2, 100), np.arange(100) % 2)

@@ -20,10 +20,10 @@ def lab(tmp_path, monkeypatch):
 
 
 class Tree:
-    """A table with gaps, large enough to be shared by attribute, and its model on one thread."""
+    """A table that is large enough to be shared by attribute, and its model on one thread."""
 
-    def __init__(self):
-        self.dataset = random_table(5, rows=70_000, attributes=8, gaps=0.02, noise=0.1).dataset()
+    def __init__(self, gaps):
+        self.dataset = random_table(5, rows=70_000, attributes=8, gaps=gaps, noise=0.1).dataset()
         self.settings = C45Settings(min_cases=20)
         self.model = model_bytes(self.train(Threads(1)).result)
 
@@ -36,4 +36,9 @@ class Tree:
 
 @pytest.fixture(scope="session")
 def tree():
-    return Tree()
+    return Tree(gaps=0.02)
+
+
+@pytest.fixture(scope="session")
+def whole_tree():
+    return Tree(gaps=0)

@@ -1,4 +1,4 @@
-"""A bare socket on the test's own server, for sending what a real member never would."""
+"""A bare socket on the test's own cluster, for sending what a real member never would."""
 
 import secrets
 
@@ -13,21 +13,29 @@ from hec_protocol.values import pack
 from tests.cluster import toy
 from tests.cluster.lab import DEADLINE
 
+VERDICTS = (
+    zmq.EVENT_HANDSHAKE_SUCCEEDED
+    | zmq.EVENT_HANDSHAKE_FAILED_AUTH
+    | zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL
+    | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
+)
+
 
 class Peer:
-    def __init__(self, lab, greeting=None, curve=True, secret=None, **options):
+    def __init__(self, lab, greeting=None, curve=True, secret=None, contact=None, **options):
+        """With a `contact`, it dials that worker instead."""
         self.context = zmq.Context()
         self.socket = self.context.socket(zmq.DEALER)
         self.monitor = self.socket.get_monitor_socket()
         self.socket.rcvtimeo = self.monitor.rcvtimeo = DEADLINE * 1000
         if curve:
             key = keys.read_cluster_key(lab.key)
-            self.socket.curve_serverkey = key.server_public
+            self.socket.curve_serverkey = contact.key if contact else key.server_public
             self.socket.curve_secretkey = secret or key.member_secret
             self.socket.curve_publickey = keys.public_key(secret or key.member_secret)
         for name, value in options.items():
             setattr(self.socket, name, value)
-        self.socket.connect(f"tcp://{lab.address}")
+        self.socket.connect(f"tcp://{contact.address if contact else lab.address}")
         if greeting:
             self.send(greeting)
             self.until(m.Welcome)

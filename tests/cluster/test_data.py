@@ -242,7 +242,7 @@ def test_tasks_get_plain_read_only_arrays_and_mappings_end_with_the_task(tmp_pat
         held.wanted(parts)
     ) as files:
         [file] = files.values()
-        file.load(held.manifest["y"], 0b1111, lambda ids: [(c, raw[c]) for c in ids])
+        file.load(held.manifest["y"], 0b1111, lambda ids: [(c, raw[c]) for c in ids], MIB)
         view = job.TaskData(held, parts, files)
         assert type(view.whole("y")) is np.ndarray and not view.whole("y").flags.writeable
         assert view.whole("y").flags.aligned and (view.whole("y") == data.whole("y")).all()

@@ -133,6 +133,61 @@ def test_first_step_waits_for_a_worker_and_sees_its_slots_and_memory():
     assert scheduler.handle(e.Joined("a", 4, memory=1000), 1) == [e.Advance("j", 4, 250)]
 
 
+@pytest.mark.parametrize(
+    ("reaches", "linked"),
+    [
+        (["network", "network"], True),
+        (["machine", "machine"], True),
+        (["network"], False),
+        (["network", None], False),
+        (["network", "machine"], False),
+    ],
+)
+def test_workers_are_linked_only_if_each_can_call_the_others(reaches, linked):
+    scheduler = Scheduler(timeout=10)
+    for k, reach in enumerate(reaches):
+        scheduler.handle(e.Joined(str(k), 1, None, reach), 0)
+    [advance] = scheduler.handle(e.Submitted("j", "me"), 0)
+    assert advance.linked == linked
+
+
+def run_round(scheduler, job, lanes):
+    """The worker that each lane went to."""
+    orders = scheduler.handle(e.Planned(job, [e.Demand(lane=lane) for lane in lanes]), 0)
+    for order in orders:
+        scheduler.handle(e.Replied(order.worker, order.ticket), 1)
+    return {lanes[order.task]: order.worker for order in orders}
+
+
+def test_a_lane_returns_to_its_worker_in_the_next_job_and_a_name_is_a_lane():
+    scheduler = Scheduler(timeout=10)
+    for event in (*(e.Joined(name, 1) for name in "abc"), e.Submitted("j", "me")):
+        scheduler.handle(event, 0)
+    first = run_round(scheduler, "j", ["x", "y", "z"])
+    scheduler.handle(e.Ended("j"), 0), scheduler.handle(e.Submitted("k", "me"), 0)
+    assert run_round(scheduler, "k", ["z", "x", "y"]) == first
+    assert run_round(scheduler, "k", ["c", "a"]) == {"c": "c", "a": "a"}
+
+
+def test_task_that_waits_for_data_like_the_others_is_not_copied():
+    scheduler = Scheduler(timeout=100)
+    for event in (e.Joined("a", 1), e.Joined("b", 1), e.Submitted("j", "me")):
+        scheduler.handle(event, 0)
+    quick, slow = scheduler.handle(e.Planned("j", [e.Demand(), e.Demand()]), 0)
+    for order in quick, slow:
+        scheduler.handle(e.Waiting(order.worker, order.ticket, True), 0)
+    scheduler.handle(e.Waiting(quick.worker, quick.ticket, False), 2)
+    scheduler.handle(e.Replied(quick.worker, quick.ticket), 2.1)
+
+    def copies(now):
+        scheduler.handle(e.Heard(quick.worker), now)
+        scheduler.handle(e.Heard(slow.worker, [slow.ticket]), now)
+        return scheduler.handle(e.Tick(), now)
+
+    assert copies(4) == []
+    assert [order.task for order in copies(8)] == [slow.task]
+
+
 def test_late_repeated_and_misdirected_replies_are_ignored():
     scheduler, first = one_task("a", "b")
     assert scheduler.handle(e.Replied("b", first.ticket), 1) == []

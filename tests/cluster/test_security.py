@@ -18,15 +18,8 @@ from hec_protocol.sizes import MIB
 from hec_protocol.values import pack, unpack
 from tests.cluster import toy
 from tests.cluster.lab import DEADLINE, lines, until
-from tests.cluster.peer import Peer
+from tests.cluster.peer import VERDICTS, Peer
 from tests.cluster.toy import TOY, Settings
-
-VERDICTS = (
-    zmq.EVENT_HANDSHAKE_SUCCEEDED
-    | zmq.EVENT_HANDSHAKE_FAILED_AUTH
-    | zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL
-    | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
-)
 
 
 def works(client):

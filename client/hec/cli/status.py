@@ -67,6 +67,7 @@ def _worker_row(worker: dict[str, Any]) -> dict[str, str]:
         "STATE": worker["state"],
         "THREADS": str(worker["threads"]),
         "TASK MEMORY": format_size(worker["memory"]) if worker["memory"] else "-",
+        "LISTENS ON": worker["address"] or "-",
         "RUNNING": str(worker["running"]),
         "DONE": f"{worker['tasks_done']:,}",
         "SENT": format_size(worker["bytes_sent"]),

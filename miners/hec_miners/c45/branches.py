@@ -44,7 +44,7 @@ class GrowBranches(Task[Forest]):
         attributes = range(len(data.layout.schema.attributes))
         excerpt = Excerpt(data, self.recipe, self.owners, self.conditions, attributes)
         if self.recipe.tries_raising_apart:
-            data.cache.put(excerpt_key(self.recipe, self.conditions), excerpt)
+            data.cache.put(excerpt_key(self.recipe, self.conditions), excerpt, spare=True)
         roots = list(map(Node, self.conditions.unpack(), self.conditions.cases.tolist()))
         recipe = replace(self.recipe, branch_cases=self.recipe.subtree_cases, linked=False)
         excerpt.run(_grow(Context(excerpt.layout), recipe, roots))

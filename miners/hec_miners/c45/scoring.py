@@ -141,7 +141,7 @@ class Scorer:
             else:
                 keep_members(inherited, node.members, scanner.packing, entries)
             scores[i] = score_list(column, scanner, entries, node.weights_by_row, node.weight)
-            sample.cache.put(sample.key(a, node.condition), entries)
+            sample.cache.put(sample.key(a, node.condition), entries, spare=True)
         return scores
 
     @cached_property
