@@ -120,9 +120,9 @@ class Exchange:
         finally:
             with self._closing:
                 self._closed = True
-            _fail(self._unsent)
             for contact in list(self._lines):
                 self._hang_up(contact)
+            _fail(answer for answer in self._unsent if not answer.done())
             self._listener.close()
 
     def _introduce(self, contacts: dict[str, Contact], timeout: float) -> None:
@@ -131,28 +131,36 @@ class Exchange:
             self._hang_up(contact)
 
     def _send(self, job: str, calls: list[tuple[str, str, Buffer]], answers: list[Answer]) -> None:
-        self._unsent.difference_update(answers)
         now = time.monotonic()
-        lines = [line for worker, _, _ in calls if (line := self._line(worker, now))]
-        if len(lines) < len(calls):  # the other answers would be of no use
-            _fail(answers)
-            return
-        for line, (_, kind, body), answer in zip(lines, calls, answers, strict=True):
-            if not line.open:
-                line.heard = line.pinged = now
-            line.open[ticket := next(self._tickets)] = answer
-            send_frames(line.socket, frames.encode(m.Call(ticket, job, kind, body)))
+        contacts = [self._contacts.get(worker) for worker, _, _ in calls]
+        possible = all(self._may_call(contact, now) for contact in contacts)
+        for contact, (_, kind, body), answer in zip(contacts, calls, answers, strict=True):
+            if contact and possible:
+                line = self._lines.get(contact) or self._dial(contact)
+                if not line.open:
+                    line.heard = line.pinged = now
+                line.open[ticket := next(self._tickets)] = answer
+                self._transmit(contact, m.Call(ticket, job, kind, body))
+            else:  # without one answer, the others would be of no use
+                answer.set_result(None)
+            self._unsent.remove(answer)
 
-    def _line(self, worker: str, now: float) -> _Line | None:
-        contact = self._contacts.get(worker)
-        if contact is None or (contact not in self._lines and now < self._dial_from):
-            return None
-        if contact not in self._lines:
-            socket = open_socket(self._listener.context, zmq.DEALER, contact.address)
-            self._lines[contact] = _Line(socket, CONNECT_SECONDS)
-            self._listener.watch(socket, partial(self._read, contact))
+    def _may_call(self, contact: Contact | None, now: float) -> bool:
+        return contact in self._lines or (contact is not None and now >= self._dial_from)
+
+    def _dial(self, contact: Contact) -> _Line:
+        socket = open_socket(self._listener.context, zmq.DEALER, contact.address)
+        line = self._lines[contact] = _Line(socket, CONNECT_SECONDS)
+        self._listener.watch(socket, partial(self._read, contact))
+        with suppress(zmq.ZMQError):  # the first send then fails
             dial(socket, contact.address, contact.key, self._key.member_secret)
-        return self._lines[contact]
+        return line
+
+    def _transmit(self, contact: Contact, message: m.Message) -> None:
+        try:
+            send_frames(self._lines[contact].socket, frames.encode(message))
+        except zmq.ZMQError:  # ZeroMQ stops reconnecting once it has been refused
+            self._give_up(contact)
 
     def _read(self, contact: Contact) -> None:
         line = self._lines[contact]
@@ -171,7 +179,7 @@ class Exchange:
                 self._give_up(contact)
             elif line.open and now - line.pinged > _PING_SECONDS:
                 line.pinged = now
-                send_frames(line.socket, frames.encode(m.Ping([])))
+                self._transmit(contact, m.Ping([]))
 
     def _give_up(self, contact: Contact) -> None:
         log.warning(

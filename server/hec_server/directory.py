@@ -24,7 +24,7 @@ class Directory:
         self._told: dict[str, list[object]] = {}
 
     def add(self, name: str, peer: bytes, join: m.Join, origin: str) -> str | None:
-        """`origin` is the IP address that it came from. Returns who can reach its port, if any."""
+        """`origin` is the IP address that it came from. Returns from where others can call it."""
         if not join.address:
             return None
         try:
@@ -35,7 +35,9 @@ class Directory:
             raise ProtocolError("a worker's key is malformed")
         host = _host(origin) if address.wildcard else address.host
         self._entries[name] = _Entry(peer, address, host, join.key)
-        return "machine" if address.loopback else "network"
+        if not address.loopback:
+            return "network"
+        return None if _host(origin) else "machine"
 
     def remove(self, name: str) -> None:
         self._entries.pop(name, None)

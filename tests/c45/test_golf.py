@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from hec_miners.c45.choice import NO_GAIN
-from hec_miners.c45.conditions import Conditions
+from hec_miners.c45.conditions import ROOT, Conditions
 from hec_miners.c45.evaluate import Evaluate
 from hec_miners.c45.owners import Owners
 from hec_miners.c45.recipe import Recipe
@@ -38,7 +38,7 @@ def golf(**columns):
 def gain_and_ratio(cells):
     """As a worker reports them for the root."""
     recipe = Recipe(C45Settings(), np.array([False]), np.empty(0), 0, 0, table_rows=14)
-    task = Evaluate(recipe, Owners(), Conditions.of([()], [14]), True, 0, 1)
+    task = Evaluate(recipe, Owners(), Conditions.of([ROOT], [14]), True, 0, 1)
     return task.run(LocalData(golf(attribute=cells).dataset())).scores[0, 0, :2].tolist()
 
 

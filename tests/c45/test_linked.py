@@ -8,7 +8,7 @@ import pytest
 
 from hec.model_file import model_bytes
 from hec_miners.c45 import pruning, recipe
-from hec_miners.c45.conditions import Step
+from hec_miners.c45.conditions import ROOT, Step
 from hec_miners.c45.sample import Sample
 from hec_miners.c45.settings import C45Settings
 from hec_miners.dataset import UnansweredError
@@ -104,7 +104,7 @@ def test_marks_that_do_not_fit_the_cases_never_reach_a_kernel(marks):
     table = numeric_table(np.arange(200).reshape(2, 100), np.arange(100) % 2)
     facts = recipe.Recipe(C45Settings(), np.zeros(2, bool), np.empty(0), 10, 10, 100, True)
     sample = Sample(LocalData(table.dataset()), replace(facts, gaps=np.zeros(2, bool)), [0])
-    test = (Step(1, 150.0, 0),)
+    test = ROOT.child(Step(1, 150.0, 0))
     sample.borrow(test, np.array(marks, np.uint64))
     with pytest.raises(UnansweredError, match="marks"):
         sample.siblings(test)

@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+from contextlib import closing
 
 import pytest
 import zmq
@@ -144,6 +145,24 @@ def test_a_workers_port_admits_only_members_and_survives_bad_calls(lab, whole_tr
     assert whole_tree.matches(whole_tree.train(client))
 
 
+def test_a_call_that_is_refused_or_cut_short_fails_and_never_hangs(monkeypatch):
+    monkeypatch.setattr(exchange, "CONNECT_SECONDS", DEADLINE)
+    monkeypatch.setattr(exchange, "RETRY_SECONDS", 0)
+    key, served = keys.ClusterKey(KEY, os.urandom(32)), []
+    caller, silent, foreign = (
+        exchange.Exchange(ANY_LOOPBACK_PORT, own, lambda call, _: served.append(call.kind))
+        for own in (key, key, keys.ClusterKey(KEY, os.urandom(32)))
+    )
+    with closing(caller), closing(silent), closing(foreign):
+        caller.introduce({"silent": silent.contact, "foreign": foreign.contact}, DEADLINE)
+        for worker in "foreign", "unknown":
+            assert caller.call("job", [(worker, "refused", b"")])[0].result(DEADLINE / 2) is None
+        [waiting] = caller.call("job", [("silent", "served", b"")])
+        assert until(lambda: served) == ["served"] and not waiting.done()
+    assert waiting.result(0) is None
+    assert caller.call("job", [("silent", "late", b"")])[0].result(0) is None
+
+
 def test_a_rotated_key_closes_the_workers_ports_too(lab):
     server = lab.server()
     old_secret = keys.read_cluster_key(lab.key).member_secret
@@ -184,6 +203,7 @@ def test_a_worker_opens_no_port_to_the_network_unless_told_to():
         ("0.0.0.0:5556", "127.0.1.1", "lab1:5556", "network"),
         ("198.51.100.7:5556", "192.0.2.7", "198.51.100.7:5556", "network"),
         ("127.0.0.1:40000", "127.0.0.1", "127.0.0.1:40000", "machine"),
+        ("127.0.1.1:5556", "192.0.2.7", "127.0.1.1:5556", None),
     ],
 )
 def test_the_address_at_which_others_are_told_to_call(bound, origin, dialled, reach):

@@ -89,8 +89,8 @@ class Evaluate(Task[Evaluation]):
 
     def _borrow_marks(self, data: Data, sample: "Sample", tests: list[Condition]) -> None:
         asked, calls = [], []
-        for worker, _ in self.owners.share({test[-1].attribute for test in tests}):
-            own = [test for test in tests if self.owners.of(test[-1].attribute) == worker]
+        for worker, _ in self.owners.share({test.last.attribute for test in tests}):
+            own = [test for test in tests if self.owners.of(test.last.attribute) == worker]
             conditions = Conditions.of(own, [0] * len(own))
             readable = self.owners.among(worker, conditions.tested_attributes())
             calls.append((worker, MarkCases(self.recipe, conditions, readable)))

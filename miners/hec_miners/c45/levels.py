@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hec_miners.c45.choice import choose_attribute
-from hec_miners.c45.conditions import Conditions, Step
+from hec_miners.c45.conditions import ROOT, Conditions, Step
 from hec_miners.c45.evaluate import Evaluate, Evaluation
 from hec_miners.c45.owners import Owners
 from hec_miners.c45.recipe import Recipe
@@ -31,7 +31,7 @@ def grow_levels(context: Context, recipe: Recipe, roots: list[Node]) -> Plan[Lev
     """Split the large nodes, a level a round."""
     small = [root for root in roots if root.cases <= recipe.branch_cases]
     # A root is scored as if it were the one outcome of a test.
-    level = [Node((), r.cases, children=[r]) for r in roots if r.cases > recipe.branch_cases]
+    level = [Node(ROOT, r.cases, children=[r]) for r in roots if r.cases > recipe.branch_cases]
     owners, depth = Owners(), 0
     ranges, batch_count = _share_out(context, recipe)
     while level:
@@ -59,7 +59,7 @@ def grow_levels(context: Context, recipe: Recipe, roots: list[Node]) -> Plan[Lev
                 child
                 for child in children
                 if child.cases <= recipe.branch_cases
-                and recipe.may_split(child.class_weights, len(child.condition))
+                and recipe.may_split(child.class_weights, child.condition.depth)
             ]
         depth += 1
     return Levels(small, recipe, owners)
@@ -88,11 +88,11 @@ def _consolidate(
     counted = zip(nodes, replies[0].cases.tolist(), replies[0].class_weights, strict=True)
     for node, cases, class_weights in counted:
         node.cases, node.class_weights = cases, class_weights
-        if not recipe.is_large(cases, class_weights, len(node.condition)):
+        if not recipe.is_large(cases, class_weights, node.condition.depth):
             continue
         gains, ratios, thresholds = next(scores).T
         a = choose_attribute(gains, ratios, recipe.many_valued)
         if a != LEAF:
             branches = range(branch_count(context.layout.schema.attributes[a]))
             steps = (Step(a, float(thresholds[a]), j) for j in branches)
-            node.children = [Node((*node.condition, step), 0) for step in steps]
+            node.children = [Node(node.condition.child(step), 0) for step in steps]

@@ -1,6 +1,7 @@
 """HEC4.5: large nodes level by level, then whole branches, then pruning up to the root."""
 
 from hec_miners.c45.branches import GrowBranches, PruneBranches
+from hec_miners.c45.conditions import ROOT
 from hec_miners.c45.evaluate import Evaluate
 from hec_miners.c45.lending import CopyArrays, CopyRows, MarkCases
 from hec_miners.c45.levels import grow_levels
@@ -20,7 +21,7 @@ _BATCHES_PER_SLOT = 10  # so that a faster worker can take more, and all end tog
 
 def train(context: Context, settings: C45Settings) -> Plan[TreeModel]:
     layout = context.layout
-    root = Node((), layout.rows)
+    root = Node(ROOT, layout.rows)
     recipe = yield from make_recipe(context, settings)
     small, recipe, owners = yield from grow_levels(context, recipe, [root])
     on_excerpts = bool(owners) or recipe.branch_cases > recipe.subtree_cases

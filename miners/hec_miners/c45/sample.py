@@ -10,7 +10,7 @@ import numpy as np
 from hec_miners.arrays import Bools, Floats, Ints, UInt64s
 from hec_miners.c45.cases import UNWEIGHTED, Cases, cases_key
 from hec_miners.c45.columns import DESCRIBED, Columns
-from hec_miners.c45.conditions import Condition, sibling
+from hec_miners.c45.conditions import ROOT, Condition
 from hec_miners.c45.kernels.cells import GAPS
 from hec_miners.c45.kernels.marks import (
     group_marked,
@@ -56,23 +56,24 @@ class Sample:
             return cases
         # One thread at a time: the others would repeat its largest splits, and their memory.
         with self.cache.get("c45 rebuilding", threading.Lock):
-            for depth in range(len(condition), -1, -1):
-                if (cases := self._cached(condition[:depth])) is not None:
+            for depth in range(condition.depth, -1, -1):
+                if (cases := self._cached(condition.ancestor(depth))) is not None:
                     break
             else:
-                cases = self.cache.get(cases_key(self.recipe, ()), self._root_cases)
-            for known in range(depth, len(condition)):
-                test = sibling(condition[: known + 1], 0)
+                cases = self.cache.get(cases_key(self.recipe, ROOT), self._root_cases)
+            for known in range(depth, condition.depth):
+                child = condition.ancestor(known + 1)
+                test = child.sibling(0)
                 if (marks := self._known_marks(test)) is None:
                     marks = self._mark(cases, test)
-                cases = self._split(cases, test, marks)[condition[known].branch]
+                cases = self._split(cases, test, marks)[child.last.branch]
             return cases
 
     def siblings(self, test: Condition) -> Siblings:
         """Split a test's node, once however many threads ask."""
 
         def split() -> Siblings:
-            parent = self.cases(test[:-1])
+            parent = self.cases(test.parent)
             marks = self.marks(test) if self.recipe.linked else self._mark(parent, test)
             return self.weigh(self._split(parent, test, marks))
 
@@ -89,16 +90,18 @@ class Sample:
         if (marks := self._known_marks(test)) is not None:
             return marks
         return self.cache.get(
-            self.key("marks", test), lambda: self._mark(self.cases(test[:-1]), test)
+            self.key("marks", test), lambda: self._mark(self.cases(test.parent), test)
         )
 
     def lacking(self, tests: list[Condition]) -> list[Condition]:
         """The tests on other columns whose marks it takes to apply these, ancestors first."""
         wanted: dict[Condition, None] = {}
         for test in tests:
-            first = 1 if self._cached(test[:-1]) is None else len(test)
-            wanted |= dict.fromkeys(sibling(test[:d], 0) for d in range(first, len(test) + 1))
-        foreign = (test for test in wanted if test[-1].attribute not in self._attributes)
+            first = 1 if self._cached(test.parent) is None else test.depth
+            wanted |= dict.fromkeys(
+                test.ancestor(d).sibling(0) for d in range(first, test.depth + 1)
+            )
+        foreign = (test for test in wanted if test.last.attribute not in self._attributes)
         return [test for test in foreign if self._known_marks(test) is None]
 
     def borrow(self, test: Condition, marks: UInt64s) -> None:
@@ -121,7 +124,7 @@ class Sample:
         return branches, mark_bits(branches + int(self.recipe.gaps[attribute]))
 
     def _mark(self, parent: Cases, test: Condition) -> UInt64s:
-        attribute, threshold, _ = test[-1]
+        attribute, threshold, _ = test.last
         if attribute not in self._attributes:
             raise UnansweredError("the marks of a test have left the cache")
         bits = self._outcomes(attribute)[1]
@@ -131,7 +134,7 @@ class Sample:
 
     def _split(self, parent: Cases, test: Condition, marks: UInt64s) -> list[Cases]:
         """Cache the cases of a test's outcomes in place of their parent's."""
-        branches, bits = self._outcomes(test[-1].attribute)
+        branches, bits = self._outcomes(test.last.attribute)
         if marks.shape != (mark_words(len(parent.rows), bits),):
             raise UnansweredError("the marks of a test do not fit its cases")
         if bits == 1 and len(parent.weights) == 0:
@@ -145,8 +148,8 @@ class Sample:
             *known, missing = (Cases(rows[a:b], weights[a:b]) for a, b in pairwise(ends))
             children = [_with_missing(own, missing, shares[j]) for j, own in enumerate(known)]
         for j, child in enumerate(children):
-            self.cache.put(cases_key(self.recipe, sibling(test, j)), child)
-        self.forget(test[:-1])
+            self.cache.put(cases_key(self.recipe, test.sibling(j)), child)
+        self.forget(test.parent)
         return children
 
     def _root_cases(self) -> Cases:

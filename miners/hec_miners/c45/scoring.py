@@ -12,7 +12,7 @@ import numpy as np
 from hec_miners.arrays import Floats, Ints, UInt16s, UInt64s
 from hec_miners.c45.cases import UNWEIGHTED, Cases
 from hec_miners.c45.choice import weight_and_errors
-from hec_miners.c45.conditions import Condition, sibling
+from hec_miners.c45.conditions import Condition
 from hec_miners.c45.kernels.entries import Packing
 from hec_miners.c45.kernels.gain import Scanner, xlogx_table
 from hec_miners.c45.kernels.histograms import fill_histograms, score_histograms
@@ -51,14 +51,14 @@ class Family:
     """The children of one test, or a root by itself."""
 
     def __init__(self, sample: Sample, test: Condition, root: bool) -> None:
-        self._sample, self._parent = sample, None if root else test[:-1]
+        self._sample, self._parent = sample, None if root else test.parent
         counted = sample.weigh([sample.cases(test)]) if root else sample.siblings(test)
         self.cases, self.class_weights = counted
         self.large: list[_LargeNode] = []
         self.others: list[Condition] = []
         for j in np.flatnonzero(self.cases).tolist():
-            child = test if root else sibling(test, j)
-            if sample.recipe.is_large(self.cases[j], self.class_weights[j], len(test)):
+            child = test if root else test.sibling(j)
+            if sample.recipe.is_large(self.cases[j], self.class_weights[j], test.depth):
                 self.large.append(_LargeNode(sample, child, self.class_weights[j]))
             else:
                 self.others.append(child)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hec_miners.arrays import Floats, Ints
-from hec_miners.c45.conditions import Conditions
+from hec_miners.c45.conditions import ROOT, Conditions
 from hec_miners.c45.recipe import Recipe
 from hec_miners.dataset import Data, Layout, Need
 from hec_miners.seam import Task
@@ -76,7 +76,7 @@ class GrowSubtrees(Task[Forest]):
         for condition in self.conditions.unpack():
             cases = sample.cases(condition)
             sample.forget(condition)
-            tree = grower.grow(cases, len(condition))
+            tree = grower.grow(cases, condition.depth)
             subtrees.append(simplify(sample, Subtree(tree, np.full(len(tree), np.nan)), cases))
         return Forest.of(subtrees)
 
@@ -107,7 +107,7 @@ class PruneSubtrees(Task[Forest]):
         for condition, subtree in zip(self.conditions.unpack(), self.forest.unpack(), strict=True):
             cases = None if self.recipe.settings.unpruned else sample.cases(condition)
             sample.forget(condition)
-            if not condition:
+            if condition == ROOT:
                 data.cache.clear()  # the root needs the most room, and nothing that is cached
             subtrees.append(simplify(sample, subtree, cases))
         return Forest.of(subtrees)

@@ -49,7 +49,7 @@ class Node:
     def _alone(self) -> Subtree:
         if not self.children:
             return Subtree(Tree.node(self.class_weights), np.array([np.nan]))
-        attribute, threshold, _ = self.children[0].condition[-1]
+        attribute, threshold, _ = self.children[0].condition.last
         tree = Tree.node(self.class_weights, attribute, len(self.children), threshold)
         return Subtree(tree, np.array([np.nan]))
 
