@@ -53,6 +53,17 @@ def test_random_tables_and_clusters_give_the_bytes_of_one_thread(gaps):
 
 
 @pytest.mark.usefixtures("_small_subtrees")
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_the_bytes_do_not_depend_on_whether_columns_are_ranked_or_raw(gaps):
+    rng = np.random.default_rng(0)
+    columns = rng.normal(size=(4, 40_000)).round(2)
+    labels = columns.sum(axis=0) > rng.normal(size=40_000)
+    columns[rng.random(columns.shape) < gaps] = np.nan
+    ranked, raw = (numeric_table(columns, labels, form) for form in (ranked_column, Column))
+    assert model_bytes(fit(ranked, unpruned=True)) == model_bytes(fit(raw, unpruned=True))
+
+
+@pytest.mark.usefixtures("_small_subtrees")
 def test_trials_doubt_the_nodes_that_pruning_changes_and_few_others(monkeypatch):
     find_doubts, doubted = pruning.find_doubts, []
 

@@ -1,6 +1,5 @@
 """HEC4.5's loop on the server: share out a level's conditions, and consolidate the replies."""
 
-from dataclasses import replace
 from itertools import pairwise
 from math import isqrt
 from typing import NamedTuple
@@ -11,7 +10,7 @@ from hec_miners.c45.choice import choose_attribute
 from hec_miners.c45.conditions import ROOT, Conditions, Step
 from hec_miners.c45.evaluate import Evaluate, Evaluation
 from hec_miners.c45.owners import Owners
-from hec_miners.c45.recipe import Recipe
+from hec_miners.c45.recipe import Recipe, with_root_scored
 from hec_miners.c45.top import Node, balance
 from hec_miners.seam import Context, Plan, gather
 from hec_miners.trees.tree import LEAF, branch_count
@@ -47,9 +46,6 @@ def grow_levels(context: Context, recipe: Recipe, roots: list[Node]) -> Plan[Lev
         if recipe.linked:
             answered = zip(context.workers, ranges, strict=True)
             owners = Owners(tuple(worker for worker, own in answered for _ in own))
-        if len(recipe.gaps) == 0:
-            gaps = np.concatenate([reply.gaps for reply in replies[: len(ranges)]])
-            recipe = replace(recipe, gaps=gaps, whole=not (gaps.any() or replies[0].weighted))
         level = []
         for k, parents in enumerate(batches):
             children = [child for parent in parents for child in parent.children]
@@ -61,6 +57,9 @@ def grow_levels(context: Context, recipe: Recipe, roots: list[Node]) -> Plan[Lev
                 if child.cases <= recipe.branch_cases
                 and recipe.may_split(child.class_weights, child.condition.depth)
             ]
+        if len(recipe.gaps) == 0:
+            gaps = np.concatenate([reply.gaps for reply in replies])
+            recipe = with_root_scored(recipe, context.layout, gaps, replies[0].weighted)
         depth += 1
     return Levels(small, recipe, owners)
 

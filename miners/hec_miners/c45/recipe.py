@@ -104,10 +104,6 @@ def make_recipe(context: Context, settings: C45Settings) -> Plan[Recipe]:
         even = by_class.sum() / np.count_nonzero(by_class)
         factors = even / np.where(by_class > 0, by_class, even)
     small = subtree_cases(layout.rows)
-    if 2 * _count_lists(layout) > len(many):
-        # No histogram gains by more levels, and a branch that is one subtree is sorted once less.
-        roomy = _EXCERPT_BYTES // (_LIST_BYTES * len(many))
-        small = max(small, min(layout.rows // 16, 4 * _IN_CACHE, roomy))
     recipe = Recipe(settings, many & ~many.all(), factors, small, small, layout.rows)
     return _with_branches(context, recipe)
 
@@ -117,22 +113,43 @@ def _with_branches(context: Context, recipe: Recipe) -> Recipe:
     layout, attributes = context.layout, range(len(context.layout.schema.attributes))
     if not attributes or layout.rows <= recipe.subtree_cases:
         return recipe
-    lists = _count_lists(layout)
+    lists, subtree = _count_lists(layout), _whole_subtree_cases(layout)
     # Its cells as they arrive and as they are kept, and its lists.
     case_bytes = 2 * row_bytes(layout, attributes) + 8 * lists + SORTING_BYTES
     cases = _EXCERPT_BYTES // case_bytes
     if context.memory is not None:
-        spare = context.memory - recipe.routing_memory(layout) - recipe.subtree_memory(layout)
+        growing = replace(recipe, subtree_cases=subtree).subtree_memory(layout)
+        spare = context.memory - recipe.routing_memory(layout) - growing
         fitting = spare // (2 * case_bytes)  # a batch may have more than one branch
-        if fitting < recipe.subtree_cases:
+        if fitting < subtree:
             return recipe
         cases = min(cases, fitting)
     cases = min(cases, layout.rows // max(_LEAST_BRANCHES, 3 * context.slots // 2))
     # An excerpt's lists must be sorted again, which pays only if it saves a cluster many rounds.
-    if lists and not (context.linked and cases > 4 * recipe.subtree_cases):
+    if lists and not (context.linked and cases > 4 * subtree):
         cases = 0
     cases = max(cases, recipe.subtree_cases)
     return replace(recipe, branch_cases=cases, linked=context.linked, excerpt_bytes=case_bytes)
+
+
+def with_root_scored(recipe: Recipe, layout: Layout, gaps: Bools, weighted: bool) -> Recipe:
+    if gaps.any() or weighted:
+        return replace(recipe, gaps=gaps)
+    subtree = _whole_subtree_cases(layout)
+    branch = max(recipe.branch_cases, subtree)
+    return replace(recipe, gaps=gaps, whole=True, subtree_cases=subtree, branch_cases=branch)
+
+
+def _whole_subtree_cases(layout: Layout) -> int:
+    """Larger where few histograms gain by more levels, as a subtree is sorted just once.
+
+    Not for fractions, whose sums would then depend on which form a column was given.
+    """
+    cases, attributes = subtree_cases(layout.rows), len(layout.schema.attributes)
+    if 2 * _count_lists(layout) <= attributes:
+        return cases
+    roomy = _EXCERPT_BYTES // (_LIST_BYTES * attributes)
+    return max(cases, min(layout.rows // 16, 4 * _IN_CACHE, roomy))
 
 
 def subtree_cases(rows: int) -> int:
