@@ -169,11 +169,12 @@ def test_a_lane_returns_to_its_worker_in_the_next_job_and_a_name_is_a_lane():
     assert run_round(scheduler, "k", ["c", "a"]) == {"c": "c", "a": "a"}
 
 
-def test_task_that_waits_for_data_like_the_others_is_not_copied():
+@pytest.mark.parametrize(("lanes", "copied_by"), [([None, None], 4), (["x", "y"], 8)])
+def test_task_that_waits_for_data_is_copied_late_if_the_copy_would_wait_too(lanes, copied_by):
     scheduler = Scheduler(timeout=100)
     for event in (e.Joined("a", 1), e.Joined("b", 1), e.Submitted("j", "me")):
         scheduler.handle(event, 0)
-    quick, slow = scheduler.handle(e.Planned("j", [e.Demand(), e.Demand()]), 0)
+    quick, slow = scheduler.handle(e.Planned("j", [e.Demand(lane=lane) for lane in lanes]), 0)
     for order in quick, slow:
         scheduler.handle(e.Waiting(order.worker, order.ticket, True), 0)
     scheduler.handle(e.Waiting(quick.worker, quick.ticket, False), 2)
@@ -184,8 +185,7 @@ def test_task_that_waits_for_data_like_the_others_is_not_copied():
         scheduler.handle(e.Heard(slow.worker, [slow.ticket]), now)
         return scheduler.handle(e.Tick(), now)
 
-    assert copies(4) == []
-    assert [order.task for order in copies(8)] == [slow.task]
+    assert next(now for now in (4, 8) if copies(now)) == copied_by
 
 
 def test_late_repeated_and_misdirected_replies_are_ignored():

@@ -116,8 +116,10 @@ def _late(attempt: Attempt, now: float) -> bool:
     pace = attempt.job.pace
     if pace.cost <= 0:
         return now - attempt.started > STRAGGLER_UNMEASURED
-    # A copy would have to wait for its data too, and would slow the others that still do.
-    expected = attempt.task.demand.cost * pace.seconds / pace.cost + pace.loading
+    expected = attempt.task.demand.cost * pace.seconds / pace.cost
+    if attempt.task.demand.lane is not None:
+        # Its data is its own, so a copy would wait for that too, and slow those that still do.
+        expected += pace.loading
     return now - attempt.started > STRAGGLER_GRACE + STRAGGLER_FACTOR * expected
 
 
