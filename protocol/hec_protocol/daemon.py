@@ -21,7 +21,7 @@ def prepare_process() -> None:
         os.environ.setdefault(name, "1")
     allow_open_files()
     # Once glibc has freed a block this large, it reuses the memory of smaller ones. Until then
-    # every chunk gets fresh pages, which costs a server a fifth of its time.
+    # every chunk gets fresh pages, which the system must first clear.
     bytes(_REUSED_BYTES)
 
 

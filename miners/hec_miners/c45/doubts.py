@@ -26,19 +26,20 @@ Grown = list[tuple[str, list[Node]]]  # each batch of branches, with the worker 
 
 def find_doubts(recipe: Recipe, owners: Owners, root: Node, grown: Grown) -> Plan[list[Node]]:
     """The highest nodes that a task must prune. Those that are sure to stay count as pruned."""
-    (tree, errors), spans = root.subtree(), _spans(root)
-    tests = [node for node in root.parts() if node.open_children]
+    (tree, errors), parts = root.subtree(), list(root.parts())
+    spans = _spans(parts)
+    tests = [node for node in parts if node.open_children]
     largest = [max(reversed(node.children), key=lambda child: child.cases) for node in tests]
     trials = np.array([spans[a] + spans[b] for a, b in zip(tests, largest, strict=True)], np.int64)
     # Raising a leaf is the same as making one.
     tried = tree.branches[trials[:, 2]] > 0
-    tasks = _trial_tasks(recipe, owners, tree, trials[tried], _places(root, spans), grown)
+    tasks = _trial_tasks(recipe, owners, tree, trials[tried], _places(spans), grown)
     arrivals = Arrivals.total((yield from gather(tasks, "pruning", "trials")))
     stays = dict(zip(tests, _beats_the_rest(recipe, tree, trials, tried, arrivals), strict=True))
 
     # A node collapses if its subtree, as it was grown, makes no fewer errors than it does itself.
     grown_errors: dict[Node, float] = {}
-    for node in reversed(list(root.parts())):
+    for node in reversed(parts):
         start = spans[node][0]
         own = tree.weight[start] - tree.class_weights[start].max()
         if node.open_children:
@@ -61,9 +62,8 @@ def find_doubts(recipe: Recipe, owners: Owners, root: Node, grown: Grown) -> Pla
     return [node for node in highest if not stays.get(node, True)]
 
 
-def _spans(root: Node) -> dict[Node, tuple[int, int]]:
+def _spans(parts: list[Node]) -> dict[Node, tuple[int, int]]:
     """Where the nodes under each part start and stop in the whole tree."""
-    parts = list(root.parts())
     sizes = (len(node.returned.tree) if node.returned else 1 for node in parts)
     spans = dict(zip(parts, pairwise(accumulate(sizes, initial=0)), strict=True))
     for node in reversed(parts):
@@ -72,11 +72,11 @@ def _spans(root: Node) -> dict[Node, tuple[int, int]]:
     return spans
 
 
-def _places(root: Node, spans: dict[Node, tuple[int, int]]) -> dict[Node, int]:
+def _places(spans: dict[Node, tuple[int, int]]) -> dict[Node, int]:
     """The nodes at which the levels ended, each with the part that now holds its cases."""
     return {
-        node: spans[part][0]
-        for part in root.parts()
+        node: start
+        for part, (start, _) in spans.items()
         if not part.open_children
         for node in part.walk(lambda node: node.children)
         if node.cases and not node.children

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hec_miners.arrays import Floats, Ints, UInt32s
+from hec_miners.arrays import Floats, Int32s, Ints, UInt32s
 from hec_miners.c45.choice import weight_and_errors
 from hec_miners.c45.estimate import estimate_errors
 from hec_miners.c45.kernels.cells import GAPS, Source
@@ -96,8 +96,8 @@ def simplify_subtree(
     links, stack = work.links, work.stack
     # From here on `kept` marks the subtrees to leave alone, until it takes the result.
     for node in range(len(errors)):
-        kept[node] = not math.isnan(errors[node])
-    _link(nodes, links)
+        kept[node], links[node, _FIRST] = not math.isnan(errors[node]), node + 1
+    fill_ends(nodes.branches, links[:, _END])
     _collapse(nodes, links, kept, errors)
     for node in range(len(errors) - 1, -1, -1):
         _summarise(source, nodes, node, work)
@@ -135,12 +135,13 @@ def simplify_subtree(
 
 
 @lean_subkernel
-def _link(nodes: Nodes, links: Ints) -> None:
-    for node in range(len(links) - 1, -1, -1):
+def fill_ends(branches: Int32s, ends: Ints) -> None:
+    """Where each node's subtree ends, which is where its next sibling starts."""
+    for node in range(len(ends) - 1, -1, -1):
         end = node + 1
-        for _ in range(nodes.branches[node]):
-            end = links[end, _END]
-        links[node, _FIRST], links[node, _END] = node + 1, end
+        for _ in range(branches[node]):
+            end = ends[end]
+        ends[node] = end
 
 
 @lean_subkernel

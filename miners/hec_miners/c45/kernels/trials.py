@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from hec_miners.arrays import Floats, Int32s, Ints, UInt32s
 from hec_miners.c45.kernels.cells import Source
+from hec_miners.c45.kernels.prune import fill_ends
 from hec_miners.c45.kernels.routing import Router, add_class_weights, group_by_branch
 from hec_miners.kernel import lean_kernel
 
@@ -14,16 +15,12 @@ class Tests(NamedTuple):
     attribute: Int32s
     branches: Int32s
     threshold: Floats
-    ends: Ints  # of each node's subtree, which is where its next sibling starts
+    ends: Ints  # of each node's subtree
 
 
 @lean_kernel
 def find_ends(tests: Tests) -> None:
-    for node in range(len(tests.ends) - 1, -1, -1):
-        end = node + 1
-        for _ in range(tests.branches[node]):
-            end = tests.ends[end]
-        tests.ends[node] = end
+    fill_ends(tests.branches, tests.ends)
 
 
 @lean_kernel
