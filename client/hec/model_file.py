@@ -4,7 +4,8 @@ import json
 from pathlib import Path
 from typing import NoReturn
 
-from hec.output import PathLike, replacing
+from hec.output import replacing
+from hec_system.files import PathLike
 from hec_miners.errors import HecError
 from hec_miners.model import Model
 from hec_miners.records import from_plain, to_plain

@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from hec_miners.errors import HecError
-
-PathLike = str | os.PathLike[str]
+from hec_system.files import PathLike
 
 
 def check_writable(path: PathLike | None) -> None:

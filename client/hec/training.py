@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from hec.readers import Reading, set_aside_identifiers
+from hec_readers import Reading, set_aside_identifiers
 from hec_miners.model import Model
 from hec_miners.registry import CLASSIFIERS
 from hec_miners.seam import Executor, Outcome, Progress

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from hec_protocol.daemon import daemon
-from hec_protocol.sizes import parse_size
+from hec_protocol.errors import ClusterError
+from hec_system.daemon import daemon
+from hec_system.sizes import parse_size
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -69,9 +70,9 @@ def main(
     verbose: bool,
 ) -> None:
     """Run tasks for a hec server, job after job, until stopped."""
-    with daemon(verbose) as stop:
+    with daemon(verbose, ClusterError) as stop:
         from hec_miners.threads import usable_cores
-        from hec_protocol.files import cache_home
+        from hec_system.files import cache_home
         from hec_protocol.sockets import Address
         from hec_worker.peers import own_address
         from hec_worker.worker import Worker
@@ -97,7 +98,7 @@ def _claim_folder(parent: Path) -> tuple[Path, "BaseFileLock"]:
     """The first numbered folder that no running worker holds."""
     import filelock
 
-    from hec_protocol.files import private_folder
+    from hec_system.files import private_folder
 
     numbers = count(1)
     while True:

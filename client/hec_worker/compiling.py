@@ -15,7 +15,7 @@ from typing import Any
 import filelock
 from numba.core import event, registry
 
-from hec_protocol.files import cache_home, private_folder
+from hec_system.files import cache_home, private_folder
 
 _STALE_SECONDS = 10.0  # a holder that shows no progress for this long may be frozen
 

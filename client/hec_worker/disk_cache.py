@@ -18,8 +18,8 @@ import numpy as np
 
 from hec_miners.arrays import Array
 from hec_protocol.chunks import MAX_CHUNK, ChunkedArray, chunk_id, raw_size
-from hec_protocol.files import open_private, private_folder
-from hec_protocol.sizes import KIB, format_size
+from hec_system.files import open_private, private_folder
+from hec_system.sizes import KIB, format_size
 
 # Gives the id and the raw bytes of each chunk, in any order.
 Source = Callable[[list[bytes]], Iterable[tuple[bytes, bytes]]]

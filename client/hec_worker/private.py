@@ -11,7 +11,7 @@ import sys
 import threading
 from pathlib import Path
 
-from hec_protocol.daemon import prepare_process
+from hec_system.daemon import prepare_process
 from hec_protocol.errors import ClusterError
 
 

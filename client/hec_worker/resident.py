@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from hec_protocol.sizes import KIB, MIB
+from hec_system.sizes import KIB, MIB
 
 _SIZES = "/proc/self/statm"  # elsewhere, columns are let go of only when their task ends
 _SECONDS = 0.001

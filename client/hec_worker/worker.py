@@ -25,7 +25,7 @@ from hec_protocol import messages as m
 from hec_protocol.errors import ClusterError, ProtocolError
 from hec_protocol.keys import ClusterKey
 from hec_protocol.link import Link, LinkError
-from hec_protocol.sizes import GIB, MIB
+from hec_system.sizes import GIB, MIB
 from hec_protocol.sockets import Address
 from hec_protocol.values import pack, unpack
 from hec_worker.disk_cache import DiskCache, NoRoomError, VanishedError

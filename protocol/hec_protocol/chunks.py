@@ -15,7 +15,7 @@ import zstandard
 from numpy.typing import NDArray
 
 from hec_protocol.errors import ProtocolError
-from hec_protocol.sizes import MIB
+from hec_system.sizes import MIB
 from hec_protocol.values import DTYPES, Buffer
 
 ID_BYTES = 40

@@ -9,7 +9,7 @@ import msgpack
 
 from hec_protocol.errors import ProtocolError, VersionError, printable
 from hec_protocol.messages import KINDS, Message
-from hec_protocol.sizes import KIB, MIB
+from hec_system.sizes import KIB, MIB
 from hec_protocol.values import MAX_VALUE, Buffer
 
 # Peers must run the same release: another might compute another model.

@@ -14,7 +14,7 @@ import zmq
 from zmq.utils import z85
 
 from hec_protocol.errors import ClusterError
-from hec_protocol.files import write_private
+from hec_system.files import write_private
 
 CLUSTER_KEY = "cluster.key"
 SERVER_KEY = "server.key"

@@ -13,7 +13,7 @@ import msgpack
 import numpy as np
 
 from hec_protocol.errors import ClusterError, ProtocolError
-from hec_protocol.sizes import MIB, format_size
+from hec_system.sizes import MIB, format_size
 
 Buffer = bytes | memoryview
 

@@ -21,7 +21,7 @@ from rules import noisy_table
 from workloads import Workload
 
 import hec
-from hec.readers import memory_table
+from hec_readers import memory_table
 from hec_miners.errors import HecError
 from hec_miners.registry import CLASSIFIERS
 from hec_miners.seam import Executor

@@ -16,7 +16,7 @@ from pathlib import Path
 import click
 import pyarrow.csv
 
-from hec.readers import memory_table, read_table
+from hec_readers import memory_table, read_table
 
 
 def write_repeated(source: Path, path: Path, times: int) -> Path:

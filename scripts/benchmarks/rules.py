@@ -18,7 +18,7 @@ import numpy as np
 from measuring import best_seconds, print_table
 
 from hec.mining import frequent_itemsets
-from hec.readers import read_table
+from hec_readers import read_table
 from hec_miners.cba.plan import CBA, CBASettings
 from hec_miners.cpar.plan import CPAR, CPARSettings
 from hec_miners.schema import Attribute, Schema

@@ -19,7 +19,7 @@ from measuring import best_seconds, print_table
 from network import LATENCY, Action, Host, Network
 from workloads import WORKLOADS
 
-from hec.readers import memory_table
+from hec_readers import memory_table
 from hec_miners.arrays import Array
 from hec_miners.c45.plan import C45
 from hec_miners.c45.settings import C45Settings

@@ -17,7 +17,7 @@ from measuring import best_seconds, print_table
 from workloads import WORKLOADS
 
 from hec import C45Classifier
-from hec.readers import memory_table, set_aside_identifiers
+from hec_readers import memory_table, set_aside_identifiers
 
 PEERS = "ydf", "scikit-learn", "LightGBM", "Weka", "C50"
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
-from hec_protocol.daemon import daemon
+from hec_system.daemon import daemon
 from hec_protocol.errors import ClusterError
-from hec_protocol.sizes import parse_size
+from hec_system.sizes import parse_size
 
 log = logging.getLogger("hec.server")
 
@@ -55,10 +55,10 @@ def main(
 
     The first start writes cluster.key in the state folder. Copy that file to workers and users.
     """
-    with daemon(verbose) as stop:
+    with daemon(verbose, ClusterError) as stop:
         import filelock
 
-        from hec_protocol.files import private_folder
+        from hec_system.files import private_folder
         from hec_protocol.keys import CLUSTER_KEY, server_key
         from hec_protocol.sockets import Address
         from hec_server.server import Server

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hec_miners.records import from_plain, to_plain
 from hec_protocol.errors import ClusterError
-from hec_protocol.files import private_folder, write_private
+from hec_system.files import private_folder, write_private
 from hec_protocol.messages import JobState
 from hec_protocol.values import Buffer
 

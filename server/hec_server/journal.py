@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from hec_protocol.files import open_private
+from hec_system.files import open_private
 from hec_protocol.values import Buffer, pack, unpack
 
 _HEAD = struct.Struct("<III")

@@ -16,7 +16,7 @@ from hec_miners.errors import HecError
 from hec_miners.records import from_plain, to_plain
 from hec_miners.seam import Context, Round
 from hec_protocol.errors import ClusterError, ProtocolError
-from hec_protocol.files import write_private
+from hec_system.files import write_private
 from hec_protocol.frames import VERSION
 from hec_protocol.values import Buffer, pack, unpack
 from hec_server.journal import Journal

@@ -11,10 +11,10 @@ from typing import Any
 from hec_protocol import frames
 from hec_protocol import messages as m
 from hec_protocol.errors import ProtocolError, printable
-from hec_protocol.files import private_folder
+from hec_system.files import private_folder
 from hec_protocol.keys import server_key
 from hec_protocol.listener import Listener
-from hec_protocol.sizes import format_size
+from hec_system.sizes import format_size
 from hec_protocol.sockets import Address
 from hec_protocol.values import Buffer, pack
 from hec_server.chunk_store import ChunkStore

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hec.readers import read_table
+from hec_readers import read_table
 from hec_miners.id3.plan import ID3
 from hec_miners.oner.plan import ONER
 from tests.rules.support import fit

@@ -2,7 +2,7 @@ import runpy
 
 import pytest
 
-from hec.readers import ReadOptions, read_table
+from hec_readers import ReadOptions, read_table
 from hec_miners.c45 import recipe
 from tests.c45.support import fit
 

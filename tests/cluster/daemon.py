@@ -8,7 +8,7 @@ import signal
 import sys
 import types
 
-from hec_protocol.daemon import prepare_process
+from hec_system.daemon import prepare_process
 
 
 def die_at(kind):

@@ -10,7 +10,7 @@ from hec.cluster import connection, uploads
 from hec_miners.errors import HecError
 from hec_protocol import chunks
 from hec_protocol import messages as m
-from hec_protocol.sizes import KIB, MIB
+from hec_system.sizes import KIB, MIB
 from hec_server import chunk_store, journal
 from hec_worker import disk_cache, job
 from tests.cluster import toy

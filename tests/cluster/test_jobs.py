@@ -6,7 +6,7 @@ import pytest
 
 from hec.cluster import connection
 from hec_miners.errors import HecError
-from hec_protocol.sizes import MIB
+from hec_system.sizes import MIB
 from hec_server import job_store, jobs
 from tests.cluster import toy
 from tests.cluster.lab import DEADLINE, lines, until

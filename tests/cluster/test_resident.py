@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from hec_protocol.chunks import ChunkedArray, chunk_id
-from hec_protocol.sizes import MIB
+from hec_system.sizes import MIB
 from hec_worker.disk_cache import DiskCache
 from hec_worker.resident import Trimmer
 from tests.cluster.lab import until

@@ -12,7 +12,7 @@ from hec.evaluation.complexity import complexity
 from hec.evaluation.figures import figures
 from hec.evaluation.folds import Design, Folds, fold_notices
 from hec.evaluation.ranking import Ranking
-from hec.readers import Reading, memory_table
+from hec_readers import Reading, memory_table
 from hec.training import train
 from hec_miners.registry import CLASSIFIERS
 from hec_miners.seam import Progress

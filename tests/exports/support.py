@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from hec.readers.dates import parse_dates, parse_times
+from hec_readers.inference.dates import parse_dates, parse_times
 from hec_miners.registry import CLASSIFIERS
 from hec_miners.schema import Attribute, Schema
 from hec_miners.threads import Threads

@@ -1,6 +1,6 @@
 import pytest
 
-from hec.readers import arff_rows, delimited, streams
+from hec_readers.formats import arff_rows, delimited, streams
 
 
 @pytest.fixture(autouse=True)

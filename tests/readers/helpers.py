@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from hec.cli.main import main
-from hec.readers import ReadOptions, read_table
+from hec_readers import ReadOptions, read_table
 from hec_miners.errors import HecError
 
 INPUTS = Path(__file__).parent / "inputs"

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from hec.model_file import load_model
-from hec.readers import read_table
+from hec_readers import read_table
 from tests.readers.helpers import INPUTS, contents, csv_rows, predictions, run, write
 
 PERFECT = "Training accuracy: 100.0%"

@@ -12,7 +12,7 @@ import pytest
 
 import hec
 from hec.model_file import load_model
-from hec.readers import MatrixReader
+from hec_readers import MatrixReader
 from tests.readers.helpers import INPUTS, csv_rows, predictions, run, write
 
 SPEEDS = "speed,load,jam\n" + "".join(

@@ -10,8 +10,8 @@ import random
 import pytest
 import zstandard
 
-from hec.readers import read_table
-from hec.readers.options import MAX_CELL_BYTES, MAX_COLUMNS, MAX_ROW_BYTES
+from hec_readers import read_table
+from hec_readers.options import MAX_CELL_BYTES, MAX_COLUMNS, MAX_ROW_BYTES
 from tests.readers.helpers import contents, read, refusal, write
 
 ROWS = [["size", "town", "day", "kind"]] + [

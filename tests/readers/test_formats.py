@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
-from hec.readers import ReadOptions, read_columns, read_table
+from hec_readers import ReadOptions, read_columns, read_table
 from hec_miners.errors import HecError
 from tests.readers.helpers import contents, read, refusal, run, write
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from hec.readers import ReadOptions, memory_table, set_aside_identifiers
+from hec_readers import ReadOptions, memory_table, set_aside_identifiers
 
 ROWS = 6000
 RNG = np.random.default_rng(0)

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from hec.readers import columns
+from hec_readers.encoding import columns
 from hec_miners.table import MAX_CLASSES
 from tests.readers.helpers import contents, read, refusal, with_class
 

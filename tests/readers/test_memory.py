@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from hec.readers import memory_matrix, memory_table, read_table
+from hec_readers import memory_matrix, memory_table, read_table
 from hec.training import train
 from hec_miners.c45.plan import C45
 from hec_miners.encoding import encode_matrix

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from hec.model_file import model_bytes
-from hec.readers import read_table
+from hec_readers import read_table
 from hec_miners.cba.plan import CBA
 from hec_miners.counting import blocks
 from hec_miners.cpar import growth

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hec.readers import read_table
+from hec_readers import read_table
 from hec_miners.discretise import mdl
 from hec_miners.discretise.plan import discretise
 from hec_miners.schema import Attribute, Schema

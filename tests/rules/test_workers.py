@@ -8,7 +8,7 @@ import pytest
 from hec.cluster import local_cluster
 from hec.mining.results import write_csv
 from hec.model_file import model_bytes
-from hec.readers.arrow import strings
+from hec_readers.arrow import strings
 from hec_miners.apriori.baskets import basket_dataset
 from hec_miners.apriori.plan import APRIORI
 from hec_miners.cba.plan import CBA

@@ -17,10 +17,10 @@ from hec.comparison.report import MEASURES, Report
 from hec.comparison.study import Result, Study
 from hec.evaluation.folds import Design
 from hec.output import check_output, replacing
-from hec.readers import ReadOptions, read_table
+from hec_readers import ReadOptions, read_table
 from hec_miners.errors import HecError
 from hec_miners.registry import CLASSIFIERS
-from hec_protocol.files import cache_home, private_folder
+from hec_system.files import cache_home, private_folder
 
 _ALGORITHM = click.Choice(list(CLASSIFIERS))
 

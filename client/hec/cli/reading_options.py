@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from hec.readers import ReadOptions
+from hec_readers import ReadOptions
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 

@@ -12,7 +12,7 @@ import click
 from hec.cli.executor_options import cluster_options
 from hec.cluster import Cluster
 from hec_miners.errors import HecError
-from hec_protocol.sizes import format_size
+from hec_system.sizes import format_size
 
 _RECENT_JOBS = 10
 _WATCH_SECONDS = 1.0

@@ -5,8 +5,8 @@ import textwrap
 
 import numpy as np
 
-from hec.readers import Reading, matrix_rows
-from hec.wording import counted, percent, shown
+from hec_readers import Reading, matrix_rows
+from hec_miners.wording import counted, percent, shown
 from hec_miners.arrays import Ints
 from hec_miners.model import Model
 from hec_miners.schema import Attribute, Schema

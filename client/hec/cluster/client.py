@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from hec.cluster.connection import NO_SERVER, Connection, Question
-from hec.output import PathLike
+from hec_system.files import PathLike
 from hec_miners.dataset import Dataset
 from hec_miners.errors import HecError
 from hec_miners.records import from_plain, to_plain

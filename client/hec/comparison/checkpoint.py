@@ -16,7 +16,7 @@ import hec
 import hec_miners
 from hec.evaluation.folds import Trial
 from hec.output import replacing
-from hec.readers import Reading
+from hec_readers import Reading
 from hec_miners.errors import HecError
 from hec_miners.records import from_plain, to_plain
 

@@ -3,7 +3,7 @@
 from html import escape
 
 from hec.comparison.statistics import Analysis
-from hec.wording import counted
+from hec_miners.wording import counted
 
 _WIDTH = 720
 _LEFT, _RIGHT = 150, 570  # the ends of the axis

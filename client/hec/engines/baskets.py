@@ -35,9 +35,9 @@ from hec.mining.tables import (
     lost_rows,
     quantile_ranks,
 )
-from hec.readers import ReadOptions
-from hec.readers.arrow import Cells, strings
-from hec.readers.frames import column_cells, frame_columns, frame_source, positional
+from hec_readers import ReadOptions
+from hec_readers.arrow import Cells, strings
+from hec_readers.formats.frames import column_cells, frame_columns, frame_source, positional
 from hec_miners.apriori.baskets import CELLS, SIZES
 from hec_miners.apriori.plan import APRIORI
 from hec_miners.apriori.settings import AprioriSettings

@@ -25,7 +25,7 @@ from hec_protocol.chunks import ChunkedArray, Manifest
 from hec_protocol.errors import ClusterError
 from hec_protocol.keys import CLUSTER_KEY
 from hec_protocol.messages import NO_WORKERS
-from hec_protocol.sizes import parse_size
+from hec_system.sizes import parse_size
 from hec_protocol.sockets import Address
 from hec_protocol.values import Buffer, pack, unpack
 

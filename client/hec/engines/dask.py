@@ -15,7 +15,7 @@ import pandas as pd
 
 from hec.engines.engine import Added, Loader, Orders, loaded, partition_name
 from hec.engines.host import Host
-from hec.readers.frames import column_cells, frame_columns, frame_source, positional
+from hec_readers.formats.frames import column_cells, frame_columns, frame_source, positional
 from hec_miners.arrays import Array
 from hec_miners.errors import HecError
 from hec_miners.threads import usable_cores

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from hec.readers.source import Source
+from hec_readers.source import Source
 from hec_miners.arrays import Array
 
 Loader = Callable[[], AbstractContextManager[Source]]  # opens one partition, on an executor

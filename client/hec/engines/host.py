@@ -15,11 +15,11 @@ from typing import Any
 from hec.engines import basket_errands, table_errands
 from hec.engines.engine import Orders
 from hec.engines.partition import Describe, Errand, ListStored, Partition
-from hec.readers.source import Batch, Source
+from hec_readers.source import Batch, Source
 from hec_miners.errors import HecError
 from hec_miners.records import from_plain, to_plain
-from hec_protocol.daemon import allow_open_files
-from hec_protocol.files import write_private
+from hec_system.daemon import allow_open_files
+from hec_system.files import write_private
 from hec_protocol.keys import CLUSTER_KEY
 from hec_protocol.link import LinkError
 from hec_protocol.sockets import Address

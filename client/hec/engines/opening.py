@@ -11,7 +11,7 @@ from hec.engines.crew import Crew
 from hec.engines.engine import Engine
 from hec.engines.files import table_loaders
 from hec.engines.table import SpreadTable
-from hec.readers import ReadOptions
+from hec_readers import ReadOptions
 
 
 @contextmanager

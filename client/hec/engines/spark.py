@@ -21,9 +21,9 @@ from pyspark.sql.pandas.types import from_arrow_type, to_arrow_schema
 
 from hec.engines.engine import Added, Loader, Orders, loaded, partition_name
 from hec.engines.host import Host
-from hec.readers.arrow import ints
-from hec.readers.cells import typed_field
-from hec.readers.source import Batch, Source
+from hec_readers.arrow import ints
+from hec_readers.cells import typed_field
+from hec_readers.source import Batch, Source
 from hec_miners.arrays import Array
 from hec_miners.errors import HecError
 

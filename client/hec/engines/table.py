@@ -26,19 +26,19 @@ from hec.engines.table_errands import (
     trained_classes,
 )
 from hec.engines.values import merged, packed_cells, unpacked, unpacked_cells
-from hec.readers import ReadOptions
-from hec.readers.arrow import Cells, ints, strings, whole
-from hec.readers.columns import ColumnBuilder
-from hec.readers.identifiers import Spread, without_identifiers
-from hec.readers.reading import (
+from hec_readers import ReadOptions
+from hec_readers.arrow import Cells, ints, strings, whole
+from hec_readers.encoding.columns import ColumnBuilder
+from hec_readers.inference.identifiers import Spread, without_identifiers
+from hec_readers.reading import (
     plan_fields,
     plan_training,
     remembering,
     same_columns,
     target_notices,
 )
-from hec.readers.source import CellError, Field
-from hec.readers.target import TargetBuilder
+from hec_readers.source import CellError, Field
+from hec_readers.encoding.target import TargetBuilder
 from hec.training import noting_set_aside
 from hec_miners.arrays import Floats, Ints
 from hec_miners.errors import HecError

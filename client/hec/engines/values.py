@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hec.readers.arrow import Cells, view, whole
-from hec.readers.cells import as_text, simplified
+from hec_readers.arrow import Cells, view, whole
+from hec_readers.cells import as_text, simplified
 from hec_miners.arrays import Array, UInt8s
 from hec_miners.errors import HecError
 

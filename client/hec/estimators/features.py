@@ -6,9 +6,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from hec.readers.frames import frame_columns, positional
-from hec.readers.options import MAX_COLUMNS
-from hec.readers.source import Field, Source
+from hec_readers.formats.frames import frame_columns, positional
+from hec_readers.options import MAX_COLUMNS
+from hec_readers.source import Field, Source
 from hec_miners.errors import HecError
 from hec_miners.schema import Schema
 

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from hec.evaluation.scoring import Score, score_rows
-from hec.readers import Reading
+from hec_readers import Reading
 from hec.training import train
-from hec.wording import counted, listing
+from hec_miners.wording import counted, listing
 from hec_miners.arrays import Array
 from hec_miners.errors import HecError
 from hec_miners.seam import Executor, Progress

@@ -5,7 +5,7 @@ from statistics import stdev
 
 from hec.evaluation.figures import ClassFigures, Figures
 from hec.evaluation.folds import Design
-from hec.wording import percent, shown
+from hec_miners.wording import percent, shown
 
 _MOST_CLASSES = 30
 _MOST_IN_CONFUSION = 15

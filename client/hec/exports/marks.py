@@ -2,8 +2,8 @@
 
 import math
 
-from hec.readers.arrow import strings
-from hec.readers.numerals import parse_numbers
+from hec_readers.arrow import strings
+from hec_readers.inference.numerals import parse_numbers
 
 
 def marked_numbers(marks: tuple[str, ...]) -> list[float]:

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hec.readers.arrow import from_numpy, strings
+from hec_readers.arrow import from_numpy, strings
 
 ROOT = "all"
 _CHUNK_CELLS = 1 << 19

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from hec.readers.arrow import from_numpy
+from hec_readers.arrow import from_numpy
 from hec_miners.errors import HecError
 
 _CLUSTERS_PER_CLASS = 2

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hec.readers.arrow import Cells, bools, ints, nulled, select, view
+from hec_readers.arrow import Cells, bools, ints, nulled, select, view
 from hec_miners.apriori.baskets import basket_dataset
 from hec_miners.arrays import Array, Bools, Ints
 from hec_miners.dataset import Dataset

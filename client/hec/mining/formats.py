@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Literal, get_args
 
-from hec.wording import listing
+from hec_miners.wording import listing
 from hec_miners.errors import HecError
 
 Format = Literal["baskets", "long", "table"]

@@ -9,7 +9,7 @@ from hec.engines import is_spread, refuse_cluster
 from hec.mining.formats import Shape
 from hec.mining.reading import read_baskets
 from hec.mining.results import to_table
-from hec.readers import ReadOptions
+from hec_readers import ReadOptions
 from hec_miners.apriori.patterns import Measure
 from hec_miners.apriori.plan import APRIORI
 from hec_miners.apriori.settings import AprioriSettings

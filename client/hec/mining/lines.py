@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow.compute as pc
 
 from hec.mining.baskets import Baskets, Part, encode, from_list_column, kept_cells
-from hec.readers.arrow import among, strings
-from hec.readers.quotes import blocks
-from hec.readers.streams import Block, Text
+from hec_readers.arrow import among, strings
+from hec_readers.formats.quotes import blocks
+from hec_readers.formats.streams import Block, Text
 from hec_miners.errors import HecError
 
 BLANKS = " "

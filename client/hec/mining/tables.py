@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 
 from hec.mining.baskets import NO_ITEMS, Baskets, Part, encode, plain
 from hec.mining.formats import Shape
-from hec.readers import Columns
-from hec.readers.arrow import Cells, among, bools, from_numpy, nulled, select, strings, view
-from hec.readers.source import Source
-from hec.wording import counted, listing
+from hec_readers import Columns
+from hec_readers.arrow import Cells, among, bools, from_numpy, nulled, select, strings, view
+from hec_readers.source import Source
+from hec_miners.wording import counted, listing
 from hec_miners.arrays import Array, Floats
 from hec_miners.errors import HecError
 from hec_miners.rules.items import Items

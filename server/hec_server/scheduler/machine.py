@@ -2,7 +2,7 @@
 
 from itertools import count
 
-from hec_protocol.sizes import format_size
+from hec_system.sizes import format_size
 from hec_server.scheduler import events as e
 from hec_server.scheduler import policy
 from hec_server.scheduler.state import Attempt, Job, Owner, Pace, Task, Worker

@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 
 from hec.exports.marks import marked_numbers
 from hec.exports.sql.syntax import BREAK, case, chain, exact_number, name, string, strings
-from hec.readers.numerals import MISSING_WORDS
+from hec_readers.inference.numerals import MISSING_WORDS
 from hec_miners.schema import Attribute
 
 _GAPS = strings(sorted(word for word in MISSING_WORDS if word.isascii() and "\\" not in word))

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hec.readers.arrow import Cells, bools, floats, select, strings, view
-from hec.readers.cells import (
+from hec_readers.arrow import Cells, bools, floats, select, strings, view
+from hec_readers.cells import (
     as_text,
     category_texts,
     native_kind,
@@ -18,11 +18,11 @@ from hec.readers.cells import (
     ordered_texts,
     without_marks,
 )
-from hec.readers.dates import parse_dates, parse_times
-from hec.readers.numerals import parse_numbers, plain_numbers, shared_unit, without_unit
-from hec.readers.options import ReadOptions
-from hec.readers.source import CellError, Field, argument
-from hec.wording import counted, listing, quote
+from hec_readers.inference.dates import parse_dates, parse_times
+from hec_readers.inference.numerals import parse_numbers, plain_numbers, shared_unit, without_unit
+from hec_readers.options import ReadOptions
+from hec_readers.source import CellError, Field, argument
+from hec_miners.wording import counted, listing, quote
 from hec_miners.arrays import Bools, Floats
 from hec_miners.schema import Attribute, Kind
 

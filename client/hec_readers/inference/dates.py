@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hec.readers.arrow import Cells, among, bools, floats, ints, matches, strings, view
+from hec_readers.arrow import Cells, among, bools, floats, ints, matches, strings, view
 from hec_miners.arrays import Floats, Ints
 
 DAY = 86_400

@@ -8,8 +8,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from hec_protocol.errors import ClusterError
-
 _OPEN_FILES = 10_240  # the most that macOS allows
 _REUSED_BYTES = 16 << 20
 
@@ -37,8 +35,11 @@ def allow_open_files() -> None:
 
 
 @contextmanager
-def daemon(verbose: bool) -> Iterator[threading.Event]:
-    """Log to standard error, and give an event that Ctrl-C or SIGTERM sets."""
+def daemon(verbose: bool, user_error: type[Exception]) -> Iterator[threading.Event]:
+    """Log to standard error, and give an event that Ctrl-C or SIGTERM sets.
+
+    A `user_error` ends the process with its message and no traceback.
+    """
     prepare_process()
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("hec").setLevel(logging.DEBUG if verbose else logging.INFO)
@@ -48,7 +49,7 @@ def daemon(verbose: bool) -> Iterator[threading.Event]:
         signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
     try:
         yield stop
-    except ClusterError as problem:
+    except user_error as problem:
         sys.exit(f"Error: {problem}")
     except OSError as problem:
         sys.exit(f"Error: {problem.filename or 'a file'}: {problem.strerror or problem}")

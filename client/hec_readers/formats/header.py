@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from hec.readers.numerals import MISSING_WORDS
-from hec.readers.source import check_width, numbered
-from hec.wording import listing, quote
+from hec_readers.inference.numerals import MISSING_WORDS
+from hec_readers.source import check_width, numbered
+from hec_miners.wording import listing, quote
 from hec_miners.errors import HecError
 
 _SAMPLE_ROWS = 200

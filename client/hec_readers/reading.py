@@ -9,14 +9,14 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from hec.readers.arrow import Cells, select
-from hec.readers.columns import ColumnBuilder
-from hec.readers.files import Paths, open_sources
-from hec.readers.options import ReadOptions
-from hec.readers.parallel import Pool
-from hec.readers.source import Batch, CellError, Field, Source
-from hec.readers.target import TargetBuilder
-from hec.wording import counted, listing, quote
+from hec_readers.arrow import Cells, select
+from hec_readers.encoding.columns import ColumnBuilder
+from hec_readers.formats.files import Paths, open_sources
+from hec_readers.options import ReadOptions
+from hec_readers.parallel import Pool
+from hec_readers.source import Batch, CellError, Field, Source
+from hec_readers.encoding.target import TargetBuilder
+from hec_miners.wording import counted, listing, quote
 from hec_miners.arrays import Bools, Floats, Ints
 from hec_miners.errors import HecError
 from hec_miners.model import Model

@@ -7,22 +7,22 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from hec.readers.arrow import Cells, floats
-from hec.readers.cells import typed_field
-from hec.readers.columns import INFINITE, ColumnBuilder
-from hec.readers.frames import (
+from hec_readers.arrow import Cells, floats
+from hec_readers.cells import typed_field
+from hec_readers.encoding.columns import INFINITE, ColumnBuilder
+from hec_readers.formats.frames import (
     column_cells,
     frame_columns,
     frame_source,
     is_number_matrix,
     positional,
 )
-from hec.readers.matrices import MatrixReader
-from hec.readers.options import ReadOptions
-from hec.readers.parallel import Pool
-from hec.readers.reading import Builder, Columns, Reading, build, labelled, plan_fields, target_last
-from hec.readers.source import CellError, Field, check_width
-from hec.readers.target import TargetBuilder
+from hec_readers.encoding.matrices import MatrixReader
+from hec_readers.options import ReadOptions
+from hec_readers.parallel import Pool
+from hec_readers.reading import Builder, Columns, Reading, build, labelled, plan_fields, target_last
+from hec_readers.source import CellError, Field, check_width
+from hec_readers.encoding.target import TargetBuilder
 from hec_miners.arrays import Array, Floats
 from hec_miners.encoding import encode_matrix
 from hec_miners.errors import HecError

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow.compute as pc
 
-from hec.readers.arrow import Cells, among, matches, select
-from hec.readers.source import Batch, Source
-from hec.wording import counted, quote
+from hec_readers.arrow import Cells, among, matches, select
+from hec_readers.source import Batch, Source
+from hec_miners.wording import counted, quote
 from hec_miners.arrays import Bools
 
 _TOTAL = r"(?i)\s*((grand )?totals?|sum|summe|gesamt)\s*:?\s*"

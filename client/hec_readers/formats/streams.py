@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hec.readers.arrow import Cells, strings
-from hec.readers.options import MAX_ROW_BYTES
+from hec_readers.arrow import Cells, strings
+from hec_readers.options import MAX_ROW_BYTES
 from hec_miners.errors import HecError
 
 HEAD_BYTES = 1 << 20

@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hec.readers.arrow import Cells, among, floats, nulled, strings
-from hec.readers.dates import seconds
-from hec.readers.numerals import MISSING_WORDS, parse_numbers
-from hec.readers.source import Field
+from hec_readers.arrow import Cells, among, floats, nulled, strings
+from hec_readers.inference.dates import seconds
+from hec_readers.inference.numerals import MISSING_WORDS, parse_numbers
+from hec_readers.source import Field
 from hec_miners.arrays import Floats
 from hec_miners.schema import Kind
 

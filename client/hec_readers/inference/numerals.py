@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hec.readers.arrow import Cells, bools, floats, matches, nulled
+from hec_readers.arrow import Cells, bools, floats, matches, nulled
 from hec_miners.arrays import Floats
 
 # In lower case. Among numbers, dates and times these mean "missing"; among categories they do not.

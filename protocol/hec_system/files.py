@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import IO, Any
 
-from hec_protocol.values import Buffer
+PathLike = str | os.PathLike[str]
 
 
 def cache_home() -> Path:
@@ -21,7 +21,7 @@ def open_private(path: Path, mode: str) -> IO[Any]:
     return open(path, mode, opener=lambda name, flags: os.open(name, flags | os.O_CREAT, 0o600))
 
 
-def write_private(path: Path, content: Buffer, sync: bool = True) -> None:
+def write_private(path: Path, content: bytes | memoryview, sync: bool = True) -> None:
     """Replace `path` whole or not at all. With `sync`, the content is on the disk first."""
     draft = path.with_name(path.name + ".tmp")
     try:

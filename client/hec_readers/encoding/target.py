@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from hec.readers.arrow import Cells, strings
-from hec.readers.cells import ordered_texts, simplified
-from hec.readers.columns import Dictionary, nominal_column
-from hec.readers.kinds import categories, lookalikes
-from hec.readers.numerals import parse_numbers
-from hec.readers.options import ReadOptions
-from hec.readers.source import CellError, Field, argument
-from hec.wording import quote
+from hec_readers.arrow import Cells, strings
+from hec_readers.cells import ordered_texts, simplified
+from hec_readers.encoding.columns import Dictionary, nominal_column
+from hec_readers.inference.kinds import categories, lookalikes
+from hec_readers.inference.numerals import parse_numbers
+from hec_readers.options import ReadOptions
+from hec_readers.source import CellError, Field, argument
+from hec_miners.wording import quote
 from hec_miners.errors import HecError
 from hec_miners.schema import Attribute
 from hec_miners.table import MAX_CLASSES, Column

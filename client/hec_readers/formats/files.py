@@ -12,18 +12,18 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from hec.output import PathLike
-from hec.readers.arff import arff_source, is_arff
-from hec.readers.arrow import strings
-from hec.readers.delimited import delimited_source
-from hec.readers.names import names_source
-from hec.readers.options import ReadOptions
-from hec.readers.parallel import Pool
-from hec.readers.parquet import parquet_source
-from hec.readers.source import Batch, Field, Source
-from hec.readers.streams import Text, decompressed
-from hec.readers.workbook import workbook_source
-from hec.wording import listing
+from hec_system.files import PathLike
+from hec_readers.formats.arff import arff_source, is_arff
+from hec_readers.arrow import strings
+from hec_readers.formats.delimited import delimited_source
+from hec_readers.formats.names import names_source
+from hec_readers.options import ReadOptions
+from hec_readers.parallel import Pool
+from hec_readers.formats.parquet import parquet_source
+from hec_readers.source import Batch, Field, Source
+from hec_readers.formats.streams import Text, decompressed
+from hec_readers.formats.workbook import workbook_source
+from hec_miners.wording import listing
 from hec_miners.errors import HecError
 
 Paths = PathLike | Sequence[PathLike]

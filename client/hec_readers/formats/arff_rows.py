@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hec.readers.arrow import (
+from hec_readers.arrow import (
     Cells,
     among,
     from_numpy,
@@ -24,12 +24,12 @@ from hec.readers.arrow import (
     strings,
     view,
 )
-from hec.readers.delimited import parse_rows
-from hec.readers.numerals import parse_numbers
-from hec.readers.parallel import Pool
-from hec.readers.source import Batch, Field
-from hec.readers.streams import Block, Text
-from hec.wording import counted
+from hec_readers.formats.delimited import parse_rows
+from hec_readers.inference.numerals import parse_numbers
+from hec_readers.parallel import Pool
+from hec_readers.source import Batch, Field
+from hec_readers.formats.streams import Block, Text
+from hec_miners.wording import counted
 from hec_miners.arrays import Bools, Floats, Ints
 
 QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""

@@ -1,0 +1,1 @@
+"""From cells to the codes and numbers that algorithms and models read."""

@@ -1,0 +1,1 @@
+"""From a file or a frame to a `Source`: named fields, and their cells in batches of rows."""

@@ -1,0 +1,1 @@
+"""Deciding what a column holds: numbers, dates, categories or identifiers."""
