@@ -5,14 +5,13 @@ from pathlib import Path
 from typing import NoReturn
 
 from hec.output import replacing
-from hec_system.files import PathLike
 from hec_miners.errors import HecError
 from hec_miners.model import Model
-from hec_miners.records import from_plain, to_plain
+from hec_miners.records import STORED_VERSION, from_plain, to_plain
 from hec_miners.registry import CLASSIFIERS
+from hec_system.files import PathLike
 
 FORMAT = "hec-model"
-VERSION = 1
 
 
 def model_bytes(model: Model) -> bytes:
@@ -20,7 +19,7 @@ def model_bytes(model: Model) -> bytes:
     encoder = json.JSONEncoder(
         ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=lambda a: a.tolist()
     )
-    fields = {"format": FORMAT, "version": VERSION, **to_plain(model)}
+    fields = {"format": FORMAT, "version": STORED_VERSION, **to_plain(model)}
     lines = (f'"{name}":{encoder.encode(value)}' for name, value in fields.items())
     return ("{" + ",\n".join(lines) + "}\n").encode()
 
@@ -40,15 +39,15 @@ def load_model(path: PathLike) -> Model:
     if not isinstance(fields, dict) or fields.pop("format", None) != FORMAT:
         raise HecError(f"{path} is not a hec model. {remedy}")
     version, algorithm = fields.pop("version", None), str(fields.get("algorithm"))
-    if version != VERSION:
+    if type(version) is not int or not 1 <= version <= STORED_VERSION:
         raise HecError(
-            f"{path} has model format version {version}, and this hec reads version {VERSION}. "
-            "Upgrade hec."
+            f"{path} has model format version {version}, and this hec reads versions 1 to "
+            f"{STORED_VERSION}. Upgrade hec."
         )
     if algorithm not in CLASSIFIERS:
         raise HecError(f"{path} holds a model of an unknown algorithm, {algorithm!r}. Upgrade hec.")
     try:
-        model: Model = from_plain(CLASSIFIERS[algorithm].result, fields)
+        model: Model = from_plain(CLASSIFIERS[algorithm].result, fields, version)
     except HecError as problem:
         raise HecError(f"{path} is damaged: {problem}. {remedy}") from None
     return model

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from hec_readers import Reading, set_aside_identifiers
 from hec_miners.model import Model
 from hec_miners.registry import CLASSIFIERS
 from hec_miners.seam import Executor, Outcome, Progress
+from hec_readers import Reading, set_aside_identifiers
 
 
 def train(

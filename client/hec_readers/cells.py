@@ -4,12 +4,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hec_miners.arrays import Floats
+from hec_miners.schema import Kind
 from hec_readers.arrow import Cells, among, floats, nulled, strings
 from hec_readers.inference.dates import seconds
 from hec_readers.inference.numerals import MISSING_WORDS, parse_numbers
 from hec_readers.source import Field
-from hec_miners.arrays import Floats
-from hec_miners.schema import Kind
 
 
 def typed_field(name: str, kind: pa.DataType) -> Field:

@@ -7,9 +7,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from hec_miners.arrays import Array, Floats
+from hec_miners.encoding import encode_matrix
+from hec_miners.errors import HecError
+from hec_miners.model import Model
+from hec_miners.schema import Attribute
+from hec_miners.table import Column
 from hec_readers.arrow import Cells, floats
 from hec_readers.cells import typed_field
 from hec_readers.encoding.columns import INFINITE, ColumnBuilder
+from hec_readers.encoding.matrices import MatrixReader
+from hec_readers.encoding.target import TargetBuilder
 from hec_readers.formats.frames import (
     column_cells,
     frame_columns,
@@ -17,18 +25,10 @@ from hec_readers.formats.frames import (
     is_number_matrix,
     positional,
 )
-from hec_readers.encoding.matrices import MatrixReader
 from hec_readers.options import ReadOptions
 from hec_readers.parallel import Pool
 from hec_readers.reading import Builder, Columns, Reading, build, labelled, plan_fields, target_last
 from hec_readers.source import CellError, Field, check_width
-from hec_readers.encoding.target import TargetBuilder
-from hec_miners.arrays import Array, Floats
-from hec_miners.encoding import encode_matrix
-from hec_miners.errors import HecError
-from hec_miners.model import Model
-from hec_miners.schema import Attribute
-from hec_miners.table import Column
 
 _GROUP = 16  # columns encoded together: their hash tables fit in the processor's cache
 

@@ -9,20 +9,20 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from hec_readers.arrow import Cells, select
-from hec_readers.encoding.columns import ColumnBuilder
-from hec_readers.formats.files import Paths, open_sources
-from hec_readers.options import ReadOptions
-from hec_readers.parallel import Pool
-from hec_readers.source import Batch, CellError, Field, Source
-from hec_readers.encoding.target import TargetBuilder
-from hec_miners.wording import counted, listing, quote
 from hec_miners.arrays import Bools, Floats, Ints
 from hec_miners.errors import HecError
 from hec_miners.model import Model
 from hec_miners.schema import Attribute, Schema, SetAside
 from hec_miners.seam import Progress
 from hec_miners.table import Column, Table
+from hec_miners.wording import counted, listing, quote
+from hec_readers.arrow import Cells, select
+from hec_readers.encoding.columns import ColumnBuilder
+from hec_readers.encoding.target import TargetBuilder
+from hec_readers.formats.files import Paths, open_sources
+from hec_readers.options import ReadOptions
+from hec_readers.parallel import Pool
+from hec_readers.source import Batch, CellError, Field, Source
 
 R = TypeVar("R")
 Report = Callable[[Progress], None] | None

@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import SupportsIndex
 
-from hec_readers.arrow import Cells
-from hec_readers.options import MAX_COLUMNS
-from hec_miners.wording import listing, quote
 from hec_miners.arrays import Bools, Floats
 from hec_miners.errors import HecError
 from hec_miners.schema import Kind
+from hec_miners.wording import listing, quote
+from hec_readers.arrow import Cells
+from hec_readers.options import MAX_COLUMNS
 
 
 @dataclass(frozen=True)

@@ -72,8 +72,8 @@ def main(
     """Run tasks for a hec server, job after job, until stopped."""
     with daemon(verbose, ClusterError) as stop:
         from hec_miners.threads import usable_cores
-        from hec_system.files import cache_home
         from hec_protocol.sockets import Address
+        from hec_system.files import cache_home
         from hec_worker.peers import own_address
         from hec_worker.worker import Worker
 

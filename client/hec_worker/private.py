@@ -11,8 +11,8 @@ import sys
 import threading
 from pathlib import Path
 
-from hec_system.daemon import prepare_process
 from hec_protocol.errors import ClusterError
+from hec_system.daemon import prepare_process
 
 
 def main(address: str, folder: Path, number: str, threads: int) -> None:

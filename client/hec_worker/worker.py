@@ -17,7 +17,7 @@ from typing import Any
 
 from hec_miners.cache import Cache
 from hec_miners.dataset import UnansweredError
-from hec_miners.errors import HecError
+from hec_miners.errors import HecError, message_of
 from hec_miners.records import from_plain, to_plain
 from hec_miners.registry import TASKS
 from hec_miners.seam import Task
@@ -25,9 +25,9 @@ from hec_protocol import messages as m
 from hec_protocol.errors import ClusterError, ProtocolError
 from hec_protocol.keys import ClusterKey
 from hec_protocol.link import Link, LinkError
-from hec_system.sizes import GIB, MIB
 from hec_protocol.sockets import Address
 from hec_protocol.values import pack, unpack
+from hec_system.sizes import GIB, MIB
 from hec_worker.disk_cache import DiskCache, NoRoomError, VanishedError
 from hec_worker.holding import Holding
 from hec_worker.job import Job, TaskData, WithdrawnError
@@ -244,7 +244,7 @@ class Worker:
         if isinstance(problem, WithdrawnError | VanishedError):
             return "nobody", ""
         if isinstance(problem, HecError | ClusterError):
-            return "job", str(problem)
+            return "job", message_of(problem)
         if isinstance(problem, NoRoomError):
             cause = str(problem)
         elif isinstance(problem, MemoryError):

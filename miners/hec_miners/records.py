@@ -2,11 +2,20 @@
 
 A plain value is None, a bool, int, float, str or array, or a list or str-keyed dict of those.
 The way back follows the record's own annotations, so a peer or a file never chooses a type.
+
+Model files and the server's jobs store records, with the `STORED_VERSION` that wrote them. A record
+whose fields have changed since a released version lists a step for that version in `upgrades`:
+
+    upgrades: ClassVar[Upgrades] = {1: lambda fields: fields | {"unit": None}}
+
+A step takes the record's plain fields as that version stored them, and gives those of the next.
+A record's steps run before those of the records inside it, and a base class's before its own.
 """
 
 import dataclasses
 import functools
 import types
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
@@ -14,6 +23,9 @@ import numpy as np
 from hec_miners.errors import HecError
 
 T = TypeVar("T")
+
+STORED_VERSION = 2
+Upgrades = dict[int, Callable[[dict[str, Any]], dict[str, Any]]]
 
 _PLAIN = {type(None), bool, int, float, str, np.ndarray}
 _ITEM_TYPES: dict[str, set[type]] = {"b": {bool}, "f": {int, float}}
@@ -35,9 +47,9 @@ def to_plain(value: object) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def from_plain(kind: type[T], plain: object) -> T:
-    """Build a `kind`. An array may be given as nested lists, as JSON holds it."""
-    record: T = _build(kind, plain, getattr(kind, "__name__", "value"))
+def from_plain(kind: type[T], plain: object, version: int = STORED_VERSION) -> T:
+    """Build a `kind` from what that version wrote. An array may be nested lists, as in JSON."""
+    record: T = _build(kind, plain, getattr(kind, "__name__", "value"), version)
     return record
 
 
@@ -52,7 +64,7 @@ def _form(kind: Any) -> tuple[Any, tuple[Any, ...]]:
     return get_origin(kind), get_args(kind)
 
 
-def _build(kind: Any, plain: object, place: str) -> Any:
+def _build(kind: Any, plain: object, place: str, version: int) -> Any:
     if kind is float and type(plain) is int and abs(plain) < 2**63:
         return float(plain)
     if type(plain) is kind:
@@ -63,31 +75,51 @@ def _build(kind: Any, plain: object, place: str) -> Any:
     if origin is Literal and isinstance(plain, str) and plain in args:
         return plain
     if origin in (Union, types.UnionType):
-        return _build_either(args, plain, place)
+        return _build_either(args, plain, place, version)
     if origin is tuple and isinstance(plain, list):
         kinds = args[:1] * len(plain) if args[-1] is ... else args
         if len(kinds) == len(plain):
-            return tuple(_build(k, item, place) for k, item in zip(kinds, plain, strict=True))
+            return tuple(
+                _build(k, item, place, version) for k, item in zip(kinds, plain, strict=True)
+            )
     if origin is dict and isinstance(plain, dict):
-        return {_build(str, k, place): _build(args[1], v, place) for k, v in plain.items()}
+        return {
+            _build(str, k, place, version): _build(args[1], v, place, version)
+            for k, v in plain.items()
+        }
     if isinstance(kind, type) and dataclasses.is_dataclass(kind) and isinstance(plain, dict):
-        fields = _fields(kind)
-        if odd := sorted(map(str, fields.keys() ^ plain.keys())):
-            raise RecordError(f"{place} has a missing or unknown field, {odd[0]!r}")
-        return kind(**{n: _build(k, plain[n], f"{place}.{n}") for n, k in fields.items()})
+        return _build_record(kind, _upgraded(kind, plain, place, version), place, version)
     raise RecordError(f"{place} has a value of the wrong type")
 
 
-def _build_either(kinds: tuple[Any, ...], plain: object, place: str) -> Any:
+def _build_record(kind: Any, plain: dict[str, Any], place: str, version: int) -> Any:
+    fields = _fields(kind)
+    if odd := sorted(map(str, fields.keys() ^ plain.keys())):
+        raise RecordError(f"{place} has a missing or unknown field, {odd[0]!r}")
+    return kind(**{n: _build(k, plain[n], f"{place}.{n}", version) for n, k in fields.items()})
+
+
+def _upgraded(kind: type, plain: dict[str, Any], place: str, version: int) -> dict[str, Any]:
+    for stored in range(version, STORED_VERSION):
+        for base in reversed(kind.__mro__):
+            if step := vars(base).get("upgrades", {}).get(stored):
+                try:
+                    plain = step(plain)
+                except (LookupError, TypeError, ValueError, AttributeError):
+                    raise RecordError(f"{place} is not as version {stored} wrote it") from None
+    return plain
+
+
+def _build_either(kinds: tuple[Any, ...], plain: object, place: str, version: int) -> Any:
     if type(plain) in kinds:
         return plain
     *others, last = (kind for kind in kinds if kind is not type(None))
     for kind in others:
         try:
-            return _build(kind, plain, place)
+            return _build(kind, plain, place, version)
         except RecordError:
             continue
-    return _build(last, plain, place)
+    return _build(last, plain, place, version)
 
 
 def _build_array(dtype: Any, plain: object, place: str) -> Any:

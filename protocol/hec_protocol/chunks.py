@@ -15,8 +15,8 @@ import zstandard
 from numpy.typing import NDArray
 
 from hec_protocol.errors import ProtocolError
-from hec_system.sizes import MIB
 from hec_protocol.values import DTYPES, Buffer
+from hec_system.sizes import MIB
 
 ID_BYTES = 40
 MAX_CHUNK = 256 * MIB

@@ -9,8 +9,8 @@ import msgpack
 
 from hec_protocol.errors import ProtocolError, VersionError, printable
 from hec_protocol.messages import KINDS, Message
-from hec_system.sizes import KIB, MIB
 from hec_protocol.values import MAX_VALUE, Buffer
+from hec_system.sizes import KIB, MIB
 
 # Peers must run the same release: another might compute another model.
 VERSION = "0.2.0"

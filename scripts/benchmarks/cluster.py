@@ -26,10 +26,10 @@ from workloads import WORKLOADS, Workload
 
 import hec
 from hec.cluster import Cluster
-from hec_readers import memory_table
 from hec.training import train
 from hec_miners.arrays import Floats, Ints
 from hec_miners.c45.settings import C45Settings
+from hec_readers import memory_table
 
 
 @contextmanager

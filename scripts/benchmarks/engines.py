@@ -32,10 +32,10 @@ import hec
 from hec.engines import open_engine
 from hec.engines.opening import file_table
 from hec.model_file import model_bytes
-from hec_readers import ReadOptions, memory_table
 from hec_miners.registry import CLASSIFIERS
 from hec_miners.seam import Progress
 from hec_miners.threads import Threads
+from hec_readers import ReadOptions, memory_table
 
 MB = 1e6
 FILE_ROWS = 250_000

@@ -21,12 +21,12 @@ from rules import noisy_table
 from workloads import Workload
 
 import hec
-from hec_readers import memory_table
 from hec_miners.errors import HecError
 from hec_miners.registry import CLASSIFIERS
 from hec_miners.seam import Executor
 from hec_miners.table import Table
 from hec_miners.threads import Threads
+from hec_readers import memory_table
 
 STANDALONE = 0  # in place of a number of workers: one thread in this process
 SETTINGS = {"c45": {}, "cba": {"max_length": 3}, "cpar": {}}

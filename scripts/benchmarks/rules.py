@@ -18,12 +18,12 @@ import numpy as np
 from measuring import best_seconds, print_table
 
 from hec.mining import frequent_itemsets
-from hec_readers import read_table
 from hec_miners.cba.plan import CBA, CBASettings
 from hec_miners.cpar.plan import CPAR, CPARSettings
 from hec_miners.schema import Attribute, Schema
 from hec_miners.table import Column, Table
 from hec_miners.threads import Threads
+from hec_readers import read_table
 
 
 def noisy_table(rows: int, seed: int) -> Table:

@@ -19,7 +19,6 @@ from measuring import best_seconds, print_table
 from network import LATENCY, Action, Host, Network
 from workloads import WORKLOADS
 
-from hec_readers import memory_table
 from hec_miners.arrays import Array
 from hec_miners.c45.plan import C45
 from hec_miners.c45.settings import C45Settings
@@ -29,6 +28,7 @@ from hec_miners.seam import Context, Task
 from hec_miners.threads import LocalData, Threads
 from hec_protocol.chunks import chunk_id, compress, expand, has_credit, raw_size
 from hec_protocol.values import pack, unpack
+from hec_readers import memory_table
 from hec_server.scheduler import events as e
 from hec_server.scheduler.line import Line
 from hec_server.scheduler.machine import Scheduler

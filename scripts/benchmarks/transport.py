@@ -14,9 +14,9 @@ import zmq
 from measuring import best_seconds, print_table
 
 from hec_protocol.chunks import CREDIT_BYTES, chunk_id
-from hec_system.daemon import prepare_process
 from hec_protocol.keys import KEY_BYTES, public_key
 from hec_protocol.sockets import ANY_LOOPBACK_PORT, Address, dial, open_socket
+from hec_system.daemon import prepare_process
 
 CHUNK_BYTES = CREDIT_BYTES // 2
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from hec_protocol.chunks import largest_compressed
 from hec_protocol.errors import ClusterError
+from hec_protocol.values import Buffer
 from hec_system.files import private_folder, write_private
 from hec_system.sizes import format_size
-from hec_protocol.values import Buffer
 
 _NAME = re.compile("[0-9a-f]{80}")
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from hec_system.daemon import daemon
 from hec_protocol.errors import ClusterError
+from hec_system.daemon import daemon
 from hec_system.sizes import parse_size
 
 log = logging.getLogger("hec.server")
@@ -58,10 +58,10 @@ def main(
     with daemon(verbose, ClusterError) as stop:
         import filelock
 
-        from hec_system.files import private_folder
         from hec_protocol.keys import CLUSTER_KEY, server_key
         from hec_protocol.sockets import Address
         from hec_server.server import Server
+        from hec_system.files import private_folder
 
         address = Address.parse(bind)
         lock = filelock.FileLock(private_folder(state_dir) / "lock", mode=0o600)

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from hec_miners.records import from_plain, to_plain
 from hec_protocol.errors import ClusterError
-from hec_system.files import private_folder, write_private
 from hec_protocol.messages import JobState
 from hec_protocol.values import Buffer
+from hec_system.files import private_folder, write_private
 
 log = logging.getLogger("hec.server")
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from hec_miners.errors import HecError
+from hec_miners.errors import HecError, message_of
 from hec_protocol import messages as m
 from hec_protocol.errors import ClusterError, ProtocolError, printable
 from hec_protocol.listener import Listener
@@ -65,7 +65,7 @@ class Jobs:
                 self._admit(owner, message)
         except (HecError, ClusterError, ProtocolError, OSError) as problem:
             cause = printable(
-                disk_trouble(problem) if isinstance(problem, OSError) else str(problem)
+                disk_trouble(problem) if isinstance(problem, OSError) else message_of(problem)
             )
             log.warning("refused a job from %s: %s", owner, cause)
             self._send(client, m.Stopped(message.job, False, f"the job was refused: {cause}"))

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from hec_system.files import open_private
 from hec_protocol.values import Buffer, pack, unpack
+from hec_system.files import open_private
 
 _HEAD = struct.Struct("<III")
 

@@ -12,16 +12,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hec_miners.errors import HecError
+from hec_miners.errors import HecError, message_of
 from hec_miners.records import from_plain, to_plain
 from hec_miners.seam import Context, Round
 from hec_protocol.errors import ClusterError, ProtocolError
-from hec_system.files import write_private
 from hec_protocol.frames import VERSION
 from hec_protocol.values import Buffer, pack, unpack
 from hec_server.journal import Journal
 from hec_server.scheduler.events import Demand
 from hec_server.submission import Submission
+from hec_system.files import write_private
 
 log = logging.getLogger("hec.server")
 
@@ -97,7 +97,7 @@ class Planner:
             if size is not None:
                 self._report(Saved(size))
         except (HecError, ClusterError) as problem:
-            self._report(str(problem))
+            self._report(message_of(problem))
         except OSError as problem:
             self._report(disk_trouble(problem))
         except Exception as problem:

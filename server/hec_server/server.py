@@ -11,10 +11,8 @@ from typing import Any
 from hec_protocol import frames
 from hec_protocol import messages as m
 from hec_protocol.errors import ProtocolError, printable
-from hec_system.files import private_folder
 from hec_protocol.keys import server_key
 from hec_protocol.listener import Listener
-from hec_system.sizes import format_size
 from hec_protocol.sockets import Address
 from hec_protocol.values import Buffer, pack
 from hec_server.chunk_store import ChunkStore
@@ -26,6 +24,8 @@ from hec_server.planner import disk_trouble
 from hec_server.scheduler import events as e
 from hec_server.scheduler.machine import Scheduler
 from hec_server.transfers import Transfers
+from hec_system.files import private_folder
+from hec_system.sizes import format_size
 
 log = logging.getLogger("hec.server")
 log.addHandler(logging.NullHandler())  # a private server is silent

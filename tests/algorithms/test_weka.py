@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hec_readers import read_table
 from hec_miners.id3.plan import ID3
 from hec_miners.oner.plan import ONER
+from hec_readers import read_table
 from tests.rules.support import fit
 
 JAR = Path("/usr/share/java/weka.jar")

@@ -2,8 +2,8 @@ import runpy
 
 import pytest
 
-from hec_readers import ReadOptions, read_table
 from hec_miners.c45 import recipe
+from hec_readers import ReadOptions, read_table
 from tests.c45.support import fit
 
 

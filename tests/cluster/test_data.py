@@ -10,8 +10,8 @@ from hec.cluster import connection, uploads
 from hec_miners.errors import HecError
 from hec_protocol import chunks
 from hec_protocol import messages as m
-from hec_system.sizes import KIB, MIB
 from hec_server import chunk_store, journal
+from hec_system.sizes import KIB, MIB
 from hec_worker import disk_cache, job
 from tests.cluster import toy
 from tests.cluster.lab import DEADLINE, until

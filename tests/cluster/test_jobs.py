@@ -6,8 +6,8 @@ import pytest
 
 from hec.cluster import connection
 from hec_miners.errors import HecError
-from hec_system.sizes import MIB
 from hec_server import job_store, jobs
+from hec_system.sizes import MIB
 from tests.cluster import toy
 from tests.cluster.lab import DEADLINE, lines, until
 from tests.cluster.toy import TOY, Settings

@@ -12,8 +12,8 @@ import zstandard
 from hec_protocol import chunks, frames, keys, values
 from hec_protocol import messages as m
 from hec_protocol.errors import ClusterError, ProtocolError
-from hec_system.sizes import GIB, MIB, parse_size
 from hec_protocol.sockets import Address
+from hec_system.sizes import GIB, MIB, parse_size
 from tests.cluster.lab import ROOT
 
 ARRAYS = [

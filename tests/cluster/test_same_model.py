@@ -7,13 +7,13 @@ import pytest
 
 from hec.cluster import local_cluster
 from hec.model_file import model_bytes
-from hec_readers import memory_table
 from hec_miners.c45.evaluate import Evaluate
 from hec_miners.c45.plan import C45
 from hec_miners.registry import CLASSIFIERS
 from hec_miners.threads import Threads
-from hec_system.sizes import MIB
+from hec_readers import memory_table
 from hec_server.planner import Planner
+from hec_system.sizes import MIB
 from tests.cluster.lab import until
 from tests.support import random_table
 

@@ -14,8 +14,8 @@ from hec.cluster import connect
 from hec_miners.errors import HecError
 from hec_protocol import chunks, frames, keys
 from hec_protocol import messages as m
-from hec_system.sizes import MIB
 from hec_protocol.values import pack, unpack
+from hec_system.sizes import MIB
 from tests.cluster import toy
 from tests.cluster.lab import DEADLINE, lines, until
 from tests.cluster.peer import VERDICTS, Peer

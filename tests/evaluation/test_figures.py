@@ -12,12 +12,12 @@ from hec.evaluation.complexity import complexity
 from hec.evaluation.figures import figures
 from hec.evaluation.folds import Design, Folds, fold_notices
 from hec.evaluation.ranking import Ranking
-from hec_readers import Reading, memory_table
 from hec.training import train
 from hec_miners.registry import CLASSIFIERS
 from hec_miners.seam import Progress
 from hec_miners.table import Column, Table
 from hec_miners.threads import Threads
+from hec_readers import Reading, memory_table
 from tests.support import random_table
 
 

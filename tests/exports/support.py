@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from hec_readers.inference.dates import parse_dates, parse_times
 from hec_miners.registry import CLASSIFIERS
 from hec_miners.schema import Attribute, Schema
 from hec_miners.threads import Threads
 from hec_miners.trees.model import TreeModel
 from hec_miners.trees.tree import Tree
+from hec_readers.inference.dates import parse_dates, parse_times
 from tests.support import random_table
 
 HOSTILE = (

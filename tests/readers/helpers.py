@@ -7,8 +7,8 @@ import pytest
 from click.testing import CliRunner
 
 from hec.cli.main import main
-from hec_readers import ReadOptions, read_table
 from hec_miners.errors import HecError
+from hec_readers import ReadOptions, read_table
 
 INPUTS = Path(__file__).parent / "inputs"
 

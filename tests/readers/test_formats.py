@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
-from hec_readers import ReadOptions, read_columns, read_table
 from hec_miners.errors import HecError
+from hec_readers import ReadOptions, read_columns, read_table
 from tests.readers.helpers import contents, read, refusal, run, write
 
 ARFF = "@relation r\n@attribute x numeric\n@attribute c {b,'a a',unused}\n@data\n"

@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from hec_readers.encoding import columns
 from hec_miners.table import MAX_CLASSES
+from hec_readers.encoding import columns
 from tests.readers.helpers import contents, read, refusal, with_class
 
 MEASURES = [str(i + 0.25) for i in range(200)]

@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from hec_readers import memory_matrix, memory_table, read_table
 from hec.training import train
 from hec_miners.c45.plan import C45
 from hec_miners.encoding import encode_matrix
 from hec_miners.errors import HecError
 from hec_miners.table import MAX_LEVELS, code_type
 from hec_miners.threads import Threads
+from hec_readers import memory_matrix, memory_table, read_table
 from tests.readers.helpers import contents, read
 
 DATA = {

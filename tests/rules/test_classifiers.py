@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from hec.model_file import model_bytes
-from hec_readers import read_table
 from hec_miners.cba.plan import CBA
 from hec_miners.counting import blocks
 from hec_miners.cpar import growth
@@ -14,6 +13,7 @@ from hec_miners.errors import HecError
 from hec_miners.schema import Attribute, Schema
 from hec_miners.table import Column, Table
 from hec_miners.threads import Threads
+from hec_readers import read_table
 from tests.rules import plain
 from tests.rules.support import (
     accuracy,

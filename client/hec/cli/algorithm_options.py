@@ -1,32 +1,23 @@
-"""The options of the classifiers. Each is named after a field of some algorithm's settings."""
+"""The options of the classifiers. Each is made from a field of some algorithm's settings."""
 
 import dataclasses
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin
 
 import click
 
 from hec_miners.errors import HecError
 from hec_miners.registry import CLASSIFIERS
+from hec_miners.settings import meaning_of
+from hec_miners.wording import as_flag
 
-_OPTIONS: dict[str, tuple[Any, str]] = {
-    "unpruned": (bool, "Keep the tree or the rules as grown."),
-    "min_cases": (int, "Cases that at least two branches of a test must get."),
-    "confidence": (float, "Confidence of the pruning estimate; lower prunes more."),
-    "max_depth": (int, "Most tests on a path from the root."),
-    "class_weight": (click.Choice(["balanced"]), "Give each class the same total weight."),
-    "min_support": (float, "Share of all rows (cba2: of its class) that a rule must get right."),
-    "min_confidence": (float, "Share of the rows it matches that a rule must get right."),
-    "max_length": (int, "Most conditions in a rule."),
-    "max_candidates": (int, "Stop before a length of rule that would pass this many candidates."),
-    "min_gain": (float, "Least FOIL gain of a condition; by default it grows with the rows."),
-    "decay": (float, "Factor on a row's weight each time a rule covers it."),
-    "min_weight": (float, "Finish a class when this share of its weight is left."),
-    "gain_similarity": (float, "Also follow conditions with this share of the best gain."),
-    "best_k": (int, "Matching rules of each class that vote."),
-    "coverage": (int, "Selected rules that must match a row before it leaves."),
-    "prune_specific": (bool, "Drop a rule if a more general one ranks higher."),
+# Algorithms that share a setting's name share its option.
+_FIELDS = {
+    field.name: field
+    for algorithm in CLASSIFIERS.values()
+    for field in dataclasses.fields(algorithm.settings)
 }
 
 algorithm_option = click.option(
@@ -44,14 +35,12 @@ def settings_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def with_chosen(**arguments: Any) -> None:
-        given = {name: arguments.pop(name) for name in _OPTIONS}
+        given = {name: arguments.pop(name) for name in _FIELDS}
         command(chosen={n: v for n, v in given.items() if v is not None}, **arguments)
 
-    for name, (kind, text) in reversed(_OPTIONS.items()):
-        form: dict[str, Any] = {"is_flag": True} if kind is bool else {"type": kind}
-        click.option(_flag(name), default=None, help=f"{text} [{_users(name)}]", **form)(
-            with_chosen
-        )
+    for name, field in reversed(_FIELDS.items()):
+        text = f"{meaning_of(field)} [{_users(name)}]"
+        click.option(as_flag(name), default=None, help=text, **_form(field.type))(with_chosen)
     return with_chosen
 
 
@@ -61,7 +50,7 @@ def make_settings(algorithms: Sequence[str], chosen: dict[str, Any]) -> list[Any
         if not any(name in _defaults(algorithm) for algorithm in algorithms):
             takers = [algorithm for algorithm in CLASSIFIERS if name in _defaults(algorithm)]
             raise HecError(
-                f"{_flag(name)} is an option of {', '.join(takers)}, not of "
+                f"{as_flag(name)} is an option of {', '.join(takers)}, not of "
                 f"{', '.join(algorithms)}. Leave it out, or choose the algorithm with -a."
             )
     return [
@@ -70,8 +59,13 @@ def make_settings(algorithms: Sequence[str], chosen: dict[str, Any]) -> list[Any
     ]
 
 
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+def _form(annotation: Any) -> dict[str, Any]:
+    """How click is to read a setting. Of a union, the command line takes the first type."""
+    if get_origin(annotation) in (Union, UnionType):
+        return _form(get_args(annotation)[0])
+    if get_origin(annotation) is Literal:
+        return {"type": click.Choice(get_args(annotation))}
+    return {"is_flag": True} if annotation is bool else {"type": annotation}
 
 
 def _defaults(algorithm: str) -> dict[str, Any]:

@@ -17,9 +17,9 @@ from hec.comparison.report import MEASURES, Report
 from hec.comparison.study import Result, Study
 from hec.evaluation.folds import Design
 from hec.output import check_output, replacing
-from hec_readers import ReadOptions, read_table
 from hec_miners.errors import HecError
 from hec_miners.registry import CLASSIFIERS
+from hec_readers import ReadOptions, read_table
 from hec_system.files import cache_home, private_folder
 
 _ALGORITHM = click.Choice(list(CLASSIFIERS))
@@ -106,7 +106,7 @@ def command(
                     results.append(study.results(name, reading))
                 except HecError as problem:
                     raise HecError(
-                        str(problem) if path in str(problem) else f"{path}: {problem}"
+                        problem.message if path in problem.message else f"{path}: {problem.message}"
                     ) from None
     report = Report(settings, design, results, alpha, pair)
     _write(output, report.json() if as_json else report.csv() if as_csv else report.text())

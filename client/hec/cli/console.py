@@ -10,6 +10,7 @@ from typing import Any, Self
 import click
 
 from hec_miners.seam import Outcome, Progress
+from hec_miners.wording import as_flag, spelt
 
 _QUIET_SECONDS = 1.0  # shorter work shows no progress
 _LOG_SECONDS = 5.0  # between progress lines when standard error is not a terminal
@@ -40,7 +41,7 @@ class Console:
 
     def notices(self, notices: Iterable[str]) -> None:
         for notice in notices:
-            self._say(f"Note: {notice}")
+            self._say(f"Note: {spelt(notice, as_flag)}")
 
     @contextmanager
     def phase(self, name: str) -> Iterator[None]:

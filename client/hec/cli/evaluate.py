@@ -18,14 +18,14 @@ from hec.evaluation.scoring import score_files
 from hec.evaluation.text import design_text, figures_text
 from hec.model_file import load_model
 from hec.output import check_output, replacing
-from hec_readers import Reading, ReadOptions, read_table
-from hec_readers.formats.files import Paths
 from hec.training import train
-from hec_miners.wording import counted, shown
 from hec_miners.errors import HecError
 from hec_miners.model import Model
 from hec_miners.records import to_plain
 from hec_miners.seam import Executor, Progress
+from hec_miners.wording import counted, shown
+from hec_readers import Reading, ReadOptions, read_table
+from hec_readers.formats.files import Paths
 
 
 @click.command("evaluate")

@@ -36,11 +36,12 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         from hec_miners.errors import HecError
+        from hec_miners.wording import as_flag, spelt
 
         try:
             return super().invoke(ctx)
         except HecError as problem:
-            raise click.ClickException(str(problem)) from None
+            raise click.ClickException(spelt(problem.message, as_flag)) from None
         except BrokenPipeError:
             raise  # click ends quietly, as `hec show | head` expects
         except OSError as problem:

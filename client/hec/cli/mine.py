@@ -11,11 +11,11 @@ from hec.mining.formats import Format, Shape
 from hec.mining.reading import read_baskets
 from hec.mining.results import Mined, write_csv
 from hec.output import check_output, replacing
-from hec_readers import ReadOptions
-from hec_miners.wording import counted
 from hec_miners.apriori.patterns import Measure
 from hec_miners.apriori.plan import APRIORI
 from hec_miners.apriori.settings import DEFAULT_SUPPORT, AprioriSettings
+from hec_miners.wording import counted
+from hec_readers import ReadOptions
 
 
 @click.command("mine")

@@ -9,13 +9,13 @@ from hec.cli.console import Console
 from hec.cli.reading_options import reading_options
 from hec.model_file import load_model
 from hec.output import check_output, replacing
-from hec_readers import MatrixReader, ReadOptions
-from hec_readers.arrow import Cells, from_numpy, strings
 from hec.spreadsheet import csv_cell, csv_line
-from hec_miners.wording import counted
 from hec_miners.arrays import Floats
 from hec_miners.model import Model
 from hec_miners.seam import Progress
+from hec_miners.wording import counted
+from hec_readers import MatrixReader, ReadOptions
+from hec_readers.arrow import Cells, from_numpy, strings
 
 
 @click.command("predict")

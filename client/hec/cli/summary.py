@@ -5,12 +5,12 @@ import textwrap
 
 import numpy as np
 
-from hec_readers import Reading, matrix_rows
-from hec_miners.wording import counted, percent, shown
 from hec_miners.arrays import Ints
 from hec_miners.model import Model
 from hec_miners.schema import Attribute, Schema
 from hec_miners.table import Column
+from hec_miners.wording import counted, percent, shown
+from hec_readers import Reading, matrix_rows
 
 _SMALL_MODEL = 60  # leaves or rules
 _MOST_NAMES = 30

@@ -11,10 +11,10 @@ from hec.cli.reading_options import reading_options, target_option
 from hec.cli.summary import counted_summary, summary
 from hec.model_file import save_model
 from hec.output import check_output
-from hec_readers import ReadOptions, read_table
 from hec.training import train
 from hec_miners.model import Model
 from hec_miners.seam import Outcome
+from hec_readers import ReadOptions, read_table
 
 
 @click.command("train")

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from hec.cluster.connection import NO_SERVER, Connection, Question
-from hec_system.files import PathLike
 from hec_miners.dataset import Dataset
 from hec_miners.errors import HecError
 from hec_miners.records import from_plain, to_plain
@@ -19,6 +18,7 @@ from hec_protocol import messages as m
 from hec_protocol.chunks import Manifest, write_manifest
 from hec_protocol.errors import ClusterError
 from hec_protocol.values import pack, unpack
+from hec_system.files import PathLike
 
 R = TypeVar("R")
 S = TypeVar("S")

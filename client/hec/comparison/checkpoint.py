@@ -16,9 +16,9 @@ import hec
 import hec_miners
 from hec.evaluation.folds import Trial
 from hec.output import replacing
-from hec_readers import Reading
 from hec_miners.errors import HecError
 from hec_miners.records import from_plain, to_plain
+from hec_readers import Reading
 
 FORMAT = "hec-study"
 VERSION = 1

@@ -12,8 +12,8 @@ from hec.comparison.study import Result
 from hec.evaluation.folds import Design
 from hec.evaluation.text import aligned, amount, decimal, design_text, paragraphs
 from hec.spreadsheet import csv_line
-from hec_miners.wording import counted, percent, shown
 from hec_miners.records import to_plain
+from hec_miners.wording import counted, percent, shown
 
 
 class Measure(NamedTuple):

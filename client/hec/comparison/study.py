@@ -8,9 +8,9 @@ from typing import Any
 from hec.comparison.checkpoint import Checkpoint, content_digest, digest, program_digest
 from hec.evaluation.figures import figures
 from hec.evaluation.folds import Design, Folds, Trial, fold_notices
-from hec_readers import Reading
-from hec_miners.wording import counted
 from hec_miners.seam import Executor, Progress
+from hec_miners.wording import counted
+from hec_readers import Reading
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,11 @@ from hec.engines.values import known_positions, merged, packed_cells, unpacked_c
 from hec.mining.baskets import Part, from_list_column, kept_cells, plain
 from hec.mining.formats import Shape
 from hec.mining.tables import ColumnItems, long_part, table_cells
-from hec_readers.arrow import bools, strings
-from hec_readers.formats.frames import column_cells
 from hec_miners.apriori.baskets import CELLS, SIZES
 from hec_miners.arrays import Array, Floats, Ints, UInt8s
 from hec_miners.schema import Attribute
+from hec_readers.arrow import bools, strings
+from hec_readers.formats.frames import column_cells
 
 _BLOCK_CELLS = 1 << 22
 

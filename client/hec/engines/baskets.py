@@ -35,14 +35,14 @@ from hec.mining.tables import (
     lost_rows,
     quantile_ranks,
 )
-from hec_readers import ReadOptions
-from hec_readers.arrow import Cells, strings
-from hec_readers.formats.frames import column_cells, frame_columns, frame_source, positional
 from hec_miners.apriori.baskets import CELLS, SIZES
 from hec_miners.apriori.plan import APRIORI
 from hec_miners.apriori.settings import AprioriSettings
 from hec_miners.arrays import Ints
 from hec_miners.errors import HecError
+from hec_readers import ReadOptions
+from hec_readers.arrow import Cells, strings
+from hec_readers.formats.frames import column_cells, frame_columns, frame_source, positional
 
 _PROBES = 256
 

@@ -17,7 +17,7 @@ from hec.engines.host import Offered
 from hec.engines.partition import Describe, Errand, Heading, ListStored, Stored
 from hec.engines.values import CHANGED
 from hec_miners.dataset import Layout
-from hec_miners.errors import HecError
+from hec_miners.errors import HecError, message_of
 from hec_miners.records import from_plain, to_plain
 from hec_miners.schema import Schema
 from hec_miners.seam import Algorithm, Outcome, Progress
@@ -25,9 +25,9 @@ from hec_protocol.chunks import ChunkedArray, Manifest
 from hec_protocol.errors import ClusterError
 from hec_protocol.keys import CLUSTER_KEY
 from hec_protocol.messages import NO_WORKERS
-from hec_system.sizes import parse_size
 from hec_protocol.sockets import Address
 from hec_protocol.values import Buffer, pack, unpack
+from hec_system.sizes import parse_size
 
 R = TypeVar("R")
 S = TypeVar("S")
@@ -189,7 +189,9 @@ class Crew(PrivateCluster):
                         self._placing[number] = self._pool.submit(self._place, number)
         except Exception as problem:
             known = isinstance(problem, HecError)
-            self._connection.fail(str(problem) if known else f"the engine failed: {problem!r}.")
+            self._connection.fail(
+                message_of(problem) if known else f"the engine failed: {problem!r}."
+            )
 
     def _read_offers(self) -> set[str]:
         """Note where the partitions are, and give the shares that are on offer."""

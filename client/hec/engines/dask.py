@@ -15,10 +15,10 @@ import pandas as pd
 
 from hec.engines.engine import Added, Loader, Orders, loaded, partition_name
 from hec.engines.host import Host
-from hec_readers.formats.frames import column_cells, frame_columns, frame_source, positional
 from hec_miners.arrays import Array
-from hec_miners.errors import HecError
+from hec_miners.errors import HecError, message_of
 from hec_miners.threads import usable_cores
+from hec_readers.formats.frames import column_cells, frame_columns, frame_source, positional
 
 _LOOPBACK = "127.0.0.1"
 _MEMORY_SHARE = 0.6  # of a worker's limit: Dask pauses one at 0.8
@@ -167,7 +167,9 @@ def _check(future: Any) -> None:
     if future.status == "error":
         problem = future.exception()
         known = isinstance(problem, HecError)
-        raise HecError(str(problem) if known else f"a task failed on Dask: {problem!r:.1000}")
+        raise HecError(
+            message_of(problem) if known else f"a task failed on Dask: {problem!r:.1000}"
+        )
 
 
 # On a worker

@@ -5,8 +5,8 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from hec_readers.source import Source
 from hec_miners.arrays import Array
+from hec_readers.source import Source
 
 Loader = Callable[[], AbstractContextManager[Source]]  # opens one partition, on an executor
 Added = Callable[[Any], dict[str, Array]]  # new columns for an Arrow or pandas table

@@ -14,6 +14,7 @@ from hec.engines.table_errands import hashes
 from hec.mining.formats import Shape
 from hec.mining.reading import read_baskets
 from hec.mining.tables import long_columns, present
+from hec_miners.errors import HecError
 from hec_readers import ReadOptions
 from hec_readers.arrow import from_numpy, select, view
 from hec_readers.cells import as_text
@@ -21,7 +22,6 @@ from hec_readers.formats.files import TableFile, open_sources, table_files
 from hec_readers.formats.frames import frame_source
 from hec_readers.parallel import Pool
 from hec_readers.source import Batch, Field, Source
-from hec_miners.errors import HecError
 
 ITEMS = "items"
 

@@ -15,15 +15,15 @@ from typing import Any
 from hec.engines import basket_errands, table_errands
 from hec.engines.engine import Orders
 from hec.engines.partition import Describe, Errand, ListStored, Partition
-from hec_readers.source import Batch, Source
-from hec_miners.errors import HecError
+from hec_miners.errors import HecError, message_of
 from hec_miners.records import from_plain, to_plain
-from hec_system.daemon import allow_open_files
-from hec_system.files import write_private
 from hec_protocol.keys import CLUSTER_KEY
 from hec_protocol.link import LinkError
 from hec_protocol.sockets import Address
 from hec_protocol.values import Buffer, pack, unpack
+from hec_readers.source import Batch, Source
+from hec_system.daemon import allow_open_files
+from hec_system.files import write_private
 from hec_worker.worker import Worker
 
 _ALL: tuple[type[Errand[Any]], ...] = (
@@ -89,7 +89,7 @@ class Host:
         except _EndedError:
             return
         except HecError as problem:
-            error = str(problem)
+            error = message_of(problem)
         except OSError as problem:
             error = (
                 f"on {self._machine}: {problem}. Every executor needs the data at the same path, "

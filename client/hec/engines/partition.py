@@ -9,11 +9,11 @@ from typing import Any, Generic, TypeVar, get_type_hints
 import numpy as np
 import pyarrow as pa
 
-from hec_readers.arrow import Cells, from_numpy, whole
-from hec_readers.source import Batch, Field, Source
 from hec_miners.arrays import Array
 from hec_miners.errors import HecError
 from hec_protocol.chunks import ChunkedArray, chunk_id, compress, expand
+from hec_readers.arrow import Cells, from_numpy, whole
+from hec_readers.source import Batch, Field, Source
 from hec_system.files import write_private
 
 R_co = TypeVar("R_co", covariant=True)

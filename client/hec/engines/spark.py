@@ -21,11 +21,11 @@ from pyspark.sql.pandas.types import from_arrow_type, to_arrow_schema
 
 from hec.engines.engine import Added, Loader, Orders, loaded, partition_name
 from hec.engines.host import Host
+from hec_miners.arrays import Array
+from hec_miners.errors import HecError
 from hec_readers.arrow import ints
 from hec_readers.cells import typed_field
 from hec_readers.source import Batch, Source
-from hec_miners.arrays import Array
-from hec_miners.errors import HecError
 
 JOIN_SECONDS = 30.0  # for the next host, before the slots are taken to be fewer
 _LOOPBACK = "127.0.0.1"

@@ -26,19 +26,6 @@ from hec.engines.table_errands import (
     trained_classes,
 )
 from hec.engines.values import merged, packed_cells, unpacked, unpacked_cells
-from hec_readers import ReadOptions
-from hec_readers.arrow import Cells, ints, strings, whole
-from hec_readers.encoding.columns import ColumnBuilder
-from hec_readers.inference.identifiers import Spread, without_identifiers
-from hec_readers.reading import (
-    plan_fields,
-    plan_training,
-    remembering,
-    same_columns,
-    target_notices,
-)
-from hec_readers.source import CellError, Field
-from hec_readers.encoding.target import TargetBuilder
 from hec.training import noting_set_aside
 from hec_miners.arrays import Floats, Ints
 from hec_miners.errors import HecError
@@ -49,6 +36,19 @@ from hec_miners.schema import Attribute, Schema, SetAside
 from hec_miners.seam import Outcome
 from hec_miners.table import LABELS, MAX_LEVELS, WEIGHTS, Column, Table, cells_name, levels_name
 from hec_protocol.values import pack
+from hec_readers import ReadOptions
+from hec_readers.arrow import Cells, ints, strings, whole
+from hec_readers.encoding.columns import ColumnBuilder
+from hec_readers.encoding.target import TargetBuilder
+from hec_readers.inference.identifiers import Spread, without_identifiers
+from hec_readers.reading import (
+    plan_fields,
+    plan_training,
+    remembering,
+    same_columns,
+    target_notices,
+)
+from hec_readers.source import CellError, Field
 
 _MOST_LISTED = MAX_LEVELS + 1
 _SLICE = 1 << 17  # counts of a value and a class that the driver holds at once

@@ -18,20 +18,20 @@ from hec.engines.values import (
     positions,
     unpacked_cells,
 )
-from hec_readers import ReadOptions, matrix_rows
-from hec_readers.arrow import Cells, bools, from_numpy, strings, view, whole
-from hec_readers.cells import category_texts, simplified
-from hec_readers.encoding.columns import checked
-from hec_readers.inference.dates import DAY
-from hec_readers.encoding.encoders import Notation, OrderedEncoder
-from hec_readers.inference.identifiers import span_of
-from hec_readers.source import CellError, Field
 from hec_miners.arrays import Array, Bools, Floats, Ints, UInt8s
 from hec_miners.records import from_plain
 from hec_miners.registry import CLASSIFIERS
 from hec_miners.schema import Kind
 from hec_miners.table import LABELS, WEIGHTS, Column, Table, cells_name, levels_name
 from hec_protocol.values import unpack
+from hec_readers import ReadOptions, matrix_rows
+from hec_readers.arrow import Cells, bools, from_numpy, strings, view, whole
+from hec_readers.cells import category_texts, simplified
+from hec_readers.encoding.columns import checked
+from hec_readers.encoding.encoders import Notation, OrderedEncoder
+from hec_readers.inference.dates import DAY
+from hec_readers.inference.identifiers import span_of
+from hec_readers.source import CellError, Field
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hec_readers.arrow import Cells, view, whole
-from hec_readers.cells import as_text, simplified
 from hec_miners.arrays import Array, UInt8s
 from hec_miners.errors import HecError
+from hec_readers.arrow import Cells, view, whole
+from hec_readers.cells import as_text, simplified
 
 CHANGED = (
     "the data gave other rows, or another order of rows, when it was read again after a failure. "

@@ -14,9 +14,6 @@ from hec.estimators.features import Features, rereadable, split_target
 from hec.estimators.labels import Labels, given_labels, label_column, parsed_labels
 from hec.estimators.messages import reworded, rewording_errors, warn
 from hec.model_file import load_model, save_model
-from hec_system.files import PathLike
-from hec_readers import Reading, ReadOptions, memory_matrix, memory_table
-from hec_readers.formats.frames import column_cells
 from hec.training import train
 from hec_miners.arrays import Array, Floats
 from hec_miners.errors import HecError
@@ -25,6 +22,9 @@ from hec_miners.registry import CLASSIFIERS
 from hec_miners.seam import Executor, Outcome
 from hec_miners.threads import Threads
 from hec_miners.trees.model import TreeModel
+from hec_readers import Reading, ReadOptions, memory_matrix, memory_table
+from hec_readers.formats.frames import column_cells
+from hec_system.files import PathLike
 
 _Trained = tuple[Outcome[Model], Features, Labels]
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from hec_miners.errors import HecError
+from hec_miners.schema import Schema
 from hec_readers.formats.frames import frame_columns, positional
 from hec_readers.options import MAX_COLUMNS
 from hec_readers.source import Field, Source
-from hec_miners.errors import HecError
-from hec_miners.schema import Schema
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 from sklearn.exceptions import DataConversionWarning
 
-from hec_readers.formats.frames import frame_columns
 from hec_miners.arrays import Array, Ints
 from hec_miners.errors import HecError
 from hec_miners.table import Table
+from hec_readers.formats.frames import frame_columns
 
 _BLOCK_ROWS = 1 << 14
 

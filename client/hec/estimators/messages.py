@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
 from hec_miners.errors import HecError
+from hec_miners.wording import as_argument, spelt
 
 
 class HecWarning(UserWarning):
@@ -19,7 +20,7 @@ def reworded(message: str, parameters: Collection[str]) -> str:
         name = flag[1].replace("-", "_")
         return f"`{name}`" if name in parameters else "`y`" if name == "target" else flag[0]
 
-    return re.sub(r"(?<![\w'])--([a-z-]+)", argument, message)
+    return re.sub(r"(?<![\w'])--([a-z-]+)", argument, spelt(message, as_argument))
 
 
 @contextmanager
@@ -27,7 +28,7 @@ def rewording_errors(parameters: Collection[str]) -> Iterator[None]:
     try:
         yield
     except HecError as problem:
-        problem.args = (reworded(str(problem), parameters),)
+        problem.message = reworded(problem.message, parameters)
         raise
 
 

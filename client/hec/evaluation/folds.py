@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 
 from hec.evaluation.scoring import Score, score_rows
-from hec_readers import Reading
 from hec.training import train
-from hec_miners.wording import counted, listing
 from hec_miners.arrays import Array
 from hec_miners.errors import HecError
 from hec_miners.seam import Executor, Progress
 from hec_miners.table import Table, code_type
 from hec_miners.threads import Threads
+from hec_miners.wording import counted, listing
+from hec_readers import Reading
 
 _CELLS_AT_ONCE = 1 << 26  # in the tables of the folds that run side by side, to bound memory
 _MOST_ON_CLUSTER = 10

@@ -8,12 +8,12 @@ import numpy as np
 
 from hec.evaluation.complexity import complexity
 from hec.evaluation.ranking import Ranking
-from hec_readers import MatrixReader, Reading, ReadOptions, Rows, matrix_rows
-from hec_readers.formats.files import Paths
-from hec_miners.wording import counted, listing, quote
 from hec_miners.arrays import Floats, Ints
 from hec_miners.errors import HecError
 from hec_miners.model import Model
+from hec_miners.wording import counted, listing, quote
+from hec_readers import MatrixReader, Reading, ReadOptions, Rows, matrix_rows
+from hec_readers.formats.files import Paths
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from hec_readers.arrow import from_numpy
 from hec_miners.errors import HecError
+from hec_readers.arrow import from_numpy
 
 _CLUSTERS_PER_CLASS = 2
 _CHUNK_CELLS = 1 << 20

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hec_readers.arrow import Cells, bools, ints, nulled, select, view
 from hec_miners.apriori.baskets import basket_dataset
 from hec_miners.arrays import Array, Bools, Ints
 from hec_miners.dataset import Dataset
 from hec_miners.errors import HecError
+from hec_readers.arrow import Cells, bools, ints, nulled, select, view
 
 NO_ITEMS = "there are no baskets with items in them. Give at least one."
 

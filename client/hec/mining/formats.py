@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Literal, get_args
 
-from hec_miners.wording import listing
 from hec_miners.errors import HecError
+from hec_miners.wording import listing
 
 Format = Literal["baskets", "long", "table"]
 

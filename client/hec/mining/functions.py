@@ -9,13 +9,13 @@ from hec.engines import is_spread, refuse_cluster
 from hec.mining.formats import Shape
 from hec.mining.reading import read_baskets
 from hec.mining.results import to_table
-from hec_readers import ReadOptions
 from hec_miners.apriori.patterns import Measure
 from hec_miners.apriori.plan import APRIORI
 from hec_miners.apriori.settings import AprioriSettings
-from hec_miners.counting.thresholds import check_count
 from hec_miners.seam import Executor
+from hec_miners.settings import check_count
 from hec_miners.threads import Threads
+from hec_readers import ReadOptions
 
 
 def frequent_itemsets(

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow.compute as pc
 
 from hec.mining.baskets import Baskets, Part, encode, from_list_column, kept_cells
+from hec_miners.errors import HecError
 from hec_readers.arrow import among, strings
 from hec_readers.formats.quotes import blocks
 from hec_readers.formats.streams import Block, Text
-from hec_miners.errors import HecError
 
 BLANKS = " "
 _MARKS = "\t;|,"  # on equal evidence the earlier wins: commas also turn up inside items

@@ -14,9 +14,9 @@ import numpy as np
 import pyarrow as pa
 
 from hec.mining.baskets import Baskets, encode, plain
+from hec_miners.errors import HecError
 from hec_readers.arrow import Cells, from_numpy, strings
 from hec_readers.formats.frames import column_cells
-from hec_miners.errors import HecError
 
 
 def from_lists(baskets: Iterable[Any]) -> Baskets:

@@ -17,14 +17,14 @@ from hec.mining.formats import SAMPLE_ROWS, Format, Shape, format_of_table, form
 from hec.mining.lines import find_delimiter, read_lines, sample, split_lines
 from hec.mining.lists import from_lists
 from hec.mining.tables import from_long, from_table
+from hec_miners.errors import HecError
 from hec_readers import ReadOptions, memory_columns, read_columns
-from hec_readers.formats.arff import is_arff
 from hec_readers.arrow import Cells
+from hec_readers.formats.arff import is_arff
 from hec_readers.formats.files import open_sources
 from hec_readers.formats.frames import column_cells, frame_columns, frame_source, positional
-from hec_readers.parallel import Pool
 from hec_readers.formats.streams import Text, decompressed
-from hec_miners.errors import HecError
+from hec_readers.parallel import Pool
 
 _BINARY_TABLES = (".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".ods")
 _READ_AS = {"long": "a row per item", "table": "a table with a row per basket"}

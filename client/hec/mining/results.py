@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hec_readers.arrow import Cells, from_numpy, strings, whole
 from hec.spreadsheet import csv_cell, csv_line
 from hec_miners.apriori.patterns import Measure, Patterns, Sets
 from hec_miners.apriori.settings import AprioriSettings
 from hec_miners.seam import Outcome
+from hec_readers.arrow import Cells, from_numpy, strings, whole
 
 _CSV_ROWS = 1 << 16
 

@@ -9,15 +9,15 @@ import pyarrow.compute as pc
 
 from hec.mining.baskets import NO_ITEMS, Baskets, Part, encode, plain
 from hec.mining.formats import Shape
-from hec_readers import Columns
-from hec_readers.arrow import Cells, among, bools, from_numpy, nulled, select, strings, view
-from hec_readers.source import Source
-from hec_miners.wording import counted, listing
 from hec_miners.arrays import Array, Floats
 from hec_miners.errors import HecError
 from hec_miners.rules.items import Items
 from hec_miners.schema import Attribute, Schema, SetAside
 from hec_miners.table import Column
+from hec_miners.wording import counted, listing
+from hec_readers import Columns
+from hec_readers.arrow import Cells, among, bools, from_numpy, nulled, select, strings, view
+from hec_readers.source import Source
 
 _FEW_VALUES = 10  # an ordered column with no more has an item for each
 _FLAGS = {"0": False, "false": False, "1": True, "true": True}

@@ -10,18 +10,18 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from hec_readers.arrow import Cells, strings, view
-from hec_readers.cells import as_text, simplified
-from hec_readers.inference.dates import DAY
-from hec_readers.encoding.encoders import AmbiguousError, CategoryEncoder, Notation, OrderedEncoder
-from hec_readers.inference.kinds import categories, infer_kind, lookalikes
-from hec_readers.options import ReadOptions
-from hec_readers.source import CellError, Field
-from hec_miners.wording import quote
 from hec_miners.arrays import Array, Floats
 from hec_miners.encoding import ranked, recoded
 from hec_miners.schema import FIRST_SECOND, LAST_SECOND, Attribute, Kind
 from hec_miners.table import MAX_LEVELS, Column, code_type
+from hec_miners.wording import quote
+from hec_readers.arrow import Cells, strings, view
+from hec_readers.cells import as_text, simplified
+from hec_readers.encoding.encoders import AmbiguousError, CategoryEncoder, Notation, OrderedEncoder
+from hec_readers.inference.dates import DAY
+from hec_readers.inference.kinds import categories, infer_kind, lookalikes
+from hec_readers.options import ReadOptions
+from hec_readers.source import CellError, Field
 
 INFINITE = "the value is infinite. Mend the cell, or give --missing inf (or -inf)."
 

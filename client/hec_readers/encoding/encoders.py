@@ -9,6 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hec_miners.arrays import Bools, Floats
+from hec_miners.schema import Attribute, Kind
+from hec_miners.wording import counted, listing, quote
 from hec_readers.arrow import Cells, bools, floats, select, strings, view
 from hec_readers.cells import (
     as_text,
@@ -22,9 +25,6 @@ from hec_readers.inference.dates import parse_dates, parse_times
 from hec_readers.inference.numerals import parse_numbers, plain_numbers, shared_unit, without_unit
 from hec_readers.options import ReadOptions
 from hec_readers.source import CellError, Field, argument
-from hec_miners.wording import counted, listing, quote
-from hec_miners.arrays import Bools, Floats
-from hec_miners.schema import Attribute, Kind
 
 NOUNS = {"numeric": "number", "date": "date", "datetime": "date", "time": "time of day"}
 _EXAMPLES = 6

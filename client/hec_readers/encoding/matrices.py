@@ -5,6 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hec_miners.arrays import Floats, Ints
+from hec_miners.errors import HecError
+from hec_miners.model import Model
+from hec_miners.schema import Attribute
+from hec_miners.wording import counted, quote
 from hec_readers.arrow import Cells, bools
 from hec_readers.cells import category_texts, simplified
 from hec_readers.encoding.encoders import CategoryEncoder, OrderedEncoder
@@ -12,11 +17,6 @@ from hec_readers.formats.files import Paths, open_sources
 from hec_readers.options import ReadOptions
 from hec_readers.parallel import Pool
 from hec_readers.source import Batch, CellError, Source
-from hec_miners.wording import counted, quote
-from hec_miners.arrays import Floats, Ints
-from hec_miners.errors import HecError
-from hec_miners.model import Model
-from hec_miners.schema import Attribute
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,10 @@
 
 import numpy as np
 
+from hec_miners.errors import HecError
+from hec_miners.schema import Attribute
+from hec_miners.table import MAX_CLASSES, Column
+from hec_miners.wording import quote
 from hec_readers.arrow import Cells, strings
 from hec_readers.cells import ordered_texts, simplified
 from hec_readers.encoding.columns import Dictionary, nominal_column
@@ -9,10 +13,6 @@ from hec_readers.inference.kinds import categories, lookalikes
 from hec_readers.inference.numerals import parse_numbers
 from hec_readers.options import ReadOptions
 from hec_readers.source import CellError, Field, argument
-from hec_miners.wording import quote
-from hec_miners.errors import HecError
-from hec_miners.schema import Attribute
-from hec_miners.table import MAX_CLASSES, Column
 
 _FEW_CLASSES = 20
 _MANY_CLASSES = 1000

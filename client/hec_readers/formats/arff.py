@@ -7,13 +7,13 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hec_readers.formats.arff_rows import QUOTED, RowParser, unquote
+from hec_miners.wording import quote
 from hec_readers.arrow import Cells
+from hec_readers.formats.arff_rows import QUOTED, RowParser, unquote
+from hec_readers.formats.streams import HEAD_BYTES, Text
 from hec_readers.options import ReadOptions
 from hec_readers.parallel import Pool
 from hec_readers.source import Batch, Field, Source, check_width
-from hec_readers.formats.streams import HEAD_BYTES, Text
-from hec_miners.wording import quote
 
 _ATTRIBUTE = re.compile(rf"({QUOTED}|[^\s{{]+)\s*(.*)")
 _VALUES = re.compile(rf"""\{{((?:{QUOTED}|[^}}])*+)\}}""")

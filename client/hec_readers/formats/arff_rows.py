@@ -13,6 +13,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hec_miners.arrays import Bools, Floats, Ints
+from hec_miners.wording import counted
 from hec_readers.arrow import (
     Cells,
     among,
@@ -25,12 +27,10 @@ from hec_readers.arrow import (
     view,
 )
 from hec_readers.formats.delimited import parse_rows
+from hec_readers.formats.streams import Block, Text
 from hec_readers.inference.numerals import parse_numbers
 from hec_readers.parallel import Pool
 from hec_readers.source import Batch, Field
-from hec_readers.formats.streams import Block, Text
-from hec_miners.wording import counted
-from hec_miners.arrays import Bools, Floats, Ints
 
 QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _TOKEN = rf"[\s,]*(?:%.*|({QUOTED}|[{{}}]|[^\s,{{}}%]+))[\s,]*"

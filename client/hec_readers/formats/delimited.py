@@ -10,16 +10,16 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.csv
 
+from hec_miners.wording import counted
 from hec_readers.arrow import Cells, matches, strings, whole
 from hec_readers.formats.header import Row, find_header, first_rows
+from hec_readers.formats.quotes import blocks
+from hec_readers.formats.rows import data_batches
+from hec_readers.formats.streams import HEAD_BYTES, Block, Text, block_bytes
 from hec_readers.inference.numerals import decimal_shown
 from hec_readers.options import MAX_COLUMNS, MAX_ROW_BYTES, ReadOptions
 from hec_readers.parallel import Pool
-from hec_readers.formats.quotes import blocks
-from hec_readers.formats.rows import data_batches
 from hec_readers.source import Batch, Field, Source
-from hec_readers.formats.streams import HEAD_BYTES, Block, Text, block_bytes
-from hec_miners.wording import counted
 
 _DELIMITERS = "\t;,|"  # on equal evidence the earlier wins: commas also turn up inside cells
 

@@ -12,19 +12,19 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from hec_system.files import PathLike
-from hec_readers.formats.arff import arff_source, is_arff
+from hec_miners.errors import HecError
+from hec_miners.wording import listing
 from hec_readers.arrow import strings
+from hec_readers.formats.arff import arff_source, is_arff
 from hec_readers.formats.delimited import delimited_source
 from hec_readers.formats.names import names_source
-from hec_readers.options import ReadOptions
-from hec_readers.parallel import Pool
 from hec_readers.formats.parquet import parquet_source
-from hec_readers.source import Batch, Field, Source
 from hec_readers.formats.streams import Text, decompressed
 from hec_readers.formats.workbook import workbook_source
-from hec_miners.wording import listing
-from hec_miners.errors import HecError
+from hec_readers.options import ReadOptions
+from hec_readers.parallel import Pool
+from hec_readers.source import Batch, Field, Source
+from hec_system.files import PathLike
 
 Paths = PathLike | Sequence[PathLike]
 

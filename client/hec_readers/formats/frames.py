@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from hec_miners.arrays import Array
+from hec_miners.errors import HecError
 from hec_readers.arrow import Cells, from_numpy, whole
 from hec_readers.cells import typed_field
 from hec_readers.source import Batch, Source
-from hec_miners.arrays import Array
-from hec_miners.errors import HecError
 
 
 def positional(columns: int) -> list[str]:

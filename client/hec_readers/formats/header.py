@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from hec_miners.errors import HecError
+from hec_miners.wording import listing, quote
 from hec_readers.inference.numerals import MISSING_WORDS
 from hec_readers.source import check_width, numbered
-from hec_miners.wording import listing, quote
-from hec_miners.errors import HecError
 
 _SAMPLE_ROWS = 200
 _SAMPLE_COLUMNS = 100

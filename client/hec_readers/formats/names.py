@@ -11,14 +11,14 @@ from pathlib import Path
 import numpy as np
 import pyarrow.compute as pc
 
+from hec_miners.errors import HecError
+from hec_miners.schema import Kind
+from hec_miners.wording import counted, quote
 from hec_readers.arrow import Cells, among, from_numpy, ints, nulled, select
+from hec_readers.formats.streams import Block, Text
 from hec_readers.options import ReadOptions
 from hec_readers.parallel import Pool
 from hec_readers.source import Batch, Field, Source
-from hec_readers.formats.streams import Block, Text
-from hec_miners.wording import counted, quote
-from hec_miners.errors import HecError
-from hec_miners.schema import Kind
 
 _KINDS: dict[str, Kind] = {
     "continuous": "numeric",

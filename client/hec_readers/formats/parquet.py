@@ -6,9 +6,9 @@ from typing import BinaryIO
 
 import pyarrow as pa
 
+from hec_miners.errors import HecError
 from hec_readers.cells import typed_field
 from hec_readers.source import Batch, Source
-from hec_miners.errors import HecError
 
 _BATCH_CELLS = 1 << 21
 

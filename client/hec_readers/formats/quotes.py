@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hec_readers.options import MAX_ROW_BYTES
 from hec_readers.formats.streams import Block, Text
+from hec_readers.options import MAX_ROW_BYTES
 
 _QUOTED = rb'"(?:[^"]++|"")*+"'
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow.compute as pc
 
+from hec_miners.arrays import Bools
+from hec_miners.wording import counted, quote
 from hec_readers.arrow import Cells, among, matches, select
 from hec_readers.source import Batch, Source
-from hec_miners.wording import counted, quote
-from hec_miners.arrays import Bools
 
 _TOTAL = r"(?i)\s*((grand )?totals?|sum|summe|gesamt)\s*:?\s*"
 _FIGURE = r"[^\pL]*"

@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hec_miners.errors import HecError
 from hec_readers.arrow import Cells, strings
 from hec_readers.options import MAX_ROW_BYTES
-from hec_miners.errors import HecError
 
 HEAD_BYTES = 1 << 20
 _CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh91AY": "bz2"}

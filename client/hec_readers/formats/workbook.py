@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import BinaryIO
 
+from hec_miners.errors import HecError
+from hec_miners.wording import listing, quote
 from hec_readers.arrow import Cells, strings
 from hec_readers.formats.header import Row, find_header, first_rows
-from hec_readers.options import ReadOptions
 from hec_readers.formats.rows import data_batches
+from hec_readers.options import ReadOptions
 from hec_readers.source import Batch, Field, Source
-from hec_miners.wording import listing, quote
-from hec_miners.errors import HecError
 
 _BATCH_CELLS = 1 << 19
 

@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hec_readers.arrow import Cells, among, bools, floats, ints, matches, strings, view
 from hec_miners.arrays import Floats, Ints
+from hec_readers.arrow import Cells, among, bools, floats, ints, matches, strings, view
 
 DAY = 86_400
 

@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hec_miners.schema import Attribute, Kind
+from hec_miners.wording import listing, quote
 from hec_readers.arrow import Cells, bools, floats, from_numpy, matches, select
 from hec_readers.cells import as_text, category_texts, native_kind, ordered_texts
 from hec_readers.encoding.encoders import NOUNS, OrderedEncoder, Parsed
 from hec_readers.inference.numerals import plain_numbers
 from hec_readers.options import MAX_CELL_BYTES, ReadOptions
 from hec_readers.source import CellError, Field, argument
-from hec_miners.wording import listing, quote
-from hec_miners.schema import Attribute, Kind
 
 # Every text of a kind starts with its outline, which is far cheaper to try than its notations.
 _OUTLINES: dict[Kind, str] = {

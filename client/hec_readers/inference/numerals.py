@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hec_readers.arrow import Cells, bools, floats, matches, nulled
 from hec_miners.arrays import Floats
+from hec_readers.arrow import Cells, bools, floats, matches, nulled
 
 # In lower case. Among numbers, dates and times these mean "missing"; among categories they do not.
 MISSING_WORDS = frozenset(

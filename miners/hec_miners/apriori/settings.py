@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import get_args
 
 from hec_miners.apriori.patterns import Measure
-from hec_miners.counting.thresholds import check_count, check_fraction
 from hec_miners.errors import HecError
+from hec_miners.settings import check_count, check_fraction
 
 DEFAULT_SUPPORT = 0.01
 

@@ -16,6 +16,7 @@ from hec_miners.rules.block import ItemTask
 from hec_miners.rules.counts import Census
 from hec_miners.rules.items import ClassRules, Items, stacked
 from hec_miners.seam import Context, Plan
+from hec_miners.wording import named
 
 _NAMED_CLASSES = 5
 
@@ -65,7 +66,7 @@ def uniform_minimums(context: Context, census: Census, min_support: float) -> li
         names = ", ".join(rare[:_NAMED_CLASSES]) + ", ..." * (len(rare) > _NAMED_CLASSES)
         context.notices.append(
             f"A rule must get {min_count:,} rows right, so there is none for a smaller class: "
-            f"{names}. Lower --min-support, or use cba2 or cpar."
+            f"{names}. Lower {named('min_support')}, or use cba2 or cpar."
         )
     return [min_count] * len(census.class_counts)
 
@@ -90,7 +91,7 @@ def mine_class_rules(
             context.notices.append(
                 f"The search stopped at rules of {len(bodies)} condition{'s' * (len(bodies) > 1)}, "
                 f"because longer ones would take it past {max_candidates:,} candidates. To search "
-                "further, raise --max-candidates or --min-support."
+                f"further, raise {named('max_candidates')} or {named('min_support')}."
             )
             break
         room -= sum(map(len, longer))

@@ -2,15 +2,19 @@
 
 from dataclasses import dataclass
 
-from hec_miners.counting.thresholds import check_count, check_fraction
+from hec_miners.settings import check_count, check_fraction, setting
 
 
 @dataclass(frozen=True)
 class CBASettings:
-    min_support: float = 0.01
-    min_confidence: float = 0.5
-    max_length: int | None = None
-    max_candidates: int = 80_000
+    min_support: float = setting(
+        0.01, "Share of all rows (cba2: of its class) that a rule must get right."
+    )
+    min_confidence: float = setting(0.5, "Share of the rows it matches that a rule must get right.")
+    max_length: int | None = setting(None, "Most conditions in a rule.")
+    max_candidates: int = setting(
+        80_000, "Stop before a length of rule that would pass this many candidates."
+    )
 
     def __post_init__(self) -> None:
         check_fraction("min_support", self.min_support)

@@ -10,26 +10,23 @@ from hec_miners.cba.selection import select_rules
 from hec_miners.cba.settings import CBASettings
 from hec_miners.cmar.model import WeightedVote
 from hec_miners.cmar.pruning import correlated, overshadowed
-from hec_miners.counting.thresholds import check_count
-from hec_miners.errors import HecError
 from hec_miners.rules.counts import count_uncovered, take_census
 from hec_miners.seam import Algorithm, Context, Plan
+from hec_miners.settings import check_count, setting
 
 _MAX_COVERAGE = 100  # selecting takes time and memory in proportion
 
 
 @dataclass(frozen=True)
 class CMARSettings(CBASettings):
-    coverage: int = 4
+    coverage: int = setting(4, "Selected rules that must match a row before it leaves.")
     # The paper's first pruning step. It leaves rows short of their coverage, which lets in weak
     # rules that outvote the accurate ones.
-    prune_specific: bool = False
+    prune_specific: bool = setting(False, "Drop a rule if a more general one ranks higher.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_count("coverage", self.coverage)
-        if self.coverage > _MAX_COVERAGE:
-            raise HecError(f"coverage must be at most {_MAX_COVERAGE}, not {self.coverage}.")
+        check_count("coverage", self.coverage, _MAX_COVERAGE)
 
 
 def plan(context: Context, settings: CMARSettings) -> Plan[WeightedVote]:

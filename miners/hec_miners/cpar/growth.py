@@ -15,6 +15,7 @@ from hec_miners.cpar.weighing import FULL_WEIGHT, Weigh
 from hec_miners.rules.counts import Census
 from hec_miners.rules.items import Items, padded, stacked
 from hec_miners.seam import Context, Plan
+from hec_miners.wording import named
 
 Body = tuple[int, ...]
 Branch = tuple[float, int]  # a gain and its item
@@ -115,7 +116,7 @@ def grow_rules(
     if any(learner.narrowed for learner in learners):
         context.notices.append(
             f"Many columns say the same, so only the best {MAX_BRANCHES:,} similar rules were "
-            "followed at a time. Leave out repeated columns with --ignore."
+            f"followed at a time. Leave out repeated columns with {named('ignore')}."
         )
     distinct = np.unique(np.column_stack([scales.labels, scales.bodies]), axis=0)
     return distinct[:, 1:].astype(np.int32), distinct[:, 0].copy()

@@ -4,8 +4,9 @@ import math
 from dataclasses import dataclass
 from numbers import Real
 
-from hec_miners.counting.thresholds import check_count, check_fraction
 from hec_miners.errors import HecError
+from hec_miners.settings import check_count, check_fraction, setting
+from hec_miners.wording import named
 
 PUBLISHED_MIN_GAIN = 0.7
 _GAIN_PER_ROW = 0.0005
@@ -15,22 +16,30 @@ _MAX_DECAY = 0.99
 
 @dataclass(frozen=True)
 class CPARSettings:
-    min_gain: float | None = None  # None: see `gain_floor`
-    decay: float = 2 / 3
-    min_weight: float = 0.05
-    gain_similarity: float = 0.99
-    best_k: int = 5
-    max_length: int | None = None
-    unpruned: bool = False  # skip the coverage pass
+    min_gain: float | None = setting(
+        None, "Least FOIL gain of a condition; by default it grows with the rows."
+    )
+    decay: float = setting(2 / 3, "Factor on a row's weight each time a rule covers it.")
+    min_weight: float = setting(0.05, "Finish a class when this share of its weight is left.")
+    gain_similarity: float = setting(
+        0.99, "Also follow conditions with this share of the best gain."
+    )
+    best_k: int = setting(5, "Matching rules of each class that vote.")
+    max_length: int | None = setting(None, "Most conditions in a rule.")
+    unpruned: bool = setting(False, "Keep the model as grown.")
 
     def __post_init__(self) -> None:
         for name in ("decay", "min_weight", "gain_similarity"):
             check_fraction(name, getattr(self, name))
         if self.decay > _MAX_DECAY:
-            raise HecError(f"decay must be at most {_MAX_DECAY}, or the same rules recur for ever.")
+            raise HecError(
+                f"{named('decay')} must be at most {_MAX_DECAY}, or the same rules recur for ever."
+            )
         gain: object = self.min_gain
         if gain is not None and not (isinstance(gain, Real) and 0 < float(gain) < math.inf):
-            raise HecError(f"min_gain must be a number above 0, such as 0.7, not {gain!r}.")
+            raise HecError(
+                f"{named('min_gain')} must be a number above 0, such as 0.7, not {gain!r}."
+            )
         check_count("best_k", self.best_k)
         if self.max_length is not None:
             check_count("max_length", self.max_length)

@@ -19,6 +19,7 @@ from hec_miners.id3.tasks import CollectRows, CountBranches, FinishNodes, Routes
 from hec_miners.rules.counts import Census
 from hec_miners.seam import Context, Plan, gather
 from hec_miners.trees.tree import LEAF, Tree
+from hec_miners.wording import named
 
 _TASK_CELLS = 1 << 20  # in a small node, and in all those of a task
 _CELL_BYTES = 64  # the most that finishing a node takes for each
@@ -154,7 +155,7 @@ class Growth:
         if self._model_nodes > most:
             raise HecError(
                 f"ID3 does not prune, and this tree would have more than {most:,} nodes. "
-                "Set --max-depth, --ignore columns with many values, or use c45."
+                f"Set {named('max_depth')}, {named('ignore')} columns with many values, or use c45."
             )
 
 

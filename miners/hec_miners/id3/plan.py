@@ -2,19 +2,19 @@
 
 from dataclasses import dataclass
 
-from hec_miners.counting.thresholds import check_count
 from hec_miners.id3.growth import Growth
 from hec_miners.id3.sketch import model_tree
 from hec_miners.id3.tasks import CollectRows, CountBranches, FinishNodes
 from hec_miners.records import to_plain
 from hec_miners.rules.counts import TASKS, take_census
 from hec_miners.seam import Algorithm, Context, Plan
+from hec_miners.settings import check_count, setting
 from hec_miners.trees.model import TreeModel
 
 
 @dataclass(frozen=True)
 class ID3Settings:
-    max_depth: int | None = None
+    max_depth: int | None = setting(None, "Most tests on a path from the root.")
 
     def __post_init__(self) -> None:
         if self.max_depth is not None:

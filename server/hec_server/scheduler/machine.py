@@ -2,10 +2,10 @@
 
 from itertools import count
 
-from hec_system.sizes import format_size
 from hec_server.scheduler import events as e
 from hec_server.scheduler import policy
 from hec_server.scheduler.state import Attempt, Job, Owner, Pace, Task, Worker
+from hec_system.sizes import format_size
 
 MAX_FAILURES = 3
 MAX_LOSSES = 5  # workers lost under one task, before the task is taken for the cause

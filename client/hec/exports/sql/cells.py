@@ -11,8 +11,8 @@ from collections import Counter, defaultdict
 
 from hec.exports.marks import marked_numbers
 from hec.exports.sql.syntax import BREAK, case, chain, exact_number, name, string, strings
-from hec_readers.inference.numerals import MISSING_WORDS
 from hec_miners.schema import Attribute
+from hec_readers.inference.numerals import MISSING_WORDS
 
 _GAPS = strings(sorted(word for word in MISSING_WORDS if word.isascii() and "\\" not in word))
 # Loaders make booleans of these, which read as true and false, or in SQLite as 1 and 0.

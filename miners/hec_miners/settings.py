@@ -1,0 +1,39 @@
+"""Declaring and checking what a user may choose.
+
+A setting is declared once, as a field of a frozen dataclass. The commands' options and the
+estimators' arguments are made from those fields.
+"""
+
+import dataclasses
+from numbers import Integral, Real
+from typing import Any, TypeVar
+
+from hec_miners.errors import HecError
+from hec_miners.wording import named
+
+T = TypeVar("T")
+
+_LARGEST_COUNT = 2**62 - 1
+
+
+def setting(default: T, meaning: str) -> T:
+    """A field with the sentence that help texts give for it."""
+    return dataclasses.field(default=default, metadata={"meaning": meaning})
+
+
+def meaning_of(field: dataclasses.Field[Any]) -> str:
+    return str(field.metadata["meaning"])
+
+
+def check_fraction(name: str, value: object) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise HecError(
+            f"{named(name)} must be a fraction from 0 to 1 (0.05 for 5%), not {value!r}."
+        )
+
+
+def check_count(name: str, value: object, most: int = _LARGEST_COUNT) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+        raise HecError(f"{named(name)} must be a whole number of at least 1, not {value!r}.")
+    if int(value) > most:
+        raise HecError(f"{named(name)} must be at most {most:,}, not {value!r}.")
