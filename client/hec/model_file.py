@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import NoReturn
 
-from hec.output import replacing
+from hec.output import format_of, save
 from hec_miners.errors import HecError
 from hec_miners.model import Model
 from hec_miners.records import STORED_VERSION, from_plain, to_plain
@@ -25,8 +25,8 @@ def model_bytes(model: Model) -> bytes:
 
 
 def save_model(model: Model, path: PathLike) -> None:
-    with replacing(path) as stream:
-        stream.write(model_bytes(model))
+    format_of(path, ["model"])
+    save(path, lambda stream: stream.write(model_bytes(model)))
 
 
 def load_model(path: PathLike) -> Model:

@@ -1,62 +1,212 @@
-"""Writing results, so that a failure never damages a file that is already there."""
+"""Writing results: never over an input, as the file's ending says, and without losing them."""
 
+import bz2
+import gzip
+import lzma
 import os
-import shutil
+import re
 import sys
-import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from hec_miners.errors import HecError
-from hec_system.files import PathLike
+from hec_system.files import Draft, PathLike
+
+# Any other ending, such as .txt, promises nothing.
+_ENDINGS = {
+    "csv": [".csv"],
+    "tsv": [".tsv", ".tab"],
+    "parquet": [".parquet", ".pq"],
+    "json": [".json"],
+    "model": [".json"],
+    "checkpoint": [".jsonl", ".ndjson", ".json"],
+    "html": [".html", ".htm"],
+    "svg": [".svg"],
+    "dot": [".dot", ".gv"],
+    "sql": [".sql"],
+    "pmml": [".pmml", ".xml"],
+}
+_NEVER_WRITTEN = re.compile(
+    r"\.(xls[xmb]?|ods|docx?|pptx?|rtf|pdf|e?ps|png|jpe?g|gif|bmp|tiff?|webp|zip|tar|tgz|7z|rar|lz4"
+    r"|feather|arrow|ipc|orc|avro|arff|h5|hdf5|np[yz]|rds|sav|dta|db|sqlite3?|duckdb|ya?ml"
+    r"|pkl|pickle|joblib|onnx)"
+)
+_COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
+_NEVER_COMPRESSED = ("parquet", "model", "checkpoint")
+_C45_ENDINGS = (".names", ".data")
 
 
-def check_writable(path: PathLike | None) -> None:
-    """Refuse now what would only fail after a long job."""
-    if path is None:
-        return
-    target = Path(path).resolve()
-    if target.is_dir():
-        raise HecError(f"cannot write {path}: it is a folder. Give a file name.")
-    if not target.parent.is_dir():
-        raise HecError(f"cannot write {path}: the folder {target.parent} does not exist.")
-    if not os.access(target if target.exists() else target.parent, os.W_OK):
-        raise HecError(f"cannot write {path}: permission denied.")
+def check_output(
+    output: PathLike | None, inputs: Sequence[PathLike], formats: Sequence[str]
+) -> str:
+    """Refuse now what would fail after the work or lose an input. Returns `format_of(output)`."""
+    if output is not None and output != "-":
+        if _is_input(Path(output), inputs):
+            raise HecError(f"{output} is also an input, and would be lost. Choose another name.")
+        if _open_stream(output) is None and not _is_device(Path(output)):
+            _check_replaceable(output)
+    return format_of(output, formats)
 
 
-def check_output(output: str | None, inputs: Sequence[str]) -> None:
-    """Refuse, before any work, an output that cannot be written or would replace an input."""
-    if output is None or output == "-":
-        return
-    check_writable(output)
-    target = Path(output)
-    if target.is_file() and any(Path(path).exists() and target.samefile(path) for path in inputs):
-        raise HecError(f"{output} is also an input, and would be lost. Give -o another name.")
+def format_of(output: PathLike | None, formats: Sequence[str]) -> str:
+    """Which of `formats` a file's name asks for. The first is the default."""
+    name = Path(os.fspath(output or "").lower())
+    compressed = name.suffix in _COMPRESSIONS
+    ending = Path(name.stem).suffix if compressed else name.suffix
+    fitting = [form for form in formats if ending in _ENDINGS.get(form, ())]
+    promised = _NEVER_WRITTEN.fullmatch(ending) or any(ending in own for own in _ENDINGS.values())
+    if promised and not fitting:
+        *others, last = dict.fromkeys(_ENDINGS.get(form, [".txt"])[0] for form in formats)
+        choice = f"{', '.join(others)} or {last}" if others else last
+        raise HecError(
+            f"cannot write {output}: this is no {ending} file. End the name in {choice}."
+        )
+    form = (fitting or formats)[0]
+    if compressed and form in _NEVER_COMPRESSED:
+        raise HecError(f"cannot write {output}: leave out {name.suffix}, or hec could not read it.")
+    return form
+
+
+def save_text(path: PathLike | None, text: str) -> None:
+    save(path, lambda stream: stream.write(text.encode(errors="replace")))
+
+
+def save(path: PathLike | None, write: Callable[[BinaryIO], object]) -> None:
+    """As `replacing`, for a result that can be written again elsewhere if the disk is full."""
+    try:
+        with replacing(path) as stream:
+            write(stream)
+    except OSError as problem:
+        if path is None or _open_stream(path) or _is_device(Path(path)):
+            raise
+        with _rescuing(path, problem) as stream, _compressing(path, stream) as packed:
+            write(packed)
 
 
 @contextmanager
 def replacing(path: PathLike | None) -> Iterator[BinaryIO]:
     """A stream that becomes `path` only if the block succeeds. None or `-` is standard output."""
-    if path is None or path == "-":
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
-        return
-    if Path(path).is_char_device() or Path(path).is_fifo():
-        with Path(path).open("wb") as stream:
+    with _destination(path or "-") as stream, _compressing(path or "-", stream) as packed:
+        yield packed
+
+
+@contextmanager
+def _destination(path: PathLike) -> Iterator[BinaryIO]:
+    if stream := _open_stream(path):
+        yield stream
+        stream.flush()
+    elif _is_device(Path(path)):
+        with Path(path).open("ab") as stream:
             yield stream
-        return
-    check_writable(path)
-    target = Path(path).resolve()
-    draft = target.with_name(f".hec-{uuid.uuid4().hex}.tmp")
+    else:
+        with _drafted(path) as stream:
+            yield stream
+
+
+@contextmanager
+def _drafted(path: PathLike) -> Iterator[BinaryIO]:
     try:
-        with draft.open("xb") as stream:
-            if target.exists():
-                shutil.copymode(target, draft)
+        draft = _draft(path)
+    except OSError as problem:
+        with _rescuing(path, problem) as stream:
             yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+        return
+    try:
+        with draft.replacing(keep=True) as stream:
+            yield stream
+    except OSError as problem:
+        if not draft.complete:
+            raise
+        raise _kept(path, problem, draft.path) from None
+
+
+@contextmanager
+def _rescuing(path: PathLike, problem: OSError) -> Iterator[BinaryIO]:
+    """A stream to a temporary file, which the error that follows names."""
+    descriptor, spare = tempfile.mkstemp("".join(Path(path).suffixes)[-20:], "hec-result-")
+    try:
+        with os.fdopen(descriptor, "wb") as stream:
+            yield stream
+    except BaseException:
+        Path(spare).unlink()
+        raise
+    raise _kept(path, problem, spare) from None
+
+
+def _kept(path: PathLike, problem: OSError, place: PathLike) -> HecError:
+    return HecError(f"cannot write {path}: {problem.strerror}. The result is kept in {place}")
+
+
+def _compressing(path: PathLike, stream: BinaryIO) -> AbstractContextManager[Any]:
+    match Path(path).suffix.lower():
+        case ".gz":  # with no name or time in the header, so that equal results are equal files
+            return gzip.GzipFile("", "wb", 1, stream, mtime=0)
+        case ".bz2":
+            return bz2.BZ2File(stream, "wb")
+        case ".xz":
+            return lzma.LZMAFile(stream, "wb", preset=1)
+        case ".zst":
+            import zstandard
+
+            return zstandard.ZstdCompressor().stream_writer(stream, closefd=False)
+    return nullcontext(stream)
+
+
+def _draft(path: PathLike) -> Draft:
+    target = Path(os.path.realpath(path))
+    with suppress(FileNotFoundError):
+        target.open("r+b").close()  # fails if it is read-only, or open in Excel on Windows
+    return Draft(target)
+
+
+def _check_replaceable(path: PathLike) -> None:
+    folder = Path(os.path.realpath(path)).parent
+    if Path(path).is_dir() or os.fspath(path).endswith(("/", os.sep)):
+        raise HecError(f"cannot write {path}: it is a folder. Give a file name.")
+    if not folder.is_dir():
+        raise HecError(f"cannot write {path}: the folder {folder} does not exist.")
+    try:
+        _draft(path).discard()
+    except OSError as problem:
+        raise HecError(
+            f"cannot write {path}: {str(problem.strerror).lower()}. The file and its folder must "
+            "both be writable, and the file not open in another program."
+        ) from None
+
+
+def _is_input(output: Path, inputs: Sequence[PathLike]) -> bool:
+    from hec_readers.formats.files import table_files
+
+    if not output.is_file():
+        return False
+    if "-" in inputs and _is_stream(output, sys.stdin):
+        return True
+    files = [file.path for file in table_files([path for path in inputs if path != "-"])]
+    for path in files.copy():
+        stem = path.with_suffix("") if path.suffix.lower() in _COMPRESSIONS else path
+        if stem.suffix.lower() in (*_C45_ENDINGS, ".test"):
+            files += map(stem.with_suffix, _C45_ENDINGS)
+    return any(path.exists() and output.samefile(path) for path in files)
+
+
+def _open_stream(path: PathLike) -> BinaryIO | None:
+    """Standard output or error, if `path` leads there. The shell may have opened it to append."""
+    if path == "-" or _is_stream(Path(path), sys.stdout):
+        return sys.stdout.buffer
+    return sys.stderr.buffer if _is_stream(Path(path), sys.stderr) else None
+
+
+def _is_stream(path: Path, stream: Any) -> bool:
+    try:
+        found = path.stat()
+        return bool(found.st_ino) and os.path.samestat(found, os.fstat(stream.fileno()))
+    except (OSError, ValueError, AttributeError):  # no such file, or a stream that is no file
+        return False
+
+
+def _is_device(path: Path) -> bool:
+    descriptor = os.path.realpath(path.parent) == os.path.realpath("/dev/fd")
+    return descriptor or path.is_char_device() or path.is_fifo()

@@ -1,15 +1,13 @@
 """How kernels are compiled. Importing this imports numba, so tasks do it only when they run."""
 
-import functools
-import hashlib
-import inspect
 import logging
-import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+
+from hec_miners.kernel_cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -21,7 +19,6 @@ _LEAN = {**_OPTIONS, "_nrt": False, "no_rewrites": True}
 log = logging.getLogger("hec.kernels")
 
 _kernels: set[Callable[..., Any]] = set()
-_subkernels: set[Callable[..., Any]] = set()
 
 
 class _CompilingNotice(event.Listener):  # type: ignore[misc]
@@ -66,33 +63,18 @@ def inlined(function: F) -> F:
 
     numba optimises a function again in each of its callers, so a level less compiles sooner.
     """
+    vars(function)["options"] = {**_LEAN, "inline": "always"}
     return cast(F, numba.njit(inline="always", **_LEAN)(function))
 
 
 def _register(function: F, options: dict[str, Any]) -> F:
-    _subkernels.add(function)
+    vars(function)["options"] = options  # for the cache's digest
     return cast(F, numba.extending.register_jitable(**options)(function))
 
 
 def _compile(function: F, options: dict[str, Any]) -> F:
-    # numba's cache notices changes only in the kernel's own file, but it goes by the kernel's
-    # name, so the name is made to change with every file that the kernel can call into.
-    sources = "".join(map(_source_digest, sorted(_callable_modules(function.__module__))))
-    function.__qualname__ += "_" + hashlib.sha256(sources.encode()).hexdigest()[:8]
+    vars(function)["options"] = options
     _kernels.add(function)
-    return cast(F, numba.njit(cache=True, **options)(function))
-
-
-def _callable_modules(module: str) -> set[str]:
-    found, pending = {module}, [module]
-    while pending:
-        for value in vars(sys.modules[pending.pop()]).values():
-            if inspect.isfunction(value) and value in _subkernels and value.__module__ not in found:
-                found.add(value.__module__)
-                pending.append(value.__module__)
-    return found
-
-
-@functools.cache
-def _source_digest(module: str) -> str:
-    return hashlib.sha256(inspect.getsource(sys.modules[module]).encode()).hexdigest()
+    dispatcher = numba.njit(**options)(function)
+    dispatcher._cache = KernelCache(function)
+    return cast(F, dispatcher)

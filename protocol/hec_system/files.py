@@ -1,14 +1,30 @@
-"""Files that only their owner may read, from the moment they exist."""
+"""Replacing a file whole or not at all, and files that only their owner may read."""
 
 import os
+import shutil
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, BinaryIO
 
 PathLike = str | os.PathLike[str]
 
 
 def cache_home() -> Path:
-    return Path(os.getenv("XDG_CACHE_HOME") or Path.home() / ".cache") / "hec"
+    """hec's folder in the user's cache. An account with no home gets one among temporary files."""
+    with suppress(OSError, RuntimeError):
+        folder = private_folder(Path(os.getenv("XDG_CACHE_HOME") or Path.home() / ".cache") / "hec")
+        if os.access(folder, os.W_OK):
+            return folder
+    if not hasattr(os, "getuid"):  # Windows gives each account a temporary folder of its own
+        return private_folder(Path(tempfile.gettempdir(), "hec-cache"))
+    folder = private_folder(Path(tempfile.gettempdir(), f"hec-cache-{os.getuid()}"))
+    found = folder.lstat()
+    if found.st_uid != os.getuid() or found.st_mode & 0o077:  # it holds code that hec will run
+        raise PermissionError(f"{folder} is not private. Set XDG_CACHE_HOME to a folder of yours.")
+    return folder
 
 
 def private_folder(path: Path) -> Path:
@@ -22,15 +38,56 @@ def open_private(path: Path, mode: str) -> IO[Any]:
 
 
 def write_private(path: Path, content: bytes | memoryview, sync: bool = True) -> None:
-    """Replace `path` whole or not at all. With `sync`, the content is on the disk first."""
-    draft = path.with_name(path.name + ".tmp")
-    try:
-        with open_private(draft, "wb") as stream:
-            stream.write(content)
-            if sync:
+    with Draft(path, private=True).replacing(sync) as stream:
+        stream.write(content)
+
+
+class Draft:
+    """A new file beside `target`, with a name that no other process or machine will choose."""
+
+    PATTERN = ".hec-*.tmp"
+
+    def __init__(self, target: Path, private: bool = False) -> None:
+        self.target = target
+        self.path = target.with_name(self.PATTERN.replace("*", uuid.uuid4().hex[:16]))
+        self.complete = False
+        mode = 0o600 if private else 0o666
+        self._stream = open(self.path, "xb", opener=lambda name, flags: os.open(name, flags, mode))  # noqa: SIM115
+        if not private:
+            with suppress(OSError):  # there is no such file yet, or its disk has no modes
+                shutil.copymode(target, self.path)
+
+    @contextmanager
+    def replacing(self, sync: bool = True, keep: bool = False) -> Iterator[BinaryIO]:
+        """A stream that becomes the target if the block succeeds.
+
+        With `sync`, the content is on the disk first. With `keep`, a complete draft that cannot
+        take the target's place stays where it is.
+        """
+        try:
+            with self._stream as stream:
+                yield stream
                 stream.flush()
-                os.fsync(stream.fileno())
-        draft.replace(path)
-    except OSError:
-        draft.unlink(missing_ok=True)
-        raise
+                if sync:
+                    os.fsync(stream.fileno())
+            self.complete = True
+            self.path.replace(self.target)
+        except BaseException:
+            if not (keep and self.complete):
+                self.discard()
+            raise
+
+    def discard(self) -> None:
+        with suppress(OSError):
+            self._stream.close()
+            self.path.unlink()
+
+
+def sync_folder(folder: Path) -> None:
+    """Put a folder's renamings on the disk, where the system has a call for that."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -28,7 +28,7 @@ class ChunkStore:
             if _NAME.fullmatch(path.name):
                 self._sizes[bytes.fromhex(path.name)] = path.stat().st_size
                 self._unpinned[bytes.fromhex(path.name)] = None
-            elif _NAME.fullmatch(path.stem):
+            elif path.suffix == ".tmp":
                 path.unlink()  # half written when the server stopped
         self.size = sum(self._sizes.values())
 

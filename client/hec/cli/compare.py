@@ -16,7 +16,7 @@ from hec.comparison.diagram import diagram
 from hec.comparison.report import MEASURES, Report
 from hec.comparison.study import Result, Study
 from hec.evaluation.folds import Design
-from hec.output import check_output, replacing
+from hec.output import check_output, save_text
 from hec_miners.errors import HecError
 from hec_miners.registry import CLASSIFIERS
 from hec_readers import ReadOptions, read_table
@@ -94,7 +94,9 @@ def command(
     if as_json and as_csv:
         raise HecError("give one of --json and --csv. With --checkpoint, a second run is quick.")
     tables = _named_tables(data)
-    _check_outputs(data, output, plot, checkpoint)
+    forms = ["json"] if as_json else ["csv"] if as_csv else ["text", "json", "csv"]
+    form = check_output(output, data, forms)
+    _check_other_outputs(data, output, plot, checkpoint)
     kept = Checkpoint(Path(checkpoint or _own_checkpoint(data, settings, design, target, options)))
     results: list[list[Result]] = []
     with Console(verbose) as console, fold_executor(placement) as executor:
@@ -109,9 +111,9 @@ def command(
                         problem.message if path in problem.message else f"{path}: {problem.message}"
                     ) from None
     report = Report(settings, design, results, alpha, pair)
-    _write(output, report.json() if as_json else report.csv() if as_csv else report.text())
+    save_text(output, {"text": report.text, "json": report.json, "csv": report.csv}[form]())
     if plot:
-        _write(plot, diagram(MEASURES[plot_measure].title, report.analysis(plot_measure), alpha))
+        save_text(plot, diagram(MEASURES[plot_measure].title, report.analysis(plot_measure), alpha))
     if not checkpoint:
         kept.path.unlink(missing_ok=True)
 
@@ -134,7 +136,7 @@ def _named_tables(data: Sequence[str]) -> dict[str, str]:
     return short if len(short) == len(data) else {path: path for path in data}
 
 
-def _check_outputs(
+def _check_other_outputs(
     data: Sequence[str], output: str | None, plot: str | None, checkpoint: str | None
 ) -> None:
     if plot and Path(plot).suffix.lower() != ".svg":
@@ -142,15 +144,10 @@ def _check_outputs(
     paths = list(filter(None, [output, plot, checkpoint]))
     if len({Path(path).resolve() for path in paths}) < len(paths):
         raise HecError("-o, --plot and --checkpoint each need a file of their own.")
-    for path in paths:
-        check_output(path, data)
+    check_output(plot, data, ["svg"])
+    check_output(checkpoint, data, ["checkpoint"])
 
 
 def _own_checkpoint(data: Sequence[str], *study: object) -> Path:
     name = digest([str(Path(path).resolve()) for path in data], *study)
     return private_folder(cache_home() / "studies") / f"{name}.jsonl"
-
-
-def _write(path: str | None, text: str) -> None:
-    with replacing(path) as stream:
-        stream.write(text.encode(errors="replace"))

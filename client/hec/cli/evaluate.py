@@ -17,7 +17,7 @@ from hec.evaluation.folds import Design, Folds, Trial, fold_notices
 from hec.evaluation.scoring import score_files
 from hec.evaluation.text import design_text, figures_text
 from hec.model_file import load_model
-from hec.output import check_output, replacing
+from hec.output import check_output, save_text
 from hec.training import train
 from hec_miners.errors import HecError
 from hec_miners.model import Model
@@ -60,7 +60,8 @@ def command(
     By default this is stratified 10-fold cross-validation on DATA, which `hec train` describes.
     """
     _check_method(data, test, saved, chosen)
-    check_output(output, [*data, *filter(None, [test, saved])])
+    inputs = [*data, *filter(None, [test, saved])]
+    form = check_output(output, inputs, ["json"] if as_json else ["text", "json"])
     about: dict[str, Any]
 
     def tested(model: Model, paths: Paths, column: str) -> Figures:
@@ -92,14 +93,13 @@ def command(
                     console.outcome(outcome)
                     result = tested(outcome.result, test, target)
                     about, method = {"method": "test"}, f"the test file {shown(test)}"
-    if as_json:
+    if form == "json":
         about |= {"algorithm": algorithm, "settings": to_plain(settings), "target": target}
         text = json.dumps(about | asdict(result), indent=2, allow_nan=False) + "\n"
     else:
         subject = f"{algorithm} predicting {shown(target)} for {counted(result.rows, 'row')}"
         text = figures_text(f"Evaluated {subject}, with {method}.", result)
-    with replacing(output) as stream:
-        stream.write(text.encode(errors="replace"))
+    save_text(output, text)
 
 
 def _check_method(

@@ -6,7 +6,7 @@ from hec.cli.console import Console, verbose_option
 from hec.cli.executor_options import cluster_options
 from hec.cluster import Cluster
 from hec.model_file import save_model
-from hec.output import check_writable
+from hec.output import check_output
 from hec_miners.errors import HecError
 from hec_miners.model import Model
 
@@ -18,7 +18,7 @@ from hec_miners.model import Model
 @verbose_option
 def command(job: str, output: str | None, cluster: Cluster, verbose: bool) -> None:
     """Wait for JOB on a cluster and save its model. Ctrl-C leaves the job running."""
-    check_writable(output)
+    check_output(output, [], ["model"])
     with Console(verbose) as console:
         outcome = cluster.fetch(job, console.report)
         console.outcome(outcome)

@@ -7,7 +7,8 @@ import click
 
 from hec.generate.baskets import BasketRecipe, basket_chunks
 from hec.generate.table import TableRecipe, table_chunks
-from hec.generate.writing import write_tables, write_text
+from hec.output import check_output, replacing
+from hec.spreadsheet import TABLE_FORMATS, write_tables
 
 
 def _count(flag: str, default: int, low: int, high: int | None, text: str) -> Callable[..., Any]:
@@ -38,7 +39,9 @@ def command() -> None:
 
 
 @command.command()
-@click.option("-o", "--output", metavar="FILE", help="A .csv, .csv.gz or .parquet file to write.")
+@click.option(
+    "-o", "--output", metavar="FILE", help="A .csv, .tsv, .csv.gz or .parquet file to write."
+)
 @_count("--rows", 10_000, 1, None, "Rows to write.")
 @_count("--attributes", 10, 2, 10_000, "Columns other than the class.")
 @_count("--informative", 2, 2, 100, "Attributes that the classes differ in.")
@@ -51,7 +54,9 @@ def command() -> None:
 @_SEED
 def table(output: str | None, **recipe: Any) -> None:
     """A numeric table whose classes are Gaussian clusters."""
-    write_tables(table_chunks(TableRecipe(**recipe)), output)
+    form, chunks = check_output(output, [], TABLE_FORMATS), table_chunks(TableRecipe(**recipe))
+    with replacing(output) as stream:
+        write_tables(chunks, form, stream)
 
 
 @command.command()
@@ -64,4 +69,7 @@ def table(output: str | None, **recipe: Any) -> None:
 @_SEED
 def baskets(output: str | None, **recipe: Any) -> None:
     """Baskets that each hold a class item, mostly items of that class, and the item `all`."""
-    write_text(basket_chunks(BasketRecipe(**recipe)), output)
+    check_output(output, [], ["csv"])
+    with replacing(output) as stream:
+        for chunk in basket_chunks(BasketRecipe(**recipe)):
+            stream.write(chunk)

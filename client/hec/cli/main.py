@@ -1,6 +1,10 @@
 """The `hec` group. It imports a command only to run it, so that `hec --help` is instant."""
 
+import glob
 import importlib
+import io
+import os
+import sys
 from typing import Any
 
 import click
@@ -20,6 +24,15 @@ COMMANDS = {
 }
 
 
+def _matching_files(_context: object, _parameter: object, given: tuple[str, ...]) -> Any:
+    """Windows' shells leave `*.csv` to the program."""
+    paths: list[str] = []
+    for path in map(os.path.expanduser, given):
+        matches = [] if os.path.lexists(path) else sorted(glob.glob(path, recursive=True))  # noqa: PTH207
+        paths += matches or [path]
+    return tuple(paths)
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -28,7 +41,17 @@ class _Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         command: click.Command = importlib.import_module(f"hec.cli.{cmd_name}").command
+        if sys.platform == "win32":
+            for parameter in command.params:
+                if isinstance(parameter, click.Argument) and parameter.nargs == -1:
+                    parameter.callback = _matching_files
         return command
+
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")  # Windows would redirect in its ANSI code page
+        # click would turn every value into file names there, even that of --missing "*".
+        return super().main(*arguments, **{**options, "windows_expand_args": False})
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

@@ -89,7 +89,7 @@ def command(
     table of basket ids and items, an ordinary table, or - for standard input.
     """
     settings, shape = AprioriSettings(**chosen), Shape(format_, id_column, item_column, bins)
-    check_output(output, [path])
+    check_output(output, [path], ["csv"])
     with Console(verbose) as console:
         mined = _mine(path, shape, options, settings, placement, console)
         console.outcome(mined.outcome)

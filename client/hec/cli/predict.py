@@ -1,16 +1,18 @@
 """`hec predict`."""
 
+from collections.abc import Iterator, Sequence
+from typing import Any
+
 import click
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from hec.cli.console import Console
 from hec.cli.reading_options import reading_options
 from hec.model_file import load_model
-from hec.output import check_output, replacing
-from hec.spreadsheet import csv_cell, csv_line
-from hec_miners.arrays import Floats
+from hec.output import check_output, format_of, replacing
+from hec.spreadsheet import TABLE_FORMATS, write_tables
+from hec_miners.arrays import Array, Floats
 from hec_miners.model import Model
 from hec_miners.seam import Progress
 from hec_miners.wording import counted
@@ -36,47 +38,39 @@ def command(
     """Classify the rows of a table with a saved model.
 
     Writes CSV with one row for each row of DATA, in order. Columns are matched by name, and those
-    that the model does not use may be absent.
+    that the model does not use may be absent. FILE may also end in .tsv, .parquet or .csv.gz.
     """
-    check_output(output, [model_path, *data])
+    check_output(output, [model_path, *data], TABLE_FORMATS)
     model = load_model(model_path)
-    reader, writer = MatrixReader(model, options), _Writer(model, proba, explain)
-    done = 0
-    with Console() as console, replacing(output) as stream:
-        # The header waits for the first rows, so that a refused file leaves no output.
-        header = writer.header()
+    reader = MatrixReader(model, options)
+
+    def tables() -> Iterator[Any]:
+        done = 0
         for rows in reader.read(data):
-            stream.write(header)
-            stream.write(writer.lines(rows.matrix))
-            header, done = b"", done + len(rows.matrix)
+            yield _predictions(model, rows.matrix, proba, explain)
+            done += len(rows.matrix)
             console.report(Progress("predicting", counted(done, "row")))
-        stream.write(header)
+        if not done:  # the header alone
+            yield _predictions(model, np.empty((0, len(model.schema.attributes))), proba, explain)
+
+    with Console() as console, replacing(output) as stream:
+        write_tables(tables(), format_of(output, TABLE_FORMATS), stream)
     console.notices(reader.notices)
 
 
-class _Writer:
-    def __init__(self, model: Model, proba: bool, explain: bool) -> None:
-        self._model, self._proba, self._explain = model, proba, explain
-        self._labels = strings(map(csv_cell, model.schema.classes))
-
-    def header(self) -> bytes:
-        probabilities = [f"p_{label}" for label in self._model.schema.classes] * self._proba
-        return csv_line(["prediction", *probabilities, *["explanation"] * self._explain]).encode()
-
-    def lines(self, matrix: Floats) -> memoryview:
-        columns = [self._labels.take(from_numpy(self._model.predict(matrix)))]
-        if self._proba:
-            columns += map(from_numpy, self._model.probabilities(matrix).T)
-        if self._explain:
-            columns.append(self._explanations(matrix))
-        comma, line_end, nothing = strings([",", "\n", ""]).cast(pa.large_string())
-        rows = pc.binary_join_element_wise(*(c.cast(pa.large_string()) for c in columns), comma)
-        lines = pc.binary_join_element_wise(rows, nothing, line_end)
-        _, offsets, text = lines.buffers()
-        return memoryview(text)[: np.frombuffer(offsets, np.int64)[len(lines)]]
-
-    def _explanations(self, matrix: Floats) -> Cells:
-        positions, reasons = self._model.explain(matrix)
+def _predictions(model: Model, matrix: Floats, proba: bool, explain: bool) -> Any:
+    classes = model.schema.classes
+    names, columns = ["prediction"], [_coded(model.predict(matrix), classes)]
+    if proba:
+        names += [f"p_{label}" for label in classes]
+        columns += map(from_numpy, model.probabilities(matrix).T)
+    if explain:
+        positions, reasons = model.explain(matrix)
         used, places = np.unique(positions, return_inverse=True)
-        cells = strings(csv_cell(reasons[position]) for position in used)
-        return cells.cast(pa.large_string()).take(from_numpy(places))
+        names.append("explanation")
+        columns.append(_coded(places, [reasons[position] for position in used]))
+    return pa.Table.from_arrays(columns, names)
+
+
+def _coded(positions: Array, texts: Sequence[str]) -> Cells:
+    return pa.DictionaryArray.from_arrays(from_numpy(positions.astype(np.int32)), strings(texts))

@@ -1,12 +1,12 @@
 """`hec show`."""
 
-from pathlib import Path
-
 import click
 
 from hec.exports import FORMATS, export
 from hec.model_file import load_model
-from hec.output import check_output, replacing
+from hec.output import check_output, save_text
+
+_FILE_FORMATS = {"rules": "csv", "select": "sql"}
 
 
 @click.command("show")
@@ -36,12 +36,7 @@ def command(model: str, form: str | None, max_depth: int | None, output: str | N
     sql    one expression that gives the class, for SQLite, DuckDB and PostgreSQL
     pmml   PMML 4.4, for a scoring engine
     """
-    check_output(output, [model])
-    text = export(load_model(model), form or _named_format(output or ""), max_depth=max_depth)
-    with replacing(output) as stream:
-        stream.write(text.encode())
-
-
-def _named_format(output: str) -> str:
-    ending = Path(output).suffix.lower().removeprefix(".")
-    return ending if ending in FORMATS else {"csv": "rules", "gv": "dot"}.get(ending, "text")
+    exports = [form] if form else FORMATS
+    formats = [_FILE_FORMATS.get(name, name) for name in exports]
+    form = exports[formats.index(check_output(output, [model], formats))]
+    save_text(output, export(load_model(model), form, max_depth=max_depth))

@@ -42,7 +42,7 @@ def command(
     same columns, or - for standard input.
     """
     [settings] = make_settings([algorithm], chosen)
-    check_output(output, data)
+    check_output(output, data, ["model"])
 
     def saved(outcome: Outcome[Model]) -> Model:
         console.outcome(outcome)

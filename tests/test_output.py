@@ -1,0 +1,161 @@
+"""Output never replaces an input, is what its name says, and outlives a failed write."""
+
+import errno
+import io
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+import pytest
+from click.testing import CliRunner
+
+from hec.cli.main import main
+from hec.output import replacing, save
+from hec_miners.errors import HecError
+from hec_readers.formats.streams import decompressed
+
+ROWS = "".join(f"{i % 10},{'high' if i % 10 > 4 else 'łow'}\n" for i in range(40))
+unprivileged = pytest.mark.skipif(os.name == "nt" or os.getuid() == 0, reason="needs file modes")
+
+
+def run(line, fails=False):
+    done = CliRunner().invoke(main, line.split(), catch_exceptions=False)
+    assert bool(done.exit_code) == fails, done.output
+    return done.output
+
+
+def files():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("parts/deep").mkdir(parents=True)
+    for name in "t.csv", "parts/deep/a.csv":
+        Path(name).write_text("x,class\n" + ROWS, "utf-8")
+    Path("c.names").write_text("high, łow.\nx: continuous.\n", "utf-8")
+    Path("c.data").write_text(ROWS, "utf-8")
+    run("train t.csv -a oner -o m.json")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "predict m.json parts -o parts/deep/a.csv",
+        "mine parts -o parts/deep/a.csv",
+        "train c.names -o c.data",
+        "train c.data -o c.names",
+        "predict m.json t.csv -o link.csv",
+        "predict m.json link.csv -o t.csv",
+        "predict m.json parts -o hard.csv",
+        "evaluate t.csv --model m.json -o m.json",
+        "compare t.csv parts --checkpoint parts/deep/a.csv",
+    ],
+)
+def test_an_input_is_never_replaced(line):
+    Path("link.csv").symlink_to("t.csv")
+    Path("hard.csv").hardlink_to("parts/deep/a.csv")
+    before = files()
+    assert "is also an input" in run(line, fails=True)
+    assert files() == before
+
+
+def test_a_model_can_be_saved_again_in_the_input_folder():
+    for _ in range(2):
+        run("train parts -a oner -o parts/m.json")
+    assert Path("parts/m.json").read_bytes() == Path("m.json").read_bytes()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs /dev/stdout")
+def test_standard_output_is_appended_to_in_utf8():
+    Path("log").write_text("earlier\n")
+    command = [sys.executable, "-m", "hec", "show", "m.json", "-o", "/dev/stdout"]
+    with Path("log").open("ab") as log:
+        subprocess.run(
+            command, stdout=log, check=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"}
+        )
+        with replacing(f"/dev/fd/{log.fileno()}") as stream:
+            stream.write(b"later")
+    assert Path("log").read_text("utf-8") == "earlier\n" + run("show m.json") + "later"
+
+
+def test_a_file_is_what_its_ending_says():
+    command = "predict m.json t.csv --proba --explain"
+    plain = run(command).encode()
+    for ending in "gz", "bz2", "xz", "zst":
+        run(f"{command} -o p.csv.{ending}")
+        with Path(f"p.csv.{ending}").open("rb") as stream:
+            assert not stream.peek().startswith(b"prediction")
+            assert decompressed(stream).read() == plain
+    expected = pyarrow.csv.read_csv(io.BytesIO(plain)).to_pylist()
+    run(f"{command} -o p.parquet"), run(f"{command} -o p.TSV")
+    assert pyarrow.parquet.read_table("p.parquet").to_pylist() == expected
+    tabs = pa.csv.ParseOptions(delimiter="\t")
+    assert pyarrow.csv.read_csv("p.TSV", parse_options=tabs).to_pylist() == expected
+    run("evaluate t.csv --model m.json -o e.json")
+    assert json.loads(Path("e.json").read_text())["accuracy"] == 1
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "predict m.json absent.csv -o p.xlsx",
+        "predict m.json absent.csv -o p.parquet.gz",
+        "show absent.json -o tree.png",
+        "show absent.json --format sql -o tree.svg",
+        "train absent.csv -o m.json.gz",
+        "train absent.csv -o m.html",
+        "evaluate absent.csv --json -o e.csv",
+        "mine absent.csv -o rules.xlsx",
+        "generate baskets -o b.parquet",
+        "train absent.csv -o nowhere/m.json",
+    ],
+)
+def test_other_names_are_refused_before_the_work(line):
+    assert "cannot write" in run(line, fails=True)
+
+
+@unprivileged
+def test_a_read_only_folder_is_refused_before_the_work():
+    Path("parts/m.json").touch()
+    Path("parts").chmod(0o500)
+    assert "permission denied" in run("train absent.csv -o parts/m.json", fails=True)
+
+
+def kept(caught):
+    return Path(str(caught.value).partition("is kept in ")[2])
+
+
+def test_a_failed_rename_keeps_the_draft():
+    with pytest.raises(HecError) as caught, replacing("out") as stream:
+        stream.write(b"result")
+        Path("out").mkdir()
+    assert kept(caught).read_bytes() == b"result"
+
+
+@pytest.mark.parametrize("path", ["gone/out", "t.csv"])
+def test_a_vanished_folder_or_a_full_disk_loses_nothing(path, tmp_path):
+    before = files()
+
+    def write(stream):
+        stream.write(b"result")
+        if str(stream.name).startswith(str(tmp_path)):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with pytest.raises(HecError) as caught:
+        save(path, write)
+    assert kept(caught).read_bytes() == b"result" and files() == before
+    kept(caught).unlink()
+
+
+def test_windows_expands_patterns_only_in_file_names(monkeypatch):
+    Path("t2.csv").write_text("x,class\n*,high\n")
+    run("predict m.json t.csv")
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert run("predict m.json t*.csv --missing *").count("\n") == 42
