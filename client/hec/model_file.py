@@ -1,6 +1,7 @@
 """Model files: strict, versioned JSON with no time, host or timing in it."""
 
 import json
+import re
 from pathlib import Path
 from typing import NoReturn
 
@@ -34,6 +35,8 @@ def load_model(path: PathLike) -> Model:
     remedy = "Give a file that `hec train -o` wrote, or train the model again."
     try:
         fields = json.loads(content, parse_constant=_refuse_constant)
+        if re.search(rb"\\u[dD]", content) or b"\xed" in content:
+            json.dumps(fields, ensure_ascii=False).encode()  # refuses half of a surrogate pair
     except (ValueError, RecursionError) as problem:
         raise HecError(f"{path} is damaged or not a hec model ({problem}). {remedy}") from None
     if not isinstance(fields, dict) or fields.pop("format", None) != FORMAT:

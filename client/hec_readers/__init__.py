@@ -1,10 +1,19 @@
 """Reading tables from files and from memory.
 
-Each format gives a `Source` of cells in batches. For training, `kinds` decides what each column is
-and `columns` encodes it; for prediction, `matrices` encodes the cells for a model's own schema.
+Cells pass through three parts:
+
+- `formats` opens a file or a frame as a `Source` (see `source`): named fields, and their cells in
+  batches of rows. It knows of layout, such as headers and quotes, and nothing of what cells mean.
+- `inference` decides what a column holds (`kinds`), how it is written (`notation`), and whether it
+  only names its rows (`identifiers`).
+- `encoding` turns cells into codes and numbers: `columns` and `target` for training, and `matrices`
+  for prediction, where the model's schema has settled the kinds already.
+
+`reading` runs them over files, and `memory` over arrays and frames. `options` declares what a user
+can say about a table. `cells` and `arrow` are small tools for Arrow's arrays.
 """
 
-from hec_readers.encoding.matrices import MatrixReader, Rows, matrix_rows
+from hec_readers.encoding.matrices import MatrixReader, MatrixRows, matrix_rows
 from hec_readers.inference.identifiers import set_aside_identifiers
 from hec_readers.memory import memory_columns, memory_matrix, memory_table
 from hec_readers.options import ReadOptions
@@ -13,9 +22,9 @@ from hec_readers.reading import Columns, Reading, read_columns, read_table
 __all__ = [
     "Columns",
     "MatrixReader",
+    "MatrixRows",
     "ReadOptions",
     "Reading",
-    "Rows",
     "matrix_rows",
     "memory_columns",
     "memory_matrix",

@@ -58,7 +58,7 @@ def native_numbers(cells: Cells, missing: tuple[str, ...]) -> Floats:
 
 
 def without_marks(numbers: Floats, missing: tuple[str, ...]) -> Floats:
-    """NaN for the numbers that --missing names, however they were written."""
+    """NaN for the numbers that the user calls missing, however they were written."""
     if not missing:
         return numbers
     return np.where(np.isin(numbers, parse_numbers(strings(missing), ".")), np.nan, numbers)
@@ -83,7 +83,8 @@ def category_texts(cells: Cells, missing: tuple[str, ...]) -> Cells:
 def ordered_texts(cells: Cells, missing: tuple[str, ...]) -> Cells:
     """Trimmed, with null for every usual mark of a missing number."""
     texts = category_texts(cells, missing)
-    return nulled(texts, among(pc.ascii_lower(texts), MISSING_WORDS))
+    words = pc.ascii_rtrim(pc.ascii_lower(texts), "#")  # Excel fills a narrow cell with ####
+    return nulled(texts, among(words, MISSING_WORDS))
 
 
 def _spelt(cells: Cells, texts: list[str]) -> Cells:

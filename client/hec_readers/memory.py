@@ -15,7 +15,7 @@ from hec_miners.schema import Attribute
 from hec_miners.table import Column
 from hec_readers.arrow import Cells, floats
 from hec_readers.cells import typed_field
-from hec_readers.encoding.columns import INFINITE, ColumnBuilder
+from hec_readers.encoding.columns import LARGEST, ColumnBuilder
 from hec_readers.encoding.matrices import MatrixReader
 from hec_readers.encoding.target import TargetBuilder
 from hec_readers.formats.frames import (
@@ -28,7 +28,7 @@ from hec_readers.formats.frames import (
 from hec_readers.options import ReadOptions
 from hec_readers.parallel import Pool
 from hec_readers.reading import Builder, Columns, Reading, build, labelled, plan_fields, target_last
-from hec_readers.source import CellError, Field, check_width
+from hec_readers.source import Field, Source, check_width
 
 _GROUP = 16  # columns encoded together: their hash tables fit in the processor's cache
 
@@ -39,13 +39,16 @@ def memory_table(
     """`y` holds the labels, or is the name of the column of `X` that does."""
     with Pool(threads) as pool:
         if is_number_matrix(X) and not options and not isinstance(y, str) and _exact(X):
-            return labelled(_matrix_columns(X, y, pool), ReadOptions())
+            read = _matrix_columns(X, y, pool)
+            fields = [Field(attribute.name) for attribute in read.attributes]
+            return labelled(read, Source("X", fields, lambda _: iter(())), ReadOptions())
         names, columns = _named_cells(X)
         if not isinstance(y, str):
             columns.append(_label_cells(y))
             names.append(y := _label_name(y, names))
         options = options or ReadOptions()
-        return labelled(_frame_columns(names, columns, y, options, pool), options)
+        source = frame_source("the data", names, columns)
+        return labelled(_frame_columns(names, columns, y, options, pool), source, options)
 
 
 def memory_columns(
@@ -61,7 +64,11 @@ def memory_matrix(
     """A matrix to predict from, and notices. `names` are for an `X` whose columns have none."""
     attributes = model.schema.attributes
     plain = not options and not model.schema.missing
-    if is_number_matrix(X) and plain and all(a.kind == "numeric" for a in attributes):
+    if (
+        is_number_matrix(X)
+        and plain
+        and all(a.kind == "numeric" and not a.notation for a in attributes)
+    ):
         positions = {name: j for j, name in enumerate(_names(X.shape[1], model, names))}
         order = [positions.get(attribute.name, -1) for attribute in attributes]
         if -1 not in order:
@@ -78,11 +85,7 @@ def memory_matrix(
 
 def _names(columns: int, model: Model, names: Sequence[str] | None) -> Sequence[str]:
     if names is None:
-        schema = model.schema
-        names = [attribute.name for attribute in schema.attributes]
-        every = [*names, *(column.name for column in schema.set_aside)]
-        if set(every) == set(positional(len(every))):
-            names = positional(len(every))
+        names = model.schema.columns or [attribute.name for attribute in model.schema.attributes]
     if len(names) != columns:
         raise HecError(
             f"X has {columns} features, but the model is expecting {len(names)} features as "
@@ -149,14 +152,8 @@ def _matrix_columns(X: Array, y: Any, pool: Pool) -> Columns:
 
     name = _label_name(y, names)
 
-    def encode(group: range) -> list[Column]:
-        columns = encode_matrix(matrix, group)
-        for j, column in zip(group, columns, strict=True):
-            if (row := _first_infinite(column)) is not None:
-                raise CellError(row, INFINITE).at("X", row, names[j])
-        return columns
-
-    columns = [column for group in pool.map(encode, groups) for column in group]
+    encoded = pool.map(lambda group: _encoded(matrix, group), groups)
+    columns = [column for group in encoded for column in group]
     target = _frame_columns([name], [labels], name, ReadOptions(), pool)
     attributes = [Attribute(name, "numeric") for name in names]
     return replace(
@@ -175,9 +172,7 @@ class _NumberBuilder:
         self._cells = cells
 
     def finish(self) -> tuple[Attribute, Column]:
-        [column] = encode_matrix(floats(self._cells).reshape(-1, 1), range(1))
-        if (row := _first_infinite(column)) is not None:
-            raise CellError(row, INFINITE)
+        [column] = _encoded(floats(self._cells).reshape(-1, 1), range(1))
         return Attribute(self.field.name, "numeric"), column
 
 
@@ -193,9 +188,11 @@ def _exact(X: Array) -> bool:
     return X.dtype.kind == "f" or max(-int(X.min(initial=0)), int(X.max(initial=0))) < 2**53
 
 
-def _first_infinite(column: Column) -> int | None:
-    infinite = np.isinf(column.cells if column.levels is None else column.levels)
-    if not infinite.any():
-        return None
-    rows = infinite if column.levels is None else np.append(infinite, False)[column.cells]
-    return int(rows.argmax())
+def _encoded(matrix: Floats, group: range) -> list[Column]:
+    """As in a file, infinities become the greatest and least of all numbers."""
+    columns = encode_matrix(matrix, group)
+    for k, column in enumerate(columns):
+        if np.isinf(column.cells if column.levels is None else column.levels).any():
+            finite = np.clip(matrix[:, group[k]], -LARGEST, LARGEST)
+            [columns[k]] = encode_matrix(finite.reshape(-1, 1), range(1))
+    return columns

@@ -15,7 +15,7 @@ from hec_miners.model import Model
 from hec_miners.schema import Attribute, Schema, SetAside
 from hec_miners.seam import Progress
 from hec_miners.table import Column, Table
-from hec_miners.wording import counted, listing, quote
+from hec_miners.wording import counted, listing, named, quote
 from hec_readers.arrow import Cells, select
 from hec_readers.encoding.columns import ColumnBuilder
 from hec_readers.encoding.target import TargetBuilder
@@ -90,7 +90,7 @@ def read_table(
             TargetBuilder(fields[-1], options),
         ]
         read = build(builders, itertools.chain([first], sources), pool, report)
-    return labelled(replace(read, set_aside=set_aside), options, first.decimal)
+    return labelled(replace(read, set_aside=set_aside), first, options)
 
 
 def read_columns(
@@ -109,20 +109,28 @@ def read_columns(
     return replace(read, set_aside=set_aside)
 
 
-def plan_fields(source: Source, options: ReadOptions) -> tuple[list[Field], tuple[SetAside, ...]]:
+def plan_fields(
+    source: Source, options: ReadOptions, target: str | None = None
+) -> tuple[list[Field], tuple[SetAside, ...]]:
     """The fields to read, with the user's declarations, and those that cannot be used."""
-    ignored = source.chosen(options.ignore, "--ignore")
-    numeric = source.chosen(options.numeric, "--numeric")
-    categorical = source.chosen(options.categorical, "--categorical")
+    ignored = source.chosen(options.ignore, "ignore")
+    numeric = source.chosen(options.numeric, "numeric")
+    categorical = source.chosen(options.categorical, "categorical")
     if both := numeric & categorical:
         name = quote(source.fields[min(both)].name)
-        raise HecError(f"both --numeric and --categorical name {name}. Choose one.")
+        raise HecError(
+            f"both {named('numeric')} and {named('categorical')} name {name}. Choose one."
+        )
+    asked_for = {*numeric, *categorical, *(source.find(target) if target else ())}
     fields, set_aside = [], []
     for j, field in enumerate(source.fields):
         if j in ignored:
             continue
         if field.unusable:
             set_aside.append(SetAside(field.name, field.unusable))
+        elif field.index and j not in asked_for:
+            reason = "it is the index of the data frame that was saved"
+            set_aside.append(SetAside(field.name, reason))
         elif j in numeric:
             fields.append(Field(field.name, "numeric", forced=True))
         else:
@@ -136,12 +144,12 @@ def plan_training(
     source: Source, options: ReadOptions, target: str | None
 ) -> tuple[list[Field], tuple[SetAside, ...]]:
     """As `plan_fields`, with the target last."""
-    fields, set_aside = plan_fields(source, options)
+    fields, set_aside = plan_fields(source, options, target)
     if not fields or (len(source.fields) == 1):
         raise HecError(
             f"{source.name} has only the column {listing(source.names)} to read, and training "
             "needs a class and something to learn from. If its cells were not told apart, "
-            "give --delimiter."
+            f"give {named('delimiter')}."
         )
     return target_last(source, fields, target or source.target or fields[-1].name), set_aside
 
@@ -149,25 +157,27 @@ def plan_training(
 def target_last(source: Source, fields: list[Field], target: str) -> list[Field]:
     name = source.fields[source.position(target, "which should be the target")].name
     if name not in (field.name for field in fields):
-        raise HecError(f"the target {quote(name)} is left out. Choose another with --target.")
+        raise HecError(
+            f"the target {quote(name)} is left out. Choose another with {named('target')}."
+        )
     return sorted(fields, key=lambda field: field.name == name)
 
 
-def labelled(read: Columns, options: ReadOptions, suggested_decimal: str | None = ".") -> Reading:
+def labelled(read: Columns, source: Source, options: ReadOptions) -> Reading:
     """Take the last column as the target."""
     *attributes, target = read.attributes
     labels = read.columns[-1].cells
     unlabelled = int(np.count_nonzero(labels == len(target.values)))
     notices = (*read.notices, *target_notices(target, unlabelled, len(labels)))
     schema = Schema(tuple(attributes), target, read.set_aside)
-    schema = remembering(schema, options, suggested_decimal)
+    schema = remembering(schema, source, options)
     return Reading(Table(schema, read.columns[:-1], labels, read.weights), notices, read.declared)
 
 
 def target_notices(target: Attribute, unlabelled: int, rows: int) -> list[str]:
     name, notices = quote(target.name), []
     if unlabelled == rows:
-        raise HecError(f"the target {name} is empty. Name the class column with --target.")
+        raise HecError(f"the target {name} is empty. Name the class column with {named('target')}.")
     if unlabelled:
         notices.append(f"skipped {counted(unlabelled, 'row')} with no class in column {name}.")
     if len(target.values) == 1:
@@ -178,10 +188,23 @@ def target_notices(target: Attribute, unlabelled: int, rows: int) -> list[str]:
     return notices
 
 
-def remembering(schema: Schema, options: ReadOptions, suggested_decimal: str | None) -> Schema:
-    """The schema with what prediction must know of the options."""
-    decimal = None if suggested_decimal in (None, options.decimal) else options.decimal
-    return replace(schema, missing=tuple(sorted(set(options.missing))), decimal=decimal)
+def remembering(schema: Schema, source: Source, options: ReadOptions) -> Schema:
+    """The schema with the source's columns, and the settings that they were read with."""
+    names = source.names
+
+    def chosen(setting: str) -> tuple[str, ...]:
+        return tuple(names[j] for j in sorted(source.chosen(getattr(options, setting), setting)))
+
+    return replace(
+        schema,
+        columns=tuple(name for name in names if name != schema.target.name),
+        missing=tuple(sorted(set(options.missing))),
+        decimal=options.decimal,
+        date_order=options.date_order,
+        ignore=chosen("ignore"),
+        numeric=chosen("numeric"),
+        categorical=chosen("categorical"),
+    )
 
 
 def build(

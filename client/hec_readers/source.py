@@ -1,7 +1,6 @@
 """What every format gives: named fields, and their cells in batches of rows."""
 
 import difflib
-import shlex
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -11,7 +10,7 @@ from typing import SupportsIndex
 from hec_miners.arrays import Bools, Floats
 from hec_miners.errors import HecError
 from hec_miners.schema import Kind
-from hec_miners.wording import listing, quote
+from hec_miners.wording import listing, named, quote
 from hec_readers.arrow import Cells
 from hec_readers.options import MAX_COLUMNS
 
@@ -23,9 +22,10 @@ class Field:
     name: str
     kind: Kind | None = None
     values: tuple[str, ...] | None = None  # all the categories, in order
-    forced: bool = False  # by --numeric: a cell that is no number is missing
+    forced: bool = False  # named as numeric by the user: a cell that is no number is missing
     free_text: bool = False  # declared as text of any kind, so it may be an identifier
     unusable: str = ""  # why it cannot be learnt from
+    index: bool = False  # a data frame's saved row labels: read only if asked for by name
 
     @property
     def declared(self) -> bool:
@@ -49,6 +49,8 @@ class Source:
     decimal: str | None = "."  # how to read 1.234 and 1,234 where their column leaves it open
     target: str | None = None
     notices: list[str] = field(default_factory=list)
+    proved_decimal: str | None = None  # `decimal`, if some cells leave no doubt of it
+    headerless: bool = False  # so its columns have `numbered` names
 
     def __post_init__(self) -> None:
         check_width(self.name, len(self.fields))
@@ -71,8 +73,8 @@ class Source:
         if len(found) > 1:
             raise HecError(
                 f"{self.name}: columns {found[0] + 1} and {found[1] + 1} have the duplicate name "
-                f"{quote(name)}. Rename one, leave both out with --ignore, or number the columns "
-                "with --no-header --skip-rows 1."
+                f"{quote(name)}. Rename one, leave both out with {named('ignore')}, or number "
+                f"the columns with {named('header', False)} {named('skip_rows', 1)}."
             )
         if not found:
             close = difflib.get_close_matches(name, self.names, 1)
@@ -83,10 +85,10 @@ class Source:
             )
         return found[0]
 
-    def chosen(self, names: Iterable[str], option: str) -> set[int]:
-        """The columns that an option names, one at a time or with commas between."""
+    def chosen(self, names: Iterable[str], setting: str) -> set[int]:
+        """The columns that a setting names, one at a time or with commas between."""
         parts = (part for n in names for part in ([n] if self.find(n) else n.split(",")))
-        purpose = f"which {option} names"
+        purpose = f"which {named(setting)} names"
         return {j for part in parts for j in self.find(part) or [self.position(part, purpose)]}
 
 
@@ -113,10 +115,5 @@ def numbered(position: int) -> str:
     return f"column{position + 1}"
 
 
-def argument(text: str) -> str:
-    """A user's text as it would be typed after an option."""
-    return shlex.quote(text) if len(text) <= 60 and text.isprintable() else "..."
-
-
 def _fold(name: str) -> str:
-    return unicodedata.normalize("NFC", name).strip().casefold()
+    return unicodedata.normalize("NFC", name).strip().strip("'").casefold()

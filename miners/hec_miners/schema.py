@@ -2,12 +2,24 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Literal
+from typing import ClassVar, Literal
+
+from hec_miners.records import Upgrades
 
 Kind = Literal["numeric", "nominal", "date", "datetime", "time"]
 
 _EPOCH = datetime(1970, 1, 1)
 FIRST_SECOND, LAST_SECOND = -62_135_596_800, 253_402_300_799  # of the years 1 and 9999
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How an ordered column was written. None stands for what its cells did not show."""
+
+    unit: str | None = None  # such as kg, % or $
+    decimal_mark: Literal[".", ","] | None = None
+    group_mark: Literal[".", ","] | None = None  # between thousands
+    date_order: Literal["dmy", "mdy"] | None = None
 
 
 @dataclass(frozen=True)
@@ -21,6 +33,9 @@ class Attribute:
     name: str
     kind: Kind
     values: tuple[str, ...] = ()
+    notation: Notation | None = None  # None where the cells were as programs write them
+
+    upgrades: ClassVar[Upgrades] = {1: lambda fields: fields | {"notation": None}}
 
     @property
     def nominal(self) -> bool:
@@ -47,11 +62,27 @@ class SetAside:
 
 @dataclass(frozen=True)
 class Schema:
+    """What a model learns from, and what it must know to read new rows in the same way."""
+
     attributes: tuple[Attribute, ...]
     target: Attribute
     set_aside: tuple[SetAside, ...] = ()
-    missing: tuple[str, ...] = ()  # the user's own marks for a missing value, such as -999
-    decimal: str | None = None  # the user's decimal mark, if the table itself suggested the other
+    # Every column of the user's table but the target, in order. Format 1 did not record them.
+    columns: tuple[str, ...] | None = None
+    # The reading settings that the user gave.
+    missing: tuple[str, ...] = ()
+    decimal: Literal[".", ","] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+    ignore: tuple[str, ...] = ()
+    numeric: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+
+    upgrades: ClassVar[Upgrades] = {
+        1: lambda fields: (
+            fields
+            | {"columns": None, "date_order": None, "ignore": [], "numeric": [], "categorical": []}
+        )
+    }
 
     @property
     def classes(self) -> tuple[str, ...]:

@@ -8,9 +8,11 @@ from click.testing import CliRunner
 
 from hec.cli.main import main
 from hec_miners.errors import HecError
+from hec_miners.wording import as_flag, spelt
 from hec_readers import ReadOptions, read_table
 
 INPUTS = Path(__file__).parent / "inputs"
+MISREAD = Path(__file__).parent / "misread"
 
 
 def write(content, name="data.csv"):
@@ -27,7 +29,7 @@ def read(content, name="data.csv", target=None, **options):
 def refusal(content, name="data.csv", target=None, **options):
     with pytest.raises(HecError) as caught:
         read(content, name, target, **options)
-    return str(caught.value)
+    return spelt(caught.value.message, as_flag)
 
 
 def with_class(cells, delimiter=","):

@@ -108,11 +108,10 @@ def test_a_model_remembers_the_marks_for_missing():
     assert hec.load("m.json").predict(np.array([[-999.0], [-998]])).tolist() == ["high", "low"]
 
 
-def test_a_decimal_mark_that_was_overruled_in_training_is_not_guessed_again():
+def test_a_decimal_mark_that_was_overruled_in_training_is_kept():
     table = "x;y\n" + "1.125;low\n" * 3 + "9.125;high\n" * 3
     run("train", write(table), "--decimal", ".", "-o", "m.json")
-    assert "--decimal" in predict(table, fails=True).stderr
-    assert predict(table, "--decimal", ".").stdout.split()[1::3] == ["low", "high"]
+    assert predict(table).stdout.split()[1::3] == ["low", "high"]
 
 
 def test_categories_are_read_with_the_models_types():

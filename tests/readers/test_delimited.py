@@ -142,8 +142,8 @@ def test_a_missing_header_is_noticed(lines):
 def test_numbers_as_names():
     body = "0.5,1.5,2.5,a\n0.7,1.7,2.7,b\n"
     assert list(contents(read("0,1,2,label\n" + body))) == ["0", "1", "2", "label"]
-    assert "--header" in refusal("2021,2022,2023,label\n" + body)
-    assert read("2021,2022,2023,label\n" + body, header=True).table.rows == 2
+    assert "--header" in refusal("10,20,30,label\n" + body)
+    assert read("10,20,30,label\n" + body, header=True).table.rows == 2
 
 
 def test_inch_marks_are_text():

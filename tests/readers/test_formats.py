@@ -9,6 +9,7 @@ import pyarrow.parquet
 import pytest
 
 from hec_miners.errors import HecError
+from hec_miners.wording import named
 from hec_readers import ReadOptions, read_columns, read_table
 from tests.readers.helpers import contents, read, refusal, run, write
 
@@ -112,7 +113,7 @@ def test_parquet():
     assert "damaged" in refusal(Path("t.pq").read_bytes()[:-9], "cut.parquet")
 
 
-def write_workbook(name, sheets):
+def write_workbook(name, sheets, merged=None):
     """A minimal xlsx file. A date is its serial number in a cell of style 1."""
 
     def cell(value):
@@ -124,6 +125,7 @@ def write_workbook(name, sheets):
 
     kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
     listed = links = ""
+    merges = f'<mergeCells><mergeCell ref="{merged}"/></mergeCells>' if merged else ""
     with zipfile.ZipFile(name, "w") as book:
         for i, (title, rows) in enumerate(sheets.items(), 1):
             listed += f'<sheet name="{title}" sheetId="{i}" r:id="s{i}"/>'
@@ -132,7 +134,8 @@ def write_workbook(name, sheets):
             )
             data = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
             book.writestr(
-                f"xl/worksheets/{i}.xml", f"<worksheet><sheetData>{data}</sheetData></worksheet>"
+                f"xl/worksheets/{i}.xml",
+                f"<worksheet><sheetData>{data}</sheetData>{merges}</worksheet>",
             )
         book.writestr(
             "xl/workbook.xml", f'<workbook xmlns:r="{kind}"><sheets>{listed}</sheets></workbook>'
@@ -153,7 +156,7 @@ def test_workbook(margin):
     reading = read_table("t.xlsx")
     clean = read(f"x,code,day,c\n{0.1 + 0.2},007,2024-01-02,1\n,12,2024-03-04,2\n")
     assert contents(reading) == contents(clean)
-    assert "'Other', give --sheet" in reading.notices[0]
+    assert f"'Other', give {named('sheet')}" in reading.notices[0]
     assert f"line {3 + margin}" in reading.notices[1]
     assert list(contents(read_table("t.xlsx", ReadOptions(sheet="Other")))) == ["a", "b"]
     assert "cannot be read as a workbook" in refusal(Path("t.xlsx").read_bytes()[:-50], "cut.xlsx")
@@ -181,12 +184,12 @@ def test_partition_folders_are_columns():
     [
         ("x,y,c\n1,2,a\n", "2.csv has the extra column 'y'"),
         ("c\na\n", "2.csv has no column 'x'"),
-        ("x,c\n1,a\ninf,a\n", "2.csv, data row 2, column 'x'"),
+        ('x,c\n1,a\n"1,234",a\n', "2.csv, data row 2, column 'x'"),
     ],
 )
 def test_faults_name_their_file(second, words):
     with pytest.raises(HecError, match=words):
-        read_table([write("x,c\n1,a\n2,b\n", "1.csv"), write(second, "2.csv")])
+        read_table([write("x;c\n1;a\n2;b\n", "1.csv"), write(second, "2.csv")])
 
 
 def test_columns_without_a_target():

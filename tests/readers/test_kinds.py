@@ -28,6 +28,22 @@ def column(cells, delimiter=",", **options):
         ("$1,200.50|-$3|$4", "numeric", "1200.5|-3|4"),
         ("12%|7.5 %", "numeric", "12|7.5"),
         ("12 kg|3.5 kg", "numeric", "12|3.5"),
+        ("($1,200.50)|$ (3.00)|(4)|0|$-2", "numeric", "-1200.5|-3|-4|0|-2"),
+        ("-R$ 5,50|R$ 1.200,00", "numeric", "-5.5|1200"),
+        ("CHF 1'200.50|CHF 3|4", "numeric", "1200.5|3|4"),
+        ("Rs. 1,10,500|Rs. 12,34,56,789", "numeric", "110500|123456789"),
+        ("5,5 zł|1 200 zł", "numeric", "5.5|1200"),
+        ("1 day|2 days|0", "numeric", "1|2|0"),
+        ("5.5 l/100km|7 l/100km", "numeric", "5.5|7"),
+        ("80m2|1e3m2", "numeric", "80|1000"),
+        ("-3.5 °C|\N{MINUS SIGN}2°C", "numeric", "-3.5|-2"),
+        ("$12/h|$9.50/h", "numeric", "12|9.5"),
+        ("A1|A2|A3", "nominal", None),
+        ("Room 1|Room 2", "nominal", None),
+        ("1st|2nd|3rd|4th", "nominal", None),
+        ("1.2.10|1.3.11", "nominal", None),
+        ("$5|€6", "nominal", None),
+        ("2023/01/03 3:05:11 PM GMT+8", "datetime", "2023-01-03 07:05:11"),
         ("12 kg|3 lb", "nominal", None),
         ("007|7|12", "nominal", None),
         ("0x10|0x11", "nominal", None),
@@ -76,7 +92,7 @@ def test_decimal_mark_or_thousands():
     assert contents(read("x;y;class\n1.234;2,5;a\n2.345;3,5;b\n"))["x"][1] == ["1234", "2345"]
 
 
-@pytest.mark.parametrize("stray", ["broken", "<0.01", "(3.25)", "1,5"])
+@pytest.mark.parametrize("stray", ["broken", "<0.01", "3.25 kg", "1,5"])
 def test_a_stray_word_among_measurements(stray):
     cells = [*MEASURES[:150], stray, *MEASURES[150:]]
     message = refusal(with_class(cells))
@@ -92,8 +108,7 @@ def test_an_impossible_date_is_named():
     assert "row 20, column 'x': '2023-02-29' is not a date" in refusal(with_class(cells))
 
 
-def test_infinity_is_refused():
-    assert "row 3, column 'x': the value is infinite" in refusal(with_class(["1", "2", "1e999"]))
+def test_infinity_can_be_called_missing():
     assert column(["1", "inf", "Infinity"], missing=("inf",))[1] == ["1", None, None]
 
 
@@ -116,7 +131,7 @@ class TestColumnsThatSpill:
 
     def test_a_late_fault_is_placed(self):
         assert "row 201, column 'x': 'oops'" in refusal(with_class([*MEASURES, "oops"]))
-        assert "row 201, column 'x': the value is inf" in refusal(with_class([*MEASURES, "inf"]))
+        assert "row 201, column 'x': '5 kg'" in refusal(with_class([*MEASURES, "5 kg"]))
 
     def test_dates_wait_for_the_row_that_settles_their_order(self):
         moments = [datetime(2024, 2, 1) + timedelta(hours=hours) for hours in range(400)]

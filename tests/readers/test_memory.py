@@ -133,8 +133,6 @@ def test_a_matrix_is_predicted_from_without_a_copy():
 @pytest.mark.parametrize(
     ("X", "y", "words"),
     [
-        (np.array([[1, 2], [3, -np.inf]]), [0, 1], "row 2, column 'x1': the value is infinite"),
-        ({"a": [1, np.inf]}, [0, 1], "row 2, column 'a': the value is infinite"),
         (np.ones((3, 2)), [0, 1], "y has 2 labels"),
         ({"a": [1, 2, 3]}, [0, 1], "'class' has 2 rows"),
         (np.ones((2, 2)), None, "one label for each row"),

@@ -1,15 +1,18 @@
-"""The options that say how to read a table."""
+"""The options that say how to read a table. Each is made from a field of ReadOptions."""
 
 import dataclasses
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 import click
 
+from hec_miners.settings import meaning_of
+from hec_miners.wording import as_flag
 from hec_readers import ReadOptions
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+_METAVARS = {"delimiter": "CHAR", "encoding": "NAME", "sheet": "NAME", "missing": "TEXT"}
 
 
 def _delimiter(_context: click.Context, _option: click.Parameter, given: str | None) -> str | None:
@@ -21,40 +24,23 @@ def _delimiter(_context: click.Context, _option: click.Parameter, given: str | N
     return delimiter
 
 
-def _columns(flag: str, text: str) -> Callable[..., Any]:
-    return click.option(flag, multiple=True, metavar="COLUMNS", help=text)
+def _option(field: dataclasses.Field[Any]) -> Callable[..., Any]:
+    flag, form = as_flag(field.name), dict[str, Any](metavar=_METAVARS.get(field.name))
+    first_type = next(iter(get_args(field.type)), field.type)
+    if field.name == "delimiter":
+        form["callback"] = _delimiter
+    elif field.type is bool:
+        form["is_flag"] = True
+    elif first_type is bool:
+        flag += "/" + as_flag(field.name, False)
+    elif first_type is int:
+        form.update(type=click.IntRange(0), metavar="N")
+    elif get_origin(first_type) is Literal:
+        form["type"] = click.Choice(get_args(first_type))
+    elif get_origin(field.type) is tuple:
+        form.update(multiple=True, metavar=form["metavar"] or "COLUMNS")
+    return click.option(flag, default=field.default, help=meaning_of(field), **form)
 
-
-_OPTIONS = [
-    click.option(
-        "--delimiter",
-        callback=_delimiter,
-        metavar="CHAR",
-        help="What separates cells. [found: comma, semicolon, tab or bar]",
-    ),
-    click.option("--encoding", default="utf-8", metavar="NAME", help="Such as cp1252. [utf-8]"),
-    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark. [found]"),
-    click.option(
-        "--date-order", type=click.Choice(["dmy", "mdy"]), help="For dates like 01/02/2024. [found]"
-    ),
-    click.option(
-        "--skip-rows",
-        type=click.IntRange(0),
-        default=0,
-        metavar="N",
-        help="Lines to skip above the header.",
-    ),
-    click.option(
-        "--header/--no-header", default=None, help="Whether the first row names the columns."
-    ),
-    click.option("--sheet", metavar="NAME", help="The sheet of a workbook. [the first]"),
-    click.option(
-        "--missing", multiple=True, metavar="TEXT", help="A mark for a missing value. Repeatable."
-    ),
-    _columns("--ignore", "Leave these columns out."),
-    _columns("--numeric", "Read as numbers, and keep; other cells are missing."),
-    _columns("--categorical", "Read as categories, and keep."),
-]
 
 target_option = click.option("--target", metavar="COLUMN", help="The class column. [the last]")
 
@@ -67,6 +53,6 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
         given = {field.name: arguments.pop(field.name) for field in dataclasses.fields(ReadOptions)}
         command(options=ReadOptions(**given), **arguments)
 
-    for option in reversed(_OPTIONS):
-        option(with_options)
+    for field in reversed(dataclasses.fields(ReadOptions)):
+        _option(field)(with_options)
     return with_options

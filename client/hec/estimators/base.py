@@ -1,8 +1,8 @@
 """What all estimators share: the way from the user's data to `hec.training`, and back."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 from hec.engines import engine_of, is_spread, refuse_cluster
 from hec.estimators import arguments
 from hec.estimators.features import Features, rereadable, split_target
-from hec.estimators.labels import Labels, given_labels, label_column, parsed_labels
-from hec.estimators.messages import reworded, rewording_errors, warn
+from hec.estimators.labels import Labels, given_labels, label_column, labelled_rows, parsed_labels
+from hec.estimators.messages import warn
 from hec.model_file import load_model, save_model
 from hec.training import train
 from hec_miners.arrays import Array, Floats
@@ -20,8 +20,10 @@ from hec_miners.errors import HecError
 from hec_miners.model import Model
 from hec_miners.registry import CLASSIFIERS
 from hec_miners.seam import Executor, Outcome
+from hec_miners.settings import meaning_of
 from hec_miners.threads import Threads
 from hec_miners.trees.model import TreeModel
+from hec_miners.wording import as_argument, spelt
 from hec_readers import Reading, ReadOptions, memory_matrix, memory_table
 from hec_readers.formats.frames import column_cells
 from hec_system.files import PathLike
@@ -40,9 +42,8 @@ _CLUSTER_LEFT_BEHIND = (
 )
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """A subclass names its `algorithm`, and has a field for each of that one's settings."""
+    """A subclass names its `algorithm`. It takes these arguments, and that algorithm's settings."""
 
     algorithm: ClassVar[str]
     _cluster_left_behind: ClassVar[bool] = False
@@ -51,8 +52,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     numeric: arguments.Columns = None
     categorical: arguments.Columns = None
     missing: arguments.Marks = None
-    decimal: str | None = None
-    date_order: str | None = None
+    decimal: Literal[".", ","] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
     n_jobs: int | None = None
     cluster: Executor | None = None
 
@@ -60,6 +61,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         super().__init_subclass__(**options)
         if "algorithm" in vars(cls):
             _BY_ALGORITHM.setdefault(cls.algorithm, cls)
+            _take_settings(cls)
 
     def fit(self, X: Any, y: Any) -> Self:
         """`y` holds the labels, or names the column of `X` that does.
@@ -98,12 +100,24 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return np.array(reasons, object)[positions]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy. As in `fit`, `y` may name a column of `X`."""
+        """The accuracy. As in `fit`, `y` may name a column, and rows with no label are skipped."""
         if is_spread(X):
             _check_spread(y, sample_weight)
             right = self._with(X, {"right": np.zeros(1)}, lambda part: [self._is_right(part, y)])
             return engine_of(X).mean(right, "right")
-        return float(super().score(*split_target(rereadable(X), y), sample_weight))
+        features, labels = split_target(rereadable(X), y)
+        labels, predicted = label_column(labels), self.predict(features)
+        if len(labels) != len(predicted):
+            raise HecError(f"X has {len(predicted):,} rows, but y has {len(labels):,} labels.")
+        rows, true = labelled_rows(labels, self.model_.schema.missing)
+        weights = None if sample_weight is None else np.asarray(sample_weight, float)[rows]
+        right = predicted[rows] == true
+        if not right.any() and isinstance(true[0], str) != isinstance(predicted[0], str):
+            raise HecError(
+                f"y has labels such as {true[0]!r}, but the model's are such as {predicted[0]!r}. "
+                "Give labels of the type that was fitted."
+            )
+        return float(np.average(right, weights=weights))
 
     def export(self, format: str = "text", **options: Any) -> str:
         """The model in one of the formats of `hec show`, with that command's options."""
@@ -118,19 +132,17 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         save_model(self.model_, path)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        parameters = self.get_params(deep=False)
-        with rewording_errors(parameters):
-            settings = self._settings(parameters)
-            threads = arguments.thread_count(self.n_jobs)
-            if is_spread(X):
-                _check_spread(y, sample_weight)
-                outcome, given, labels = self._train_spread(X, y, settings)
-            else:
-                X, y = rereadable(X), y if isinstance(y, str) else label_column(y)
-                outcome, given, labels = self._train(X, y, sample_weight, settings, threads)
-        notices = [reworded(notice, parameters) for notice in outcome.notices]
+        settings = self._settings(self.get_params(deep=False))
+        threads = arguments.thread_count(self.n_jobs)
+        if is_spread(X):
+            _check_spread(y, sample_weight)
+            outcome, given, labels = self._train_spread(X, y, settings)
+        else:
+            X, y = rereadable(X), y if isinstance(y, str) else label_column(y)
+            outcome, given, labels = self._train(X, y, sample_weight, settings, threads)
+        notices = [spelt(notice, as_argument) for notice in outcome.notices]
         self._adopt(outcome.result, given, labels, notices)
-        warn(self.notices_)
+        warn(outcome.notices)
         return self
 
     def _train(self, X: Any, y: Any, sample_weight: Any, settings: Any, threads: int) -> _Trained:
@@ -141,7 +153,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         labels = given_labels(column, reading.table)
         reading = self._weighted(reading, labels, sample_weight)
         outcome = train(reading, self.algorithm, settings, executor)
-        left = [_CLUSTER_LEFT_BEHIND] * (self._cluster_left_behind and self.cluster is None)
+        left = [_CLUSTER_LEFT_BEHIND] if self._cluster_left_behind and self.cluster is None else []
         return replace(outcome, notices=(*reading.notices, *outcome.notices, *left)), given, labels
 
     def _train_spread(self, X: Any, y: str, settings: Any) -> _Trained:
@@ -194,8 +206,6 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _read_options(self, **columns: Any) -> ReadOptions | None:
         """None if all are the defaults, which lets an array take the readers' quickest way."""
-        if self.decimal not in (None, ".", ",") or self.date_order not in (None, "dmy", "mdy"):
-            raise HecError("decimal can be '.' or ',', and date_order can be 'dmy' or 'mdy'.")
         options = ReadOptions(
             missing=arguments.marks(self.missing),
             decimal=self.decimal,
@@ -215,15 +225,14 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _matrix(self, X: Any) -> Floats:
         check_is_fitted(self)
-        model, names, parameters = self.model_, self._features.names, self.get_params(deep=False)
-        with rewording_errors(parameters):
-            X = self._features.aligned(rereadable(X), type(self).__name__)
-            numeric = arguments.column_names("numeric", self.numeric, names)
-            if numeric:  # a column that the model does not use may be absent
-                used = {model.schema.attributes[j].name for j in model.used_attributes()}
-                numeric = tuple(name for name in numeric if name in used)
-            matrix, notices = memory_matrix(X, model, names, self._read_options(numeric=numeric))
-        warn(reworded(notice, parameters) for notice in notices)
+        model, names = self.model_, self._features.names
+        X = self._features.aligned(rereadable(X), type(self).__name__)
+        numeric = arguments.column_names("numeric", self.numeric, names)
+        if numeric:  # an unused column may be absent, and the model knows those that it was told of
+            used = {model.schema.attributes[j].name for j in model.used_attributes()}
+            numeric = tuple(n for n in numeric if n in used and n not in model.schema.numeric)
+        matrix, notices = memory_matrix(X, model, names, self._read_options(numeric=numeric))
+        warn(notices)
         return matrix
 
     def __getstate__(self) -> dict[str, Any]:
@@ -249,6 +258,21 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
         return {"text/plain": repr(self), "text/html": self._repr_html_()}
+
+
+_with_constructor = dataclass(kw_only=True, repr=False, eq=False)
+_with_constructor(Classifier)
+
+
+def _take_settings(estimator: type[Classifier]) -> None:
+    """Give the constructor an argument for each setting, as scikit-learn reads its signature."""
+    settings = fields(CLASSIFIERS[estimator.algorithm].settings)
+    for setting in settings:
+        estimator.__annotations__[setting.name] = setting.type
+        setattr(estimator, setting.name, setting.default)
+    meanings = "".join(f"\n{setting.name}: {meaning_of(setting)}" for setting in settings)
+    estimator.__doc__ = f"{estimator.__doc__}\n{meanings}"
+    _with_constructor(estimator)
 
 
 class TreeClassifier(Classifier):
@@ -305,8 +329,10 @@ def load(path: PathLike, *, text_labels: bool = False) -> Classifier:
     """
     model = load_model(path)
     kind = _BY_ALGORITHM[model.algorithm]
-    estimator = kind(missing=model.schema.missing or None).set_params(**model.settings)
+    reading = ("ignore", "numeric", "categorical", "missing", "decimal", "date_order")
+    estimator = kind(**{name: getattr(model.schema, name) or None for name in reading})
+    estimator.set_params(**model.settings)
     classes = model.schema.classes
     labels = Labels.of(np.array(classes, object)) if text_labels else parsed_labels(classes)
     estimator._adopt(model, Features.of_schema(model.schema), labels, [])
-    return estimator  # type: ignore[no-any-return]
+    return estimator

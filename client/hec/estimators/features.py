@@ -16,7 +16,7 @@ from hec_readers.source import Field, Source
 @dataclass(frozen=True)
 class Features:
     names: list[str]
-    named: bool  # by the user; otherwise they are x0, x1 and so on
+    named: bool  # with text; otherwise they are a frame's numbers, or x0, x1 and so on
 
     @classmethod
     def of(cls, X: Any) -> "Features":
@@ -26,11 +26,16 @@ class Features:
                 f"X has 0 feature(s) (shape={getattr(X, 'shape', ())}) while a minimum of 1 is "
                 "required."
             )
-        return cls(names or positional(len(columns)), names is not None)
+        numbered = hasattr(X, "iloc") and not any(isinstance(name, str) for name in X.columns)
+        return cls(names or positional(len(columns)), names is not None and not numbered)
 
     @classmethod
     def of_schema(cls, schema: Schema) -> "Features":
-        """A model file tells where a column that was left out stood only if it had no name."""
+        if schema.columns is not None:
+            return cls(
+                list(schema.columns), list(schema.columns) != positional(len(schema.columns))
+            )
+        # Format 1 tells where a column that was left out stood only if it had no name.
         names = [attribute.name for attribute in schema.attributes]
         every = [*names, *(column.name for column in schema.set_aside)]
         if all(re.fullmatch(r"x[0-9]{1,5}", name) for name in every):
@@ -43,15 +48,16 @@ class Features:
     def aligned(self, X: Any, estimator: str) -> Any:
         """Columns go by name where both sides have names, and otherwise by position."""
         names, columns = frame_columns(X)
-        if names and self.named:
+        shared = set(names or ()) & set(self.names)
+        if names and self.named and (shared or Features.of(X).named):
             return X
-        if names and (shared := set(names) & set(self.names)):
+        if names and shared:
             if len(names) != len(self.names) or len(shared) == len(names):
                 return X
             if any(a != b for a, b in zip(names, self.names, strict=True) if a in shared):
                 raise HecError(
-                    f"the model's columns are x0 to {self.names[-1]}, and X has some of those "
-                    "names in other places. Give an array, or name its columns likewise."
+                    f"the model's columns are {self.names[0]} to {self.names[-1]}, and X has some "
+                    "of those names in other places. Give an array, or name its columns likewise."
                 )
         if len(columns) != len(self.names):
             raise HecError(

@@ -13,7 +13,9 @@ from sklearn.exceptions import DataConversionWarning
 from hec_miners.arrays import Array, Ints
 from hec_miners.errors import HecError
 from hec_miners.table import Table
-from hec_readers.formats.frames import frame_columns
+from hec_readers.arrow import bools
+from hec_readers.cells import category_texts, simplified
+from hec_readers.formats.frames import column_cells, frame_columns
 
 _BLOCK_ROWS = 1 << 14
 
@@ -63,6 +65,15 @@ def given_labels(y: Any, table: Table) -> Labels:
     if values.dtype.kind == "f" and np.isinf(values).any():
         raise HecError("y holds an infinite value, which is no class. Mend those rows.")
     return Labels.of(values)
+
+
+def labelled_rows(y: Any, missing: tuple[str, ...]) -> tuple[Ints, Array]:
+    """The rows that have a label, and their labels."""
+    texts = category_texts(simplified(column_cells(y)), missing)
+    rows = np.flatnonzero(bools(texts.is_valid()))
+    if not len(rows):
+        raise HecError("y holds no labels, so there is nothing to score.")
+    return rows, _take(y, rows)
 
 
 def parsed_labels(texts: Sequence[str]) -> Labels:

@@ -18,7 +18,7 @@ from hec_miners.errors import HecError
 from hec_miners.seam import Executor, Progress
 from hec_miners.table import Table, code_type
 from hec_miners.threads import Threads
-from hec_miners.wording import counted, listing
+from hec_miners.wording import counted, listing, named
 from hec_readers import Reading
 
 _CELLS_AT_ONCE = 1 << 26  # in the tables of the folds that run side by side, to bound memory
@@ -49,14 +49,16 @@ class Folds:
         table = reading.table
         self._sizes = np.bincount(table.labels, minlength=len(table.schema.classes) + 1)[:-1]
         if design.folds > (rows := int(self._sizes.sum())):
+            there = f"are {rows:,}. Give {named('folds', rows)} or fewer."
             raise HecError(
                 f"{design.folds:,} folds need as many rows with a class, and there "
-                + (f"are {rows:,}. Give --folds {rows} or fewer." if rows > 1 else "is only one.")
+                + (there if rows > 1 else "is only one.")
             )
         if design.seed is None and design.folds > self._sizes.max():
+            unshuffled = named("shuffle", False)
             raise HecError(
-                f"with --no-shuffle, {design.folds:,} folds need a class with as many rows. "
-                "Give fewer --folds, or leave out --no-shuffle."
+                f"with {unshuffled}, {design.folds:,} folds need a class with as many rows. "
+                f"Give fewer {named('folds')}, or leave out {unshuffled}."
             )
         self._dealing = threading.Lock()
         self._dealt: tuple[int, Array] | None = None

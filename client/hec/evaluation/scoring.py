@@ -12,7 +12,7 @@ from hec_miners.arrays import Floats, Ints
 from hec_miners.errors import HecError
 from hec_miners.model import Model
 from hec_miners.wording import counted, listing, quote
-from hec_readers import MatrixReader, Reading, ReadOptions, Rows, matrix_rows
+from hec_readers import MatrixReader, MatrixRows, Reading, ReadOptions, matrix_rows
 from hec_readers.formats.files import Paths
 
 
@@ -41,7 +41,7 @@ def score_files(
     reader, classes = MatrixReader(model, options, target), model.schema.classes
     known = unlabelled = 0
 
-    def labelled(batches: Iterable[Rows]) -> Iterator[tuple[Floats, Ints]]:
+    def labelled(batches: Iterable[MatrixRows]) -> Iterator[tuple[Floats, Ints]]:
         nonlocal known, unlabelled
         for rows in batches:
             assert rows.labels is not None
@@ -51,9 +51,12 @@ def score_files(
             if kept.any():
                 yield rows.matrix[kept], np.minimum(rows.labels[kept], len(classes))
         if not known:
+            found = reader.unseen(model.schema.target)
+            instead = f", which has {listing(found)}" if found else ""
             raise HecError(
                 f"no row to test on has one of the model's classes ({listing(classes)}) in column "
-                f"{quote(target)}. Check that it is the class column, and how its labels are spelt."
+                f"{quote(target)}{instead}. Check that it is the class column, and how its labels "
+                "are spelt."
             )
 
     score = _score(model, labelled(reader.read(paths, threads)))

@@ -14,7 +14,7 @@ _MOST_IN_CONFUSION = 15
 def figures_text(heading: str, figures: Figures) -> str:
     folds = figures.fold_accuracies
     spread = f" (standard deviation over folds {stdev(folds):.1%})" if len(folds) > 1 else ""
-    mean = " (mean over folds)" * (len(folds) > 1)
+    mean = " (mean over folds)" if len(folds) > 1 else ""
     size = ", ".join(f"{name} {amount(count)}" for name, count in figures.size.items())
     overall = [
         f"Accuracy           {percent(figures.accuracy)}{spread}",
@@ -28,7 +28,7 @@ def figures_text(heading: str, figures: Figures) -> str:
 
 
 def design_text(design: Design) -> str:
-    repeats = f"{design.repeats} repeats of " * (design.repeats > 1)
+    repeats = f"{design.repeats} repeats of " if design.repeats > 1 else ""
     order = "unshuffled" if design.seed is None else f"seed {design.seed}"
     return f"{repeats}stratified {design.folds}-fold cross-validation ({order})"
 
@@ -70,12 +70,12 @@ def _classes(classes: list[ClassFigures]) -> list[str]:
 
 def _confusion(figures: Figures) -> list[str]:
     if figures.confusion is None or len(figures.classes) > _MOST_IN_CONFUSION:
-        remedy = " --json has it." * (figures.confusion is not None)
+        remedy = " --json has it." if figures.confusion is not None else ""
         return [f"There are too many classes to print the confusion matrix.{remedy}"]
     known = [_name(c) for c in figures.classes if c.label is not None]
     rows = [
         [_name(c), *(f"{count:,}" for count in counts[: len(known)])]
         for c, counts in zip(figures.classes, figures.confusion, strict=True)
     ]
-    repeated = ", summed over repeats" * (sum(map(sum, figures.confusion)) > figures.rows)
+    repeated = ", summed over repeats" if sum(map(sum, figures.confusion)) > figures.rows else ""
     return [f"Confusion matrix{repeated}", *aligned([["true \\ predicted", *known], *rows])]

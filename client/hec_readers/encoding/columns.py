@@ -17,13 +17,14 @@ from hec_miners.table import MAX_LEVELS, Column, code_type
 from hec_miners.wording import quote
 from hec_readers.arrow import Cells, strings, view
 from hec_readers.cells import as_text, simplified
-from hec_readers.encoding.encoders import AmbiguousError, CategoryEncoder, Notation, OrderedEncoder
+from hec_readers.encoding.encoders import CategoryEncoder, OrderedEncoder
 from hec_readers.inference.dates import DAY
 from hec_readers.inference.kinds import categories, infer_kind, lookalikes
+from hec_readers.inference.notation import AmbiguousError, Hints
 from hec_readers.options import ReadOptions
 from hec_readers.source import CellError, Field
 
-INFINITE = "the value is infinite. Mend the cell, or give --missing inf (or -inf)."
+LARGEST = np.finfo(np.float64).max
 
 
 class Growing:
@@ -108,11 +109,6 @@ class ColumnBuilder:
                 raise CellError(self._rows + error.position, error.problem) from None
         self._rows += len(cells)
 
-    @property
-    def notation(self) -> Notation:
-        """Of a finished column that is ordered."""
-        return self._encoder.notation
-
     def finish(self) -> tuple[Attribute, Column]:
         try:
             return self._finish()
@@ -132,7 +128,7 @@ class ColumnBuilder:
         if self._kind in ("date", "datetime"):
             known = column.cells if column.levels is None else column.levels
             self._kind = "datetime" if (known % DAY > 0).any() else "date"
-        return Attribute(self.field.name, self._kind), column
+        return Attribute(self.field.name, self._kind, notation=self._encoder.notation), column
 
     def _try_spilling(self) -> None:
         try:
@@ -152,11 +148,11 @@ class ColumnBuilder:
         """The distinct values as numbers, or None if they are categories."""
         self._dictionary.merge()
         values = self._dictionary.values
-        verdict = infer_kind(self.field, values, self._options, self._decimal)
+        verdict = infer_kind(self.field, values, self._options)
         self._kind, self.notices = verdict.kind, verdict.notices
         if self._kind == "nominal":
             return None
-        self._encoder = OrderedEncoder(self.field, self._kind, self._options, self._decimal)
+        self._encoder = OrderedEncoder(self.field, self._kind, self._options, Hints(self._decimal))
         numbers = self._encoder.encode(values)
         return checked(numbers, self._kind)
 
@@ -178,12 +174,10 @@ def nominal_column(
 
 
 def checked(numbers: Floats, kind: Kind) -> Floats:
-    """Refuse what a model file could not hold or print. Negative zero becomes zero."""
-    if (infinite := np.isinf(numbers)).any():
-        raise CellError(infinite.argmax(), INFINITE)
+    """Only what a model file can hold and print: no infinity, negative zero or year 10000."""
     if kind in ("date", "datetime"):
         outside = (numbers < FIRST_SECOND) | (numbers > LAST_SECOND + 1)
         if outside.any():
             raise CellError(outside.argmax(), "the year is not from 1 to 9999. Mend the cell.")
         return np.minimum(numbers, LAST_SECOND)  # 9999-12-31 23:59:59.999999 rounds upwards
-    return numbers + 0.0
+    return np.clip(numbers, -LARGEST, LARGEST) + 0.0

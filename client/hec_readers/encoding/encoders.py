@@ -2,15 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hec_miners.arrays import Bools, Floats
-from hec_miners.schema import Attribute, Kind
+from hec_miners.arrays import Floats
+from hec_miners.schema import Attribute, Kind, Notation
 from hec_miners.wording import counted, listing, quote
 from hec_readers.arrow import Cells, bools, floats, select, strings, view
 from hec_readers.cells import (
@@ -18,138 +16,97 @@ from hec_readers.cells import (
     category_texts,
     native_kind,
     native_numbers,
-    ordered_texts,
     without_marks,
 )
-from hec_readers.inference.dates import parse_dates, parse_times
-from hec_readers.inference.numerals import parse_numbers, plain_numbers, shared_unit, without_unit
+from hec_readers.inference.notation import (
+    NOUNS,
+    Clues,
+    Decision,
+    Hints,
+    decide,
+    notation,
+    parse,
+    possible_ways,
+    trained_way,
+)
+from hec_readers.inference.numerals import plain_numbers
 from hec_readers.options import ReadOptions
-from hec_readers.source import CellError, Field, argument
+from hec_readers.source import CellError, Field
 
-NOUNS = {"numeric": "number", "date": "date", "datetime": "date", "time": "time of day"}
 _EXAMPLES = 6
 
 
-class AmbiguousError(CellError):
-    """Later cells of the column may still settle it."""
-
-
-@dataclass(frozen=True)
-class Parsed:
-    """Texts under each notation that reads the most of them."""
-
-    texts: Cells
-    readings: dict[str, Floats]
-    unread: Bools
-    unit: str
-
-    @property
-    def numbers(self) -> Floats:
-        return next(iter(self.readings.values()))
-
-
-@dataclass(frozen=True)
-class Notation:
-    """What a column's cells have shown so far of how it is written."""
-
-    unit: str | None
-    ways: tuple[str, ...]  # the decimal marks or date orders that are still possible
-
-
 class OrderedEncoder:
-    """Numbers, dates or times. What one batch shows of the notation binds the later ones."""
+    """Numbers, dates or times, batch after batch. What one batch settles binds the later ones."""
 
-    def __init__(self, field: Field, kind: Kind, options: ReadOptions, decimal: str | None) -> None:
-        self._field, self._kind, self._missing = field, kind, options.missing
-        self._preferred = decimal
-        self._unit: str | None = None
-        self._dropped, self._example = 0, ""
-        self._parse: Callable[[Cells, str], Floats]
-        if kind == "numeric":
-            self._parse = parse_numbers
-            self._notations = [options.decimal] if options.decimal else [".", ","]
-        elif kind == "time":
-            self._parse, self._notations = lambda texts, _: parse_times(texts), [""]
-        else:
-            self._parse = parse_dates
-            self._notations = [options.date_order] if options.date_order else ["dmy", "mdy"]
+    def __init__(self, field: Field, kind: Kind, options: ReadOptions, hints: Hints) -> None:
+        self._field, self._kind, self._missing, self._hints = field, kind, options.missing, hints
+        self._ways = possible_ways(kind, options)
+        self._trained_way = trained_way(hints.trained, kind)
+        self._clues = Clues()
+        self._decision = Decision(self._ways[0], None)
+        self._dropped: str | None = None  # the first cell that was counted as missing
 
     @property
-    def notation(self) -> Notation:
-        return Notation(self._unit, tuple(self._notations))
-
-    @notation.setter
-    def notation(self, shown: Notation) -> None:
-        self._unit, self._notations = shown.unit, list(shown.ways)
+    def notation(self) -> Notation | None:
+        return notation(self._clues, self._decision, self._kind, self._hints)
 
     def encode(self, cells: Cells) -> Floats:
-        native = native_kind(cells)
-        if native and NOUNS[native] == NOUNS[self._kind]:
-            return native_numbers(cells, self._missing)
-        points = self._notations == ["."] or self._preferred == self._notations[0] == "."
-        plain = points and not self._unit
-        if plain and (numbers := plain_numbers(as_text(cells))) is not None:
-            return without_marks(numbers, self._missing)
-        return self.accept(self.parse(cells))
-
-    def parse(self, cells: Cells) -> Parsed:
-        """Try the cells, and commit to nothing."""
-        texts = bare = ordered_texts(cells, self._missing)
-        unit = shared_unit(texts) if self._kind == "numeric" and self._unit is None else self._unit
-        if unit:
-            bare = without_unit(texts, unit)
-        known = bools(texts.is_valid())
-        readings = {notation: self._parse(bare, notation) for notation in self._notations}
-        unread = {notation: known & np.isnan(numbers) for notation, numbers in readings.items()}
-        best = min(unread.values(), key=np.count_nonzero)
-        readings = {n: readings[n] for n in readings if np.array_equal(unread[n], best)}
-        return Parsed(texts, readings, best, unit or "")
-
-    def accept(self, parsed: Parsed) -> Floats:
-        if parsed.unread.any():
-            first = int(parsed.unread.argmax())
-            text = parsed.texts[first].as_py()
-            if not self._field.forced:
-                raise CellError(first, self._unreadable(text))
-            self._dropped, self._example = self._dropped + 1, self._example or text
-        self._notations = self._settle(parsed)
-        if parsed.texts.null_count < len(parsed.texts):
-            self._unit = parsed.unit
-        numbers = parsed.readings[self._notations[0]]
+        """Raises CellError with a position in this batch."""
+        if (numbers := self._without_parsing(cells)) is not None:
+            if self._kind == "numeric":
+                self._decide(Clues.of_numbers(numbers))
+            return numbers
+        parsed = parse(cells, self._kind, self._ways, self._missing)
+        self._decide(parsed.clues())
+        if self._field.forced and (unread := parsed.unread(self._decision)).any():
+            self._dropped = self._dropped or parsed.texts[int(unread.argmax())].as_py()
+        numbers = parsed.numbers(self._decision)
         return without_marks(numbers, self._missing) if self._kind == "numeric" else numbers
 
     def notices(self) -> list[str]:
-        name, notices = quote(self._field.name), []
-        if self._unit:
-            notices.append(f"column {name} is read as numbers, without the {quote(self._unit)}.")
+        name, unit, notices = quote(self._field.name), self._decision.unit, []
+        trained_unit = self._hints.trained.unit if self._hints.trained else None
+        if unit:
+            notices.append(f"column {name} is read as numbers, without the {quote(unit)}.")
+        elif trained_unit and self._clues.units:
+            notices.append(
+                f"column {name} is taken to be in {quote(trained_unit)}, as in training."
+            )
         if self._dropped:
             notices.append(
-                f"in column {name}, cells that are not numbers, such as {quote(self._example)}, "
-                "count as missing."
+                f"in column {name}, cells that are not numbers like the rest, such as "
+                f"{quote(self._dropped)}, count as missing."
             )
         return notices
 
-    def _settle(self, parsed: Parsed) -> list[str]:
-        first, *others = parsed.readings.values()
-        differ = (first != others[0]) & ~np.isnan(first) if others else np.zeros(0, bool)
-        if not differ.any():
-            return list(parsed.readings)
-        if self._preferred in parsed.readings:
-            return [self._preferred]
-        position = int(differ.argmax())
-        doubt = (
-            "may have a decimal mark or a thousands separator. Give --decimal . or --decimal ,"
-            if self._kind == "numeric"
-            else "may have the day or the month first. Give --date-order dmy or --date-order mdy"
-        )
-        raise AmbiguousError(position, f"{quote(parsed.texts[position].as_py())} {doubt} to say.")
+    def _without_parsing(self, cells: Cells) -> Floats | None:
+        """The values, if the cells are typed or are numbers as programs write them."""
+        native = native_kind(cells)
+        if native and NOUNS[native] == NOUNS[self._kind]:
+            return native_numbers(cells, self._missing)
+        point_expected = self._hints.usual_mark == "." and self._trained_way != ","
+        point_possible = "." in self._ways and "." not in self._clues.unread
+        if not (self._ways == ["."] or (point_expected and point_possible)):
+            return None
+        if (numbers := plain_numbers(as_text(cells))) is None:
+            return None
+        if len(self._ways) > 1 and (np.floor(numbers) < numbers).any():
+            self._ways = ["."]
+        return without_marks(numbers, self._missing)
 
-    def _unreadable(self, text: str) -> str:
-        noun = NOUNS[self._kind]
-        return (
-            f"{quote(text)} is not a {noun}, as the cells of this column must be. "
-            f"Mend the cell, or give --missing {argument(text)} to count it as missing."
-        )
+    def _decide(self, batch: Clues) -> None:
+        clues = self._clues.merged(batch)
+        try:
+            self._decision = decide(clues, self._ways, self._field, self._kind, self._hints)
+        except CellError as error:
+            error.position = max(0, error.position - self._clues.cells)
+            raise
+        self._clues = clues
+        # Against a model's way, both stay in use, so that a later ambiguous cell is noticed.
+        shown = len({clues.unread.get(way) for way in self._ways}) > 1
+        if clues.ambiguous or (shown and self._trained_way in (None, self._decision.way)):
+            self._ways = [self._decision.way]
 
 
 class CategoryEncoder:
@@ -160,7 +117,7 @@ class CategoryEncoder:
         self._values = strings(attribute.values)
         self._loose: dict[bool, dict[str, float]] = {}
         self._unseen_cells = 0
-        self._unseen: list[str] = []
+        self.unseen: list[str] = []
 
     def encode(self, cells: Cells) -> Floats:
         encoded = cells.dictionary_encode("encode")
@@ -177,16 +134,16 @@ class CategoryEncoder:
             unseen = strange & np.isnan(codes)
             self._unseen_cells += int(unseen[positions].sum())
             examples = select(texts, unseen)[:_EXAMPLES].to_pylist()
-            self._unseen = list(dict.fromkeys(self._unseen + examples))[:_EXAMPLES]
+            self.unseen = list(dict.fromkeys(self.unseen + examples))[:_EXAMPLES]
         return codes[positions]
 
     def notices(self) -> list[str]:
-        if not self._unseen:
+        if not self.unseen:
             return []
-        few = len(self._unseen) < _EXAMPLES
-        values = counted(len(self._unseen), "unseen value") if few else "unseen values, such as"
+        few = len(self.unseen) < _EXAMPLES
+        values = counted(len(self.unseen), "unseen value") if few else "unseen values, such as"
         return [
-            f"column {quote(self._attribute.name)} has {values} ({listing(self._unseen[:5])}) "
+            f"column {quote(self._attribute.name)} has {values} ({listing(self.unseen[:5])}) "
             f"in {counted(self._unseen_cells, 'row')}, counted as missing."
         ]
 
@@ -202,7 +159,11 @@ class CategoryEncoder:
 
 
 def _spelling(text: str, number: bool) -> str:
-    """What stays the same when a program rewrites a value: TRUE as True, 3 as 3.0, or 007 as 7."""
+    """What stays the same when a program rewrites a value: TRUE as True, 3 as 3.0, or 007 as 7.
+
+    Weka may put it in single quotes, and C4.5's files end a row with a full stop.
+    """
+    text = text.removesuffix(".").strip("'")
     if text.lower() in ("true", "false"):
         return text.lower()
     if whole := re.fullmatch(r"(-?\d+)(\.0+)?", text):

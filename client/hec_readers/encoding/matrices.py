@@ -1,5 +1,6 @@
 """Reading rows for a model to classify: by the names of its columns, and with its types."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -8,19 +9,20 @@ import numpy as np
 from hec_miners.arrays import Floats, Ints
 from hec_miners.errors import HecError
 from hec_miners.model import Model
-from hec_miners.schema import Attribute
+from hec_miners.schema import Attribute, Notation, Schema
 from hec_miners.wording import counted, quote
 from hec_readers.arrow import Cells, bools
 from hec_readers.cells import category_texts, simplified
 from hec_readers.encoding.encoders import CategoryEncoder, OrderedEncoder
 from hec_readers.formats.files import Paths, open_sources
+from hec_readers.inference.notation import OTHER_MARK, Hints
 from hec_readers.options import ReadOptions
 from hec_readers.parallel import Pool
-from hec_readers.source import Batch, CellError, Source
+from hec_readers.source import Batch, CellError, Source, numbered
 
 
 @dataclass(frozen=True)
-class Rows:
+class MatrixRows:
     """`labels` are class codes, then one code for "no class" and one for "unknown to the model"."""
 
     matrix: Floats
@@ -52,21 +54,27 @@ class MatrixReader:
         unseen = (notice for encoder in self._categories.values() for notice in encoder.notices())
         return list(dict.fromkeys([*self._notices, *unseen]))
 
-    def read(self, paths: Paths, threads: int | None = None) -> Iterator[Rows]:
+    def unseen(self, attribute: Attribute) -> list[str]:
+        """A few of the values met so far that the model does not know."""
+        encoders = (e for (a, _), e in self._categories.items() if a == attribute)
+        return [value for encoder in encoders for value in encoder.unseen]
+
+    def read(self, paths: Paths, threads: int | None = None) -> Iterator[MatrixRows]:
         with Pool(threads) as pool:
             for source in open_sources(paths, self._options, pool):
                 yield from self.read_source(source)
 
-    def read_source(self, source: Source) -> Iterator[Rows]:
+    def read_source(self, source: Source) -> Iterator[MatrixRows]:
         schema = self._model.schema
+        source = _placed(source, schema)
         attributes = [schema.attributes[j] for j in self._used]
         wanted = [source.position(a.name, "which the model needs") for a in attributes]
         if self._target is not None:
             attributes.append(schema.target)
             wanted.append(source.position(self._target, "which should hold the true classes"))
-        forced = source.chosen(self._options.numeric, "--numeric")
+        numeric = source.chosen(self._options.numeric, "numeric")
         encoders = [
-            self._encoder(source, j, attribute, j in forced)
+            self._encoder(source, j, attribute, j in numeric)
             for j, attribute in zip(wanted, attributes, strict=True)
         ]
         start = 0
@@ -86,18 +94,24 @@ class MatrixReader:
         self._notices += [n for e in encoders if isinstance(e, OrderedEncoder) for n in e.notices()]
 
     def _encoder(
-        self, source: Source, position: int, attribute: Attribute, forced: bool
+        self, source: Source, position: int, attribute: Attribute, named_numeric: bool
     ) -> CategoryEncoder | OrderedEncoder:
+        schema = self._model.schema
+        forced = named_numeric or attribute.name in schema.numeric
         field = replace(source.fields[position], forced=forced)
         if field.unusable:
             raise HecError(
                 f"{source.name}: the model needs {quote(field.name)}, but {field.unusable}."
             )
         if not attribute.nominal:
-            # The guess that the user had to overrule in training is not made again.
-            trusted = self._model.schema.decimal in (None, source.decimal)
-            decimal = source.decimal if trusted else None
-            return OrderedEncoder(field, attribute.kind, self._options, decimal)
+            hints = Hints(
+                source.decimal,
+                source.proved_decimal,
+                _trained_notation(attribute, schema),
+                check_unit=schema.columns is not None,
+                same_scale=named_numeric,
+            )
+            return OrderedEncoder(field, attribute.kind, self._options, hints)
         key = attribute, field.values is not None  # shared by files, to count unseen values once
         if key not in self._categories:
             self._categories[key] = CategoryEncoder(field, attribute, self._options)
@@ -107,14 +121,62 @@ class MatrixReader:
         given = bools(category_texts(simplified(cells), self._options.missing).is_valid())
         return np.where(np.isnan(codes), len(self._model.schema.classes) + given, codes).astype(int)
 
-    def _matrices(self, rows: int, columns: list[Floats], labels: Ints | None) -> Iterator[Rows]:
+    def _matrices(
+        self, rows: int, columns: list[Floats], labels: Ints | None
+    ) -> Iterator[MatrixRows]:
         step = matrix_rows(self._model)
         for start in range(0, rows, step):
             part = slice(start, start + step)
             matrix = np.full((min(step, rows - start), len(self._model.schema.attributes)), np.nan)
             for j, column in zip(self._used, columns, strict=True):
                 matrix[:, j] = column[part]
-            yield Rows(matrix, None if labels is None else labels[part])
+            yield MatrixRows(matrix, None if labels is None else labels[part])
+
+
+def _trained_notation(attribute: Attribute, schema: Schema) -> Notation:
+    """What the column's cells showed in training, and what the user said of them."""
+    notation = attribute.notation or Notation()
+    if schema.decimal:
+        marks = schema.decimal, OTHER_MARK[schema.decimal]
+        notation = replace(notation, decimal_mark=marks[0], group_mark=marks[1])
+    return replace(notation, date_order=notation.date_order or schema.date_order)
+
+
+def _placed(source: Source, schema: Schema) -> Source:
+    """With no header, columns go by position, and a file without the class has one fewer."""
+    if not source.headerless:
+        return source
+    others = schema.columns or [c.name for c in schema.attributes] + [
+        c.name for c in schema.set_aside
+    ]
+    target = _number(schema.target.name)
+    if target is None:
+        return source
+    trained = max(target, *(_number(name) or 0 for name in others))
+    own = [j for j, name in enumerate(source.names) if _number(name)]
+    if len(own) == trained or (len(own) > trained and schema.columns is None):
+        return source
+    if len(own) != trained - 1:
+        raise HecError(
+            f"{source.name} has {counted(len(own), 'column')} and no header, but the model learnt "
+            f"from {trained:,}, the class among them. Give the same columns in the same order, "
+            "with or without the class."
+        )
+    fields = list(source.fields)
+    for position in range(target - 1, len(own)):
+        fields[own[position]] = replace(fields[own[position]], name=numbered(position + 1))
+    if target < trained:
+        source.notices.append(
+            f"{source.name} has one column fewer than the model learnt from, so it is taken to "
+            f"lack the class, {quote(schema.target.name)}."
+        )
+    return replace(source, fields=fields)
+
+
+def _number(name: str) -> int | None:
+    """The place, from 1, of a column with a `numbered` name."""
+    found = re.fullmatch(r"column([1-9][0-9]{0,5})", name)
+    return int(found[1]) if found else None
 
 
 def _without_blank_end(source: Source, batches: Iterator[Batch]) -> Iterator[Batch]:

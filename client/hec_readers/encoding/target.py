@@ -5,14 +5,15 @@ import numpy as np
 from hec_miners.errors import HecError
 from hec_miners.schema import Attribute
 from hec_miners.table import MAX_CLASSES, Column
-from hec_miners.wording import quote
+from hec_miners.wording import named, quote
 from hec_readers.arrow import Cells, strings
 from hec_readers.cells import ordered_texts, simplified
 from hec_readers.encoding.columns import Dictionary, nominal_column
 from hec_readers.inference.kinds import categories, lookalikes
 from hec_readers.inference.numerals import parse_numbers
+from hec_readers.inference.units import split_units
 from hec_readers.options import ReadOptions
-from hec_readers.source import CellError, Field, argument
+from hec_readers.source import CellError, Field
 
 _FEW_CLASSES = 20
 _MANY_CLASSES = 1000
@@ -48,13 +49,13 @@ class TargetBuilder:
             raise HecError(
                 f"the target {name} holds {len(labels):,} different numbers, so it is probably "
                 "the wrong column: hec predicts classes, not continuous values. Name the class "
-                f"column with --target, or give --categorical {argument(self.field.name)} if "
-                "each number is a class."
+                f"column with {named('target')}, or give {named('categorical', self.field.name)} "
+                "if each number is a class."
             )
         if len(labels) > MAX_CLASSES:
             raise HecError(
                 f"the target {name} has more classes than the limit of {MAX_CLASSES:,}. "
-                "Name the class column with --target."
+                f"Name the class column with {named('target')}."
             )
         numbers = parse_numbers(strings(labels), ".")
         if self.field.values is None and not np.isnan(numbers).any():
@@ -65,6 +66,9 @@ class TargetBuilder:
         if len(labels) <= _FEW_CLASSES:
             return False
         texts = ordered_texts(strings(labels), ())
+        bare, units = split_units(texts)
+        if len(units) == 1:
+            texts = bare
         numbers = np.fmin(parse_numbers(texts, "."), parse_numbers(texts, ","))
         numbers = numbers[np.isfinite(numbers)]
         if len(numbers) < 0.9 * len(labels):

@@ -18,6 +18,10 @@ from hec_readers.source import Batch, Field, Source, check_width
 _ATTRIBUTE = re.compile(rf"({QUOTED}|[^\s{{]+)\s*(.*)")
 _VALUES = re.compile(rf"""\{{((?:{QUOTED}|[^}}])*+)\}}""")
 _VALUE = re.compile(rf"{QUOTED}|[^\s,]+")
+_COMMA_VALUE = re.compile(rf"{QUOTED}|[^\s,](?:[^,]*[^\s,])?")  # KEEL's may hold spaces
+_SPACED_ATTRIBUTE = re.compile(
+    r"""(?i)([^{'"%]+?)\s*(\{.*|\s(?:real|integer|numeric)\s*(?:\[.*)?)"""
+)
 _DATE_PARTS = {
     "yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d",
     "d": "%d", "HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "mm": "%M", "ss": "%S", "a": "%p",
@@ -33,25 +37,32 @@ def arff_source(text: Text, options: ReadOptions, pool: Pool) -> Source:
     fields: list[Field] = []
     formats: dict[int, str] = {}
     roles: dict[str, list[str]] = {}
+    spaced = False  # whether a value holds a space and has no quotes
     for line, keyword, rest in _declarations(text):
         if keyword == "@attribute":
             field, date_format = _attribute(text, line, rest)
             if date_format:
                 formats[len(fields)] = date_format
             fields.append(field)
+            if not re.search("['\"]", rest):
+                spaced = spaced or any(" " in value for value in field.values or ())
             check_width(text.name, len(fields))
         elif keyword in ("@input", "@inputs", "@output", "@outputs"):
-            roles[keyword.removesuffix("s")] = [unquote(name) for name in _VALUE.findall(rest)]
+            roles[keyword.removesuffix("s")] = (
+                [rest] if rest in (f.name for f in fields) else _listed(rest)
+            )
         elif keyword != "@relation":
             raise text.error(line, f"{quote(keyword)} is not @relation, @attribute or @data.")
     if not fields:
         raise text.error(text.line - 1, "no @attribute comes before @data. Declare the columns.")
     target = next(iter(roles.get("@output", [])), None)
     if "@input" in roles:
-        used = {*roles["@input"], target or fields[-1].name}
+        others = [field.name for field in fields if field.name not in roles["@input"]]
+        target = target or (others[-1] if others else fields[-1].name)
+        used = {*roles["@input"], target}
         unused = "it is not among the file's @inputs"
         fields = [f if f.name in used else replace(f, unusable=unused) for f in fields]
-    parser = RowParser(text, fields, options.missing)
+    parser = RowParser(text, fields, options.missing, spaced)
 
     def batches(wanted: list[int]) -> Iterator[Batch]:
         for batch in parser.batches(wanted, pool):
@@ -79,12 +90,20 @@ def _declarations(text: Text) -> Iterator[tuple[int, str, str]]:
             return
 
 
+def _listed(text: str) -> list[str]:
+    """Commas separate the values. In a list that has none, spaces do."""
+    value = _COMMA_VALUE if "," in text else _VALUE
+    return list(map(unquote, value.findall(text)))
+
+
 def _attribute(text: Text, line: int, declaration: str) -> tuple[Field, str]:
     """The field, and its format for strptime if it holds dates that are not in ISO's order."""
     found = _ATTRIBUTE.fullmatch(declaration)
-    name, rest = (unquote(found[1]), found[2]) if found else ("", "")
+    if found and not re.match(r"(?i)\{|(numeric|real|integer|string|date)\b", found[2]):
+        found = _SPACED_ATTRIBUTE.fullmatch(declaration) or found
+    name, rest = (unquote(found[1]), found[2].strip()) if found else ("", "")
     if listed := _VALUES.match(rest):
-        values = tuple(unquote(value) for value in _VALUE.findall(listed[1]))
+        values = tuple(_listed(listed[1]))
         if len(set(values)) < len(values):
             raise text.error(line, f"{quote(name)} declares a value twice. Remove one.")
         return Field(name, "nominal", values), ""

@@ -34,6 +34,7 @@ from hec_readers.source import Batch, Field
 
 QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _TOKEN = rf"[\s,]*(?:%.*|({QUOTED}|[{{}}]|[^\s,{{}}%]+))[\s,]*"
+_SPACED_TOKEN = rf"[\s,]*(?:%.*|({QUOTED}|[{{}}]|[^,{{}}%]*[^\s,{{}}%]))[\s,]*"
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _BATCH_CELLS = 1 << 23
 
@@ -45,7 +46,11 @@ def unquote(token: str) -> str:
 
 
 class RowParser:
-    def __init__(self, text: Text, fields: list[Field], missing: tuple[str, ...]) -> None:
+    def __init__(
+        self, text: Text, fields: list[Field], missing: tuple[str, ...], spaced: bool
+    ) -> None:
+        """If values are `spaced`, as KEEL's may be, only commas separate them."""
+        self._token = _SPACED_TOKEN if spaced else _TOKEN
         self._text, self._width = text, len(fields)
         self._missing = ["?", "<null>", *missing]
         self._zeros = strings(_zero(field) for field in fields)
@@ -63,7 +68,7 @@ class RowParser:
                 return iter([Batch(len(columns[0]), known)])
             except pa.ArrowInvalid:
                 pass  # the general way names the fault
-        return self._gather(_Tokens(self._text, block), wanted)
+        return self._gather(_Tokens(self._text, block, self._token), wanted)
 
     def _gather(self, tokens: "_Tokens", wanted: list[int]) -> Iterator[Batch]:
         if not len(tokens.starts):
@@ -94,8 +99,8 @@ class RowParser:
 class _Tokens:
     """Row i is `texts[starts[i]:ends[i]]`."""
 
-    def __init__(self, text: Text, block: Block) -> None:
-        marked = pc.replace_substring_regex(text.lines(block), _TOKEN, "\\1\n")
+    def __init__(self, text: Text, block: Block, token: str) -> None:
+        marked = pc.replace_substring_regex(text.lines(block), token, "\\1\n")
         split = pc.split_pattern(marked, "\n")
         real = ~matches(split.flatten(), r"[\s,]*")
         self.texts = select(split.flatten(), real)
@@ -119,7 +124,7 @@ class _Tokens:
         weights = np.ones(len(weighted))
         weights[weighted] = self._numbers(self.ends[weighted] - 2)
         self.refuse(~(weights >= 0) | np.isinf(weights), "the weight must be a number, 0 or more.")
-        self.ends = self.ends - 3 * weighted
+        self.ends = np.where(weighted, self.ends - 3, self.ends)
         return weights
 
     def sparse_cells(self, sparse: Bools, width: int) -> tuple[Ints, Ints, Ints]:
@@ -129,7 +134,7 @@ class _Tokens:
         )
         pairs, odd = np.divmod(self.ends - self.starts - 2, 2)
         self.refuse(sparse & ((odd == 1) | ~self._closes[self.ends - 1]), problem)
-        pairs = pairs * sparse
+        pairs = np.where(sparse, pairs, 0)
         rows = np.repeat(np.arange(len(pairs)), pairs)
         nth = np.arange(len(rows)) - (np.cumsum(pairs) - pairs)[rows]
         positions = self.starts[rows] + 2 * nth + 2

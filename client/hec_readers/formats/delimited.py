@@ -10,16 +10,23 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.csv
 
-from hec_miners.wording import counted
+from hec_miners.wording import counted, named
 from hec_readers.arrow import Cells, matches, strings, whole
+from hec_readers.formats.dialects import standardised
 from hec_readers.formats.header import Row, find_header, first_rows
 from hec_readers.formats.quotes import blocks
-from hec_readers.formats.rows import data_batches
+from hec_readers.formats.rows import (
+    MOST_FOOTNOTES,
+    data_batches,
+    footnote_notice,
+    is_footnote,
+    marking_last,
+)
 from hec_readers.formats.streams import HEAD_BYTES, Block, Text, block_bytes
-from hec_readers.inference.numerals import decimal_shown
+from hec_readers.inference.numerals import proved_mark, usual_mark
 from hec_readers.options import MAX_COLUMNS, MAX_ROW_BYTES, ReadOptions
 from hec_readers.parallel import Pool
-from hec_readers.source import Batch, Field, Source
+from hec_readers.source import Batch, Source
 
 _DELIMITERS = "\t;,|"  # on equal evidence the earlier wins: commas also turn up inside cells
 
@@ -27,6 +34,8 @@ _DELIMITERS = "\t;,|"  # on equal evidence the earlier wins: commas also turn up
 def delimited_source(text: Text, options: ReadOptions, pool: Pool) -> Source:
     text.skip(options.skip_rows)
     delimiter = _choose_delimiter(text, options.delimiter)
+    csv.field_size_limit(max(csv.field_size_limit(), 8 * MAX_ROW_BYTES))
+    text, delimiter = standardised(text, delimiter, options.delimiter is not None)
     head = next(blocks(text, delimiter, HEAD_BYTES), Block(text.line, b""))
     text.put_back(head.rows)
     decoded = text.decode(head.rows, head.first_line)
@@ -34,19 +43,47 @@ def delimited_source(text: Text, options: ReadOptions, pool: Pool) -> Source:
     header = find_header(text.name, rows, options.header)
     body = rows[header.body :]
     text.skip(body[0].line - head.first_line if body else decoded.count("\n"))
-    columns = len(header.names)
+    columns = len(header.fields)
     # A trailing separator adds cells that have no name and must stay empty.
     width = max(columns, next((len(row.cells) for row in body if row.used), 0))
-    parser = _Parser(text, delimiter, columns, min(width, MAX_COLUMNS))
+    parser = _Parser(text, delimiter, columns, min(width, MAX_COLUMNS), options.short_rows)
 
     def batches(wanted: list[int]) -> Iterator[Batch]:
-        parts = pool.stream(parser.parse, blocks(text, delimiter, block_bytes(columns)))
+        every = marking_last(blocks(text, delimiter, block_bytes(columns)))
+        cut = (_without_footer(b, delimiter, source) if last else b for b, last in every)
+        parts = pool.stream(parser.parse, (block for block in cut if block.rows))
         return data_batches(source, parts, wanted, options.header is not False)
 
-    fields = [Field(name) for name in header.names]
-    decimal = decimal_shown(strings(c for row in body for c in row.cells[:100]), delimiter)
-    source = Source(text.name, fields, batches, decimal, notices=header.notices)
+    sample = strings(cell for row in body for cell in row.cells[:100])
+    source = Source(
+        text.name,
+        header.fields,
+        batches,
+        usual_mark(sample, delimiter),
+        header.target,
+        header.notices,
+        proved_mark(sample),
+        headerless=options.header is False,
+    )
     return source
+
+
+def _without_footer(block: Block, delimiter: str, source: Source) -> Block:
+    """Cut off last lines that are remarks, with fewer cells than the table has columns."""
+    lines, footer = block.rows.rstrip().rsplit(b"\n", MOST_FOOTNOTES), list[str]()
+    while lines and b"\n" not in lines[-1] and lines[-1].count(b'"') % 2 == 0:
+        line = lines[-1].decode(errors="replace").strip()
+        cells = next(_split(line, delimiter, 1), Row(1, [])).cells
+        sentence = len(cells) == 1 and re.search(r"[^\W\d]\S* \S", line)
+        if line and not (len(cells) < len(source.fields) and (sentence or is_footnote(cells[0]))):
+            break
+        lines.pop()
+        if line:
+            footer.insert(0, line)
+    if not footer:
+        return block
+    source.notices.append(footnote_notice(source, footer))
+    return Block(block.first_line, b"".join(line + b"\n" for line in lines))
 
 
 def _choose_delimiter(text: Text, given: str | None) -> str:
@@ -83,7 +120,10 @@ def _split(lines: str, delimiter: str, first_line: int) -> Iterator[Row]:
 class _Parser:
     """Turns blocks into `columns` arrays of text. Most rows have `width` cells."""
 
-    def __init__(self, text: Text, delimiter: str, columns: int, width: int) -> None:
+    def __init__(
+        self, text: Text, delimiter: str, columns: int, width: int, short_rows: bool
+    ) -> None:
+        self._short_rows = short_rows
         self._text, self._delimiter, self._columns, self._width = text, delimiter, columns, width
 
     def parse(self, block: Block) -> list[Cells]:
@@ -101,29 +141,34 @@ class _Parser:
         lines = self._text.decode(block.rows, block.first_line)
         rows = []
         for row in _split(lines, self._delimiter, block.first_line):
-            if row.used <= self._columns <= len(row.cells):
+            short = len(row.cells) < self._columns
+            if row.used <= self._columns and not short:
                 rows.append(row.cells[: self._columns])
+            elif row.used and short and self._short_rows:
+                rows.append([row.cell(j) for j in range(self._columns)])
             elif row.used:
+                remedy = f"Mend the row, with quotes around any cell that holds {self._delimiter!r}"
+                if short:
+                    remedy = f"Mend the row, or give {named('short_rows')} if rows leave off their "
+                    remedy += "empty last cells"
                 raise self._text.error(
                     row.line,
                     f"the row has {counted(len(row.cells), 'cell')}, but the table has "
-                    f"{counted(self._columns, 'column')}. Mend the row, with quotes around any "
-                    f"cell that holds {self._delimiter!r}. If the table's layout was misread, "
-                    "give --delimiter or --skip-rows.",
+                    f"{counted(self._columns, 'column')}. {remedy}. If the table's layout was "
+                    f"misread, give {named('delimiter')} or {named('skip_rows')}.",
                 )
         return [strings(row[j] for row in rows) for j in range(self._columns)]
 
 
 def parse_rows(rows: bytes, delimiter: str, width: int, skip_empty: bool = True) -> list[Cells]:
     """Raises ArrowInvalid for a row of another width, or for text that is not UTF-8."""
+    names = list(map(str, range(width)))
     table = pyarrow.csv.read_csv(
         pa.BufferReader(rows),
-        pyarrow.csv.ReadOptions(
-            column_names=list(map(str, range(width))), use_threads=False, block_size=len(rows) + 1
-        ),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(rows) + 1),
         pyarrow.csv.ParseOptions(
             delimiter=delimiter, newlines_in_values=b'"' in rows, ignore_empty_lines=skip_empty
         ),
-        pyarrow.csv.ConvertOptions(default_column_type=pa.string()),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     )
     return [whole(column) for column in table.columns]

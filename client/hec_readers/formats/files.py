@@ -18,7 +18,7 @@ from hec_readers.arrow import strings
 from hec_readers.formats.arff import arff_source, is_arff
 from hec_readers.formats.delimited import delimited_source
 from hec_readers.formats.names import names_source
-from hec_readers.formats.parquet import parquet_source
+from hec_readers.formats.parquet import is_parquet, parquet_source
 from hec_readers.formats.streams import Text, decompressed
 from hec_readers.formats.workbook import workbook_source
 from hec_readers.options import ReadOptions
@@ -32,6 +32,13 @@ _COMPRESSED = (".gz", ".zst", ".xz", ".bz2")
 _TABLES = (".csv", ".tsv", ".tab", ".parquet", ".pq", ".arff", ".dat", ".data")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+# Tables whose log says which of their files hold current rows, by a file or folder that marks them.
+_LOGGED_TABLES = {
+    "_delta_log": "a Delta Lake table",
+    ".hoodie": "a Hudi table",
+    "metadata/*.metadata.json": "an Iceberg table",
+    "_spark_metadata": "the output of a Spark stream",
+}
 
 
 @dataclass(frozen=True)
@@ -56,8 +63,9 @@ def open_sources(paths: Paths, options: ReadOptions, pool: Pool) -> Iterator[Sou
 
 def table_files(paths: Paths) -> Iterator[TableFile]:
     for given in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
+        _check_not_within_logged_table(given)
         files, others = _folder_tables(given) if given.is_dir() else ([given], [])
-        notices = [f"{given}: skipped {listing(others)}, as not tables."] * bool(others)
+        notices = [f"{given}: skipped {listing(others)}, as not tables."] if others else []
         for path in files:
             yield TableFile(path, path.relative_to(given).parts[:-1], notices)
             notices = []
@@ -65,20 +73,56 @@ def table_files(paths: Paths) -> Iterator[TableFile]:
 
 def _folder_tables(folder: Path) -> tuple[list[Path], list[str]]:
     """The tables in order of name, and the names of the other files."""
-    # Spark and Office leave files such as _SUCCESS, .crc and ~$book.xlsx beside the data.
-    files = sorted(
-        path
-        for path in folder.rglob("*")
-        if path.is_file()
-        and path.stat().st_size
-        and not any(part.startswith((".", "_", "~$")) for part in path.relative_to(folder).parts)
-    )
-    tables = [path for path in files if _suffix(path) in _TABLES + _WORKBOOKS]
+    # Windows compares paths without their case, so compare their parts.
+    files = sorted(_files_within(folder, set()), key=lambda path: path.parts)
+    tables = [p for p in files if _suffix(p) in _TABLES + _WORKBOOKS or _holds_parquet(p)]
     tables = tables or [path for path in files if _suffix(path) in ("", ".txt")]
     if not tables:
         raise HecError(f"the folder {folder} holds no tables. Name the files to read.")
-    others = sorted(set(files) - set(tables))
+    others = sorted(set(files) - set(tables), key=lambda path: path.parts)
     return tables, [path.name for path in others if _suffix(path) != ".names"]
+
+
+def _files_within(folder: Path, visited: set[Path]) -> Iterator[Path]:
+    """Links are followed, once to each folder. What cannot be read is an error."""
+    if folder.resolve() in visited:
+        return
+    visited.add(folder.resolve())
+    _check_not_logged_table(folder)
+    for path in sorted(folder.iterdir(), key=lambda path: path.name):
+        name = path.name
+        # Spark and Office leave files such as _SUCCESS, .crc and ~$book.xlsx beside the data.
+        if name.startswith((".", "~$")) or (name.startswith("_") and "=" not in name):
+            continue
+        if path.is_dir():
+            yield from _files_within(path, visited)
+        elif path.stat().st_size:
+            yield path
+
+
+def _check_not_within_logged_table(given: Path) -> None:
+    """A partition of such a table, or its files as a wildcard gives them, are as misleading."""
+    if not given.is_dir() and _suffix(given) != ".parquet":
+        return
+    folder = given.absolute() if given.is_dir() else given.absolute().parent
+    while "=" in folder.name or folder.name == "data":
+        _check_not_logged_table(folder)
+        folder = folder.parent
+    _check_not_logged_table(folder)
+
+
+def _check_not_logged_table(folder: Path) -> None:
+    for mark, kind in _LOGGED_TABLES.items():
+        if any(folder.glob(mark)):
+            raise HecError(
+                f"{folder} is {kind}, whose files may hold deleted or unfinished rows too. Load it "
+                "as a data frame and give that to hec in Python, or export it as Parquet or CSV."
+            )
+
+
+def _holds_parquet(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return is_parquet(stream.read(8))
 
 
 def _suffix(path: Path) -> str:
@@ -117,7 +161,7 @@ def _names_file(path: Path) -> Path | None:
 
 def _source(name: str, stream: io.BufferedReader, options: ReadOptions, pool: Pool) -> Source:
     start = stream.peek(8)
-    if start.startswith((b"PAR1\x15", *_WORKBOOK_MAGIC)) or name.lower().endswith(".parquet"):
+    if is_parquet(start) or start.startswith(_WORKBOOK_MAGIC) or name.lower().endswith(".parquet"):
         seekable = stream if stream.seekable() else io.BytesIO(stream.read())
         if start.startswith(_WORKBOOK_MAGIC):
             return workbook_source(name, seekable, options)

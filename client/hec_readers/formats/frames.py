@@ -1,6 +1,7 @@
 """Arrays, lists and data frames as sources. No data frame library is imported here."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,8 @@ def frame_columns(data: Any) -> tuple[list[str] | None, list[Any]]:
         names, columns = list(data.columns), [column for _, column in data.items()]
     elif isinstance(data, Mapping):
         names, columns = list(data), list(data.values())
+        if all(map(_is_scalar, columns)):  # one row
+            columns = [[cell] for cell in columns]
     elif hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
         table = pa.RecordBatchReader.from_stream(data).read_all()
         names, columns = table.column_names, table.columns
@@ -39,12 +42,14 @@ def frame_columns(data: Any) -> tuple[list[str] | None, list[Any]]:
         names, columns = list(data.dtype.names), [data[name] for name in data.dtype.names]
     else:
         return None, list(_matrix(data).T)
-    return list(map(str, names)) if any(isinstance(n, str) for n in names) else None, columns
+    return list(map(str, names)), columns
 
 
 def column_cells(column: Any) -> Cells:
     if isinstance(column, pa.Array):
         return column
+    if _is_scalar(column):
+        raise HecError(f"{column!r} is one value, where a column is expected. Put it in a list.")
     if hasattr(column, "__arrow_c_stream__") and not hasattr(column, "iloc"):
         return whole(pa.chunked_array(column))
     if type(column) is np.ndarray and column.dtype.kind in "biuf" and column.dtype.isnative:
@@ -54,9 +59,11 @@ def column_cells(column: Any) -> Cells:
     if np.iscomplexobj(column if hasattr(column, "dtype") else 0):
         raise HecError("Complex data not supported. Give the real and imaginary parts as columns.")
     try:
-        cells = pa.array(column, from_pandas=True)
-    except (pa.ArrowException, TypeError, OverflowError):  # mixed types; read as their text
-        cells = pa.array([None if _is_gap(cell) else str(cell) for cell in column], pa.string())
+        cells = _typed_cells(column)
+        if cells is None:  # read as the column's CSV would be
+            cells = pa.array([None if _is_gap(cell) else str(cell) for cell in column], pa.string())
+    except UnicodeError as problem:
+        raise HecError(f"a cell is not valid text ({problem}). Mend or remove it.") from None
     return whole(cells) if isinstance(cells, pa.ChunkedArray) else cells
 
 
@@ -74,6 +81,28 @@ def frame_source(name: str, names: Sequence[str], columns: list[Cells]) -> Sourc
 
     fields = [typed_field(n, cells.type) for n, cells in zip(names, columns, strict=True)]
     return Source(name, fields, batches)
+
+
+def _typed_cells(column: Any) -> Cells | None:
+    """None for mixed types, which Arrow either refuses or bends to the type of the first cell."""
+    try:
+        cells = pa.array(column, from_pandas=True)
+    except (pa.ArrowException, TypeError, OverflowError):
+        return None
+    holds_objects = str(getattr(column, "dtype", "object")) == "object"
+    if not holds_objects or pa.types.is_string(cells.type) or pa.types.is_nested(cells.type):
+        return cells
+    kinds = set(map(type, column))
+    if len(kinds) > 1:
+        kinds = {type(cell) for cell in column if not _is_gap(cell)}
+    families = {Real if issubclass(k, Real) and k is not bool else k for k in kinds}
+    return cells if len(families) <= 1 else None
+
+
+def _is_scalar(value: Any) -> bool:
+    if hasattr(value, "__arrow_c_stream__") or hasattr(value, "__array__"):
+        return isinstance(value, np.generic)
+    return isinstance(value, str | bytes) or not isinstance(value, Iterable)
 
 
 def _matrix(data: Any) -> Array:
@@ -96,4 +125,7 @@ def _holds_spans(dtype: Any) -> bool:
 
 
 def _is_gap(cell: Any) -> bool:
-    return cell is None or type(cell).__name__ == "NAType" or (cell != cell) is True
+    if cell is None or type(cell).__name__ == "NAType":
+        return True
+    unequal = cell != cell  # as NaN and NaT are; an array would give an array
+    return unequal is True or unequal is np.True_

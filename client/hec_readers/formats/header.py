@@ -8,14 +8,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hec_miners.errors import HecError
-from hec_miners.wording import listing, quote
+from hec_miners.wording import listing, named, quote
 from hec_readers.inference.numerals import MISSING_WORDS
-from hec_readers.source import check_width, numbered
+from hec_readers.source import Field, check_width, numbered
 
 _SAMPLE_ROWS = 200
 _SAMPLE_COLUMNS = 100
 # Loosely a number, a date or a time: enough to tell data from names.
 _VALUE = re.compile(r"[-+$€£]?[.,]?\d[\d.,:/ TZ+-]*([eE][-+]?\d+)?%?")
+_YEAR = re.compile(r"(19|20)\d\d")
+_ORANGE_TYPE = re.compile(r"continuous|discrete|string|text|time|[cdst]|\S+( \S+)+|")
+_ORANGE_ROLE = re.compile(r"class|meta|ignore|weight|[cmiw]|")
 
 
 @dataclass(frozen=True)
@@ -39,9 +42,10 @@ class Row:
 
 @dataclass(frozen=True)
 class Header:
-    names: list[str]
+    fields: list[Field]
     body: int  # the position of the first row below it
     notices: list[str]
+    target: str | None = None
 
 
 def first_rows(rows: Iterator[Row]) -> list[Row]:
@@ -57,7 +61,16 @@ def find_header(source: str, rows: list[Row], has_header: bool | None) -> Header
     if has_header is False:
         width = max(row.used for row in filled)
         check_width(source, width)
-        return Header([numbered(j) for j in range(width)], rows.index(filled[0]), [])
+        comments = list(itertools.takewhile(lambda row: _is_comment(row, width), filled))
+        skipped = listing([" ".join(row.cells).strip() for row in comments], 2)
+        return Header(
+            [Field(numbered(j)) for j in range(width)],
+            rows.index(filled[len(comments)]),
+            [f"{source}: skipped {skipped} above the table."] if comments else [],
+        )
+    if orange := _orange_header(rows):
+        return orange
+    _check_row_names(source, filled)
     titles = 0 if has_header else _count_titles(filled)
     header, *body = filled[titles:]
     check_width(source, header.used)
@@ -70,7 +83,52 @@ def find_header(source: str, rows: list[Row], has_header: bool | None) -> Header
             f"{source}: the header is on line {header.line}; skipped {skipped} above it."
         )
     names = [name or numbered(j) for j, name in enumerate(header.cells[: header.used])]
-    return Header(names, rows.index(header) + 1, notices)
+    return Header(list(map(Field, names)), rows.index(header) + 1, notices)
+
+
+def _is_comment(row: Row, width: int) -> bool:
+    """C4.5's comments start with a bar."""
+    return len(row.cells) < width and row.cells[0].startswith(("|", "#", "%"))
+
+
+def _orange_header(rows: list[Row]) -> Header | None:
+    """Orange's tables have three rows on top: the columns' names, types and roles."""
+    if len(rows) < 3:
+        return None
+    names, types, roles = rows[:3]
+    if not all(map(_ORANGE_TYPE.fullmatch, types.cells)):
+        return None
+    if not all(map(_ORANGE_ROLE.fullmatch, roles.cells)):
+        return None
+    if not {"continuous", "discrete"} & {*types.cells} and "class" not in roles.cells:
+        return None  # single letters alone may well be data
+    fields, target = [], None
+    for j in range(names.used):
+        name, kind, role = names.cell(j) or numbered(j), types.cell(j), roles.cell(j)
+        if role in ("class", "c"):
+            target = name
+        elif role:
+            fields.append(Field(name, unusable=f"the file gives it the role {quote(role)}"))
+            continue
+        listed = kind in ("discrete", "d") or " " in kind
+        fields.append(Field(name, "nominal" if listed else None))
+    return Header(fields, 3, [], target)
+
+
+def _check_row_names(source: str, rows: list[Row]) -> None:
+    """R's write.table starts each row with its name, and gives that column no header."""
+    header, *body = rows
+    width = len(header.cells) + 1
+    if width < 3 or len(body) < 2 or any(len(row.cells) != width for row in body):
+        return
+    named_apart = len({row.cells[0] for row in body}) == len(body)
+    if named_apart and any(row.used == width for row in body) and _recurring(body[0], body[1:]):
+        raise HecError(
+            f"{source}, line {header.line}: the header has one cell fewer than the rows, as when R "
+            "writes row names. Add a name for that column, or give "
+            f"{named('header', False)} {named('skip_rows', header.line)} "
+            f"{named('ignore', numbered(0))}."
+        )
 
 
 def _count_titles(rows: list[Row]) -> int:
@@ -96,17 +154,18 @@ def _check(source: str, header: Row, body: list[Row]) -> None:
     if _is_data(header, body):
         raise HecError(
             f"{source}, line {header.line}: the header seems to be missing, since "
-            f"{listing(header.cells[: header.used], 3)} look like data. Give --no-header if they "
-            "are, or --header if they are the names of the columns."
+            f"{listing(header.cells[: header.used], 3)} look like data. Give "
+            f"{named('header', False)} if they are, or {named('header', True)} if they are the "
+            "names of the columns."
         )
     second, *rest = body
-    if header.used > 1 and second.cells != header.cells and (named := _headed(second, rest)):
+    if header.used > 1 and second.cells != header.cells and (above := _headed(second, rest)):
         raise HecError(
             f"{source}, line {second.line}: this looks like a second header or a row of units, "
-            f"with {quote(second.cell(named[0]))} above the numbers of column "
-            f"{quote(header.cell(named[0]) or numbered(named[0]))}. If it holds the names, give "
-            f"--skip-rows {second.line - 1}. If it holds units, delete it. If it is data, give "
-            "--header."
+            f"with {quote(second.cell(above[0]))} above the numbers of column "
+            f"{quote(header.cell(above[0]) or numbered(above[0]))}. If it holds the names, give "
+            f"{named('skip_rows', second.line - 1)}. If it holds units, delete it. If it is data, "
+            f"give {named('header', True)}."
         )
 
 
@@ -122,9 +181,18 @@ def _is_data(header: Row, body: list[Row]) -> bool:
     others = [row for row in body if row.cells != header.cells]  # joined files repeat their header
     above = [header.cell(j) for j in _above_values(header, others)]
     counting = len(above) > 2 and above == [str(n) for n in range(len(above))]  # as pandas writes
-    if above and not counting:
+    if above and not counting and not _are_years(header, others):
         return all(map(_VALUE.fullmatch, above))
     return 2 * _recurring(header, body) >= len(header.sampled)
+
+
+def _are_years(row: Row, below: list[Row]) -> bool:
+    """Whether the row has a different year above each column of values, and those hold no years."""
+    above = _above_values(row, below)
+    years = {row.cell(j) for j in above if _YEAR.fullmatch(row.cell(j))}
+    if not len(years) == len(above) > 1:
+        return False
+    return not any(_YEAR.fullmatch(other.cell(j)) for other in below for j in above)
 
 
 def _above_values(row: Row, below: list[Row]) -> list[int]:
@@ -143,4 +211,4 @@ def _holds_values(rows: list[Row], column: int) -> bool:
 
 
 def _known(cell: str) -> bool:
-    return cell.lower() not in MISSING_WORDS
+    return cell.lower().rstrip("#") not in MISSING_WORDS

@@ -5,6 +5,7 @@ a backslash makes the next character ordinary.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -38,6 +39,8 @@ def names_source(
         if required:
             raise
         return None
+    if _usual_width(data) == len(fields) - 1:  # rows to classify may come without their class
+        fields = [field for field in fields if field.name != target]
     width = len(fields)
 
     def batches(wanted: list[int]) -> Iterator[Batch]:
@@ -47,6 +50,12 @@ def names_source(
             yield Batch(len(cells) // width, columns)
 
     return Source(data.name, fields, batches, target=target)
+
+
+def _usual_width(data: Text) -> int:
+    lines = (re.sub(rb"\\.|\|.*", b"", line) for line in data.peek().split(b"\n", 50)[:50])
+    widths = Counter(line.count(b",") + 1 for line in lines if line.strip())
+    return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
 def _declarations(path: Path, encoding: str) -> tuple[list[Field], str]:

@@ -22,6 +22,12 @@ def blocks(text: Text, delimiter: str, size: int) -> Iterator[Block]:
         if not lines:
             return
         end, rows = _whole_rows(lines, delimiter.encode())
+        if end < len(lines) and b'\\"' in lines:
+            # Spark writes a quote inside a cell as \", which is as long as the usual "".
+            doubled = re.sub(rb'(\\\\)|\\"', lambda found: found[1] or b'""', lines)
+            further, more_rows = _whole_rows(doubled, delimiter.encode())
+            if further > end:
+                end, rows = further, more_rows
         text.put_back(lines[end:])
         if end:
             yield Block(first_line, rows)

@@ -1,15 +1,24 @@
-"""Rows of a text table or a sheet that are not data: blank ones, repeated headers and totals."""
+"""Rows of a table or a sheet that are not data: blank ones, repeated headers, totals, footnotes."""
 
+import re
 from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 import numpy as np
 import pyarrow.compute as pc
 
 from hec_miners.arrays import Bools
-from hec_miners.wording import counted, quote
+from hec_miners.wording import counted, listing, quote
 from hec_readers.arrow import Cells, among, matches, select
 from hec_readers.source import Batch, Source
 
+T = TypeVar("T")
+
+MOST_FOOTNOTES = 10
+_FOOTNOTE = re.compile(
+    r"(?i)(data )?(sources?|notes?|quelle|fuente|fonte)\s*:|©|[*#]+ \w|\(\d+ rows?\b"
+    r"|(copyright|generated|exported|downloaded|last updated) \S+ "
+)
 _TOTAL = r"(?i)\s*((grand )?totals?|sum|summe|gesamt)\s*:?\s*"
 _FIGURE = r"[^\pL]*"
 
@@ -19,11 +28,16 @@ def data_batches(
 ) -> Iterator[Batch]:
     """Batches of the wanted columns, from parts that each hold every column as text."""
     names, headers = source.names, 0
-    for columns, last in _marking_last(part for part in parts if len(part[0])):
+    for columns, last in marking_last(part for part in parts if len(part[0])):
         if has_header and len(names) > 1 and (repeats := _rows_like(columns, names)).any():
             headers += int(repeats.sum())
             columns = [select(cells, ~repeats) for cells in columns]
         blank = _rows_like(columns, [""] * len(names))
+        if last and (footnotes := _footnote_rows(columns, blank)):
+            source.notices.append(
+                footnote_notice(source, [columns[0][r].as_py() for r in footnotes])
+            )
+            columns, blank = [cells[: footnotes[0]] for cells in columns], blank[: footnotes[0]]
         if last and (row := _totals_row(columns, blank)) is not None:
             word = quote(columns[0][row].as_py())
             source.notices.append(f"{source.name}: skipped the last row, {word}, as totals.")
@@ -33,7 +47,15 @@ def data_batches(
         source.notices.append(f"{source.name}: skipped {counted(headers, 'repeat')} of the header.")
 
 
-def _marking_last(parts: Iterator[list[Cells]]) -> Iterator[tuple[list[Cells], bool]]:
+def is_footnote(text: str) -> bool:
+    return bool(_FOOTNOTE.match(text.strip()))
+
+
+def footnote_notice(source: Source, lines: list[str]) -> str:
+    return f"{source.name}: skipped {listing(lines, 2)} below the table."
+
+
+def marking_last(parts: Iterator[T]) -> Iterator[tuple[T, bool]]:
     part = next(parts, None)
     while part is not None:
         following = next(parts, None)
@@ -48,6 +70,18 @@ def _rows_like(columns: list[Cells], texts: list[str]) -> Bools:
         if not alike.any():
             break
     return alike
+
+
+def _footnote_rows(columns: list[Cells], blank: Bools) -> list[int]:
+    """The last rows, from a footnote on, if they fill only their first cell and others do not."""
+    lone: list[int] = []
+    for row in np.flatnonzero(~blank)[::-1][:MOST_FOOTNOTES].tolist():
+        if any(cells[row].as_py().strip() for cells in columns[1:]):
+            while lone and not is_footnote(columns[0][lone[0]].as_py()):
+                del lone[0]
+            return lone
+        lone.insert(0, row)
+    return []
 
 
 def _totals_row(columns: list[Cells], blank: Bools) -> int | None:

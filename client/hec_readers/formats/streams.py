@@ -3,8 +3,10 @@
 import codecs
 import io
 import lzma
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -12,11 +14,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hec_miners.errors import HecError
+from hec_miners.wording import named
 from hec_readers.arrow import Cells, strings
 from hec_readers.options import MAX_ROW_BYTES
 
 HEAD_BYTES = 1 << 20
-_CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh91AY": "bz2"}
+_CODECS = {
+    rb"\x1f\x8b": "gzip",
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": "zstd",  # pzstd starts with a skippable frame
+    rb"BZh[1-9]1AY": "bz2",
+}
 
 
 @dataclass(frozen=True)
@@ -35,7 +42,7 @@ def decompressed(stream: io.BufferedReader) -> Any:
     if start.startswith(b"\xfd7zXZ"):
         return lzma.open(stream)
     for magic, codec in _CODECS.items():
-        if start.startswith(magic):
+        if re.match(magic, start):
             return pa.CompressedInputStream(stream, codec)
     return stream
 
@@ -54,7 +61,8 @@ class Text:
             utf8 = codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
         except LookupError:
             raise HecError(
-                f"--encoding {encoding} is unknown. Common ones are utf-8, cp1252 and utf-16."
+                f"{named('encoding', encoding)} is unknown. Common ones are utf-8, cp1252 and "
+                "utf-16."
             ) from None
         self._decoder = None if utf8 else codecs.getincrementaldecoder(encoding)()
         self._held = self._read(HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
@@ -94,6 +102,14 @@ class Text:
             count -= len(skipped)
             self.put_back(rest)
 
+    def rewritten(self, rewrite: Callable[[bytes], bytes]) -> "Text":
+        """The rest of the file, changed by a function that keeps each line a line."""
+        line = self.line
+        stream = SimpleNamespace(read=lambda size: rewrite(self.take(size)))
+        text = Text(self.name, stream, "utf-8")
+        text.line = line
+        return text
+
     def blocks(self, columns: int) -> Iterator[Block]:
         """The rest of a file in which every line is a row."""
         while (block := Block(self.line, self.take(block_bytes(columns)))).rows:
@@ -114,7 +130,8 @@ class Text:
         return self.error(
             line,
             f"this is not {self._encoding.upper()} text. Name the file's encoding, as in "
-            "--encoding cp1252 (Excel on Windows) or --encoding utf-16, or save it as UTF-8.",
+            f"{named('encoding', 'cp1252')} (Excel on Windows) or {named('encoding', 'utf-16')}, "
+            "or save it as UTF-8.",
         )
 
     def error(self, line: int, problem: str) -> HecError:

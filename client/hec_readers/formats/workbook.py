@@ -1,19 +1,21 @@
 """Spreadsheets. A sheet is read as the text that it would save as CSV, at full precision."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from hec_miners.errors import HecError
-from hec_miners.wording import listing, quote
+from hec_miners.wording import listing, named, quote
 from hec_readers.arrow import Cells, strings
 from hec_readers.formats.header import Row, find_header, first_rows
 from hec_readers.formats.rows import data_batches
 from hec_readers.options import ReadOptions
-from hec_readers.source import Batch, Field, Source
+from hec_readers.source import Batch, Source
 
 _BATCH_CELLS = 1 << 19
+_COVER_ROWS = 20
 
 
 def workbook_source(name: str, stream: BinaryIO, options: ReadOptions) -> Source:
@@ -22,7 +24,7 @@ def workbook_source(name: str, stream: BinaryIO, options: ReadOptions) -> Source
     rows = (row for row in every if row.line > options.skip_rows)
     head = first_rows(rows)
     header = find_header(name, head, options.header)
-    body, width = itertools.chain(head[header.body :], rows), len(header.names)
+    body, width = itertools.chain(head[header.body :], rows), len(header.fields)
 
     def parts() -> Iterator[list[Cells]]:
         while part := list(itertools.islice(body, max(100, _BATCH_CELLS // width))):
@@ -30,14 +32,21 @@ def workbook_source(name: str, stream: BinaryIO, options: ReadOptions) -> Source
                 raise HecError(
                     f"{name}, row {long.line:,}: {quote(long.cells[long.used - 1])} is in a column "
                     "with no name. Name the column or empty it; if the header is further down, "
-                    "give --skip-rows."
+                    f"give {named('skip_rows')}."
                 )
             yield [strings(row.cells[j] for row in part) for j in range(width)]
 
     def batches(wanted: list[int]) -> Iterator[Batch]:
         return data_batches(source, parts(), wanted, options.header is not False)
 
-    source = Source(name, list(map(Field, header.names)), batches, notices=notices + header.notices)
+    source = Source(
+        name,
+        header.fields,
+        batches,
+        target=header.target,
+        notices=notices + header.notices,
+        headerless=options.header is False,
+    )
     return source
 
 
@@ -55,8 +64,13 @@ def _sheet(
             )
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         titles = shown if wanted is None else [wanted]
-        sheets = (book.get_sheet_by_name(title, load_merged_cells=False) for title in titles)
+        sheets = (_loaded(book, title) for title in titles)
         sheet = next((sheet for sheet in sheets if sheet.start is not None), None)
+        if sheet is not None and _is_cover(sheet, sheets):
+            raise HecError(
+                f"{name}: the first sheet, {quote(sheet.name)}, looks like a cover. Its sheets are "
+                f"{listing(shown)}. Name the one to read with {named('sheet')}."
+            )
     except CalamineError as problem:
         raise HecError(
             f"{name} cannot be read as a workbook ({problem}). If it is a zip archive, unpack it; "
@@ -67,9 +81,47 @@ def _sheet(
     notices = []
     if wanted is None and (others := [other for other in shown if other != sheet.name]):
         notices.append(
-            f"{name}: read the sheet {quote(sheet.name)}. For {listing(others)}, give --sheet."
+            f"{name}: read the sheet {quote(sheet.name)}. For {listing(others)}, give "
+            f"{named('sheet')}."
         )
-    return (list(row) for row in sheet.iter_rows()), notices
+    return _rows(sheet), notices
+
+
+def _loaded(book: Any, title: str) -> Any:
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        return book.get_sheet_by_name(title, load_merged_cells=True)
+    except MergedCellsNotSupported:  # in ODS
+        return book.get_sheet_by_name(title, load_merged_cells=False)
+
+
+def _is_cover(sheet: Any, later: Iterator[Any]) -> bool:
+    """A few lines of text, where a later sheet has more rows and more columns."""
+    if sheet.height > _COVER_ROWS or (sheet.width > 2 and sheet.height > 1):
+        return False
+    return any(other.width > sheet.width and other.height > sheet.height for other in later)
+
+
+def _rows(sheet: Any) -> Iterator[list[object]]:
+    """A merged cell fills each of its rows. It is not spread sideways, as titles are merged so."""
+    from python_calamine import MergedCellsNotLoaded, MergedCellsNotSupported
+
+    try:
+        ranges = sheet.merged_cell_ranges
+    except (MergedCellsNotLoaded, MergedCellsNotSupported):
+        ranges = []
+    starting = defaultdict(list)
+    for (top, left), (bottom, _) in ranges:
+        starting[top].append((left - sheet.start[1], bottom))  # rows begin at the first used column
+    filling: list[tuple[int, int, object]] = []
+    for number, cells in enumerate(sheet.iter_rows()):
+        row = list(cells)
+        filling = [(j, bottom, value) for j, bottom, value in filling if number <= bottom]
+        filling += [(j, end, row[j]) for j, end in starting.get(number, ()) if 0 <= j < len(row)]
+        for j, _, value in filling:
+            row[j] = value
+        yield row
 
 
 def _text(cell: object) -> str:

@@ -10,11 +10,11 @@ from hec_readers.arrow import Cells, among, bools, floats, ints, matches, string
 DAY = 86_400
 
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
-_MONTH_NAMES = (
+MONTH_NAMES = (
     "january february march april may june july august september october november december"
 )
-_MONTHS = [name[:3] for name in _MONTH_NAMES.split()]
-_NAME = f"(?P<name>{'|'.join([*_MONTH_NAMES.split(), 'sept', *_MONTHS])})\\.?"
+_MONTHS = [name[:3] for name in MONTH_NAMES.split()]
+_NAME = f"(?P<name>{'|'.join([*MONTH_NAMES.split(), 'sept', *_MONTHS])})\\.?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _DAY, _MONTH = r"(?P<day>\d\d?)", r"(?P<month>\d\d?)"
 _YEAR, _ANY_YEAR = r"(?P<year>\d{4})", r"(?P<year>\d{4}|\d\d)"
@@ -22,10 +22,11 @@ _CLOCK = (
     r"(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d)(?:[.,](?P<fraction>\d+))?)?"
     r"[\s\pZ]*(?:(?P<half>[ap])\.?m\.?)?"
 )
-_ZONE = r"\s*(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?"
+_ZONE = r"\s*(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?)?"
 _IN_ANY_ORDER = [
     rf"{_YEAR}[-/.]{_MONTH}[-/.]{_DAY}",
     rf"{_DAY}\.{_MONTH}\.{_YEAR}",  # nobody writes the month first with points
+    r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)",  # unpadded, it may be a version
     rf"{_DAY}(?:st|nd|rd|th|\.)?[- /]?{_NAME}[- /,]*{_ANY_YEAR}",
     rf"{_NAME} {_DAY}(?:st|nd|rd|th)?,? {_YEAR}",
 ]
@@ -77,7 +78,8 @@ class _Parts:
     def __init__(self, texts: Cells, pattern: str) -> None:
         groups = pc.extract_regex(texts, f"(?i)^{pattern}$")
         self.found = bools(groups.is_valid())
-        self.texts = dict(zip(groups.type.names, groups.drop_null().flatten(), strict=True))
+        names = [group.name for group in groups.type]
+        self.texts = dict(zip(names, groups.drop_null().flatten(), strict=True))
 
     def number(self, group: str) -> Ints:
         """Zero where the group is absent."""
@@ -90,7 +92,7 @@ class _Parts:
 def _midnight(parts: _Parts) -> Floats:
     year, day = parts.number("year"), parts.number("day")
     short = matches(parts.texts["year"], r"\d\d")
-    year = year + short * np.where(year < 69, 2000, 1900)  # as POSIX has it
+    year = np.where(short, year + np.where(year < 69, 2000, 1900), year)  # as POSIX has it
     if "name" in parts.texts:
         names = pc.ascii_lower(pc.utf8_slice_codeunits(parts.texts["name"], 0, 3))
         month = ints(pc.index_in(names, strings(_MONTHS))) + 1
@@ -106,7 +108,7 @@ def _clock(parts: _Parts) -> Floats:
     hour, half = parts.number("hour"), parts.texts["half"]
     twelve = ~among(half, [""])
     real = hour <= np.where(twelve, 12, 23)
-    hour = np.where(twelve, hour % 12 + 12 * among(half, "pP"), hour)
+    hour = np.where(twelve, hour % 12 + np.where(among(half, "pP"), 12, 0), hour)
     return np.where(
         real, hour * 3600 + parts.number("minute") * 60 + parts.number("second"), np.nan
     )

@@ -16,6 +16,8 @@ import numpy as np
 from hec_miners.arrays import Array, Floats
 from hec_miners.schema import Schema, SetAside
 from hec_miners.table import Table
+from hec_miners.wording import quote
+from hec_readers.inference.kinds import unread_form
 
 _MIN_ROWS = 10  # in fewer, any column may look like an identifier
 _MANY_VALUES = 100
@@ -91,8 +93,16 @@ def _reason(schema: Schema, evidence: Evidence, j: int) -> str:
     if rows < _MIN_ROWS:
         return ""
     if attribute.nominal and distinct >= min(_MANY_VALUES, 0.9 * rows):
-        return _text_reason(evidence.spread(j), rows)
-    if attribute.kind == "numeric" and distinct >= rows:
+        reason = _text_reason(evidence.spread(j), rows)
+        if reason and (example := unread_form(attribute.values)):
+            return (
+                f"hec cannot read cells such as {quote(example)} as numbers or dates, and as "
+                "categories they are too many. To learn from them, write them like 1234.5 or "
+                "2024-01-31"
+            )
+        return reason
+    has_unit = attribute.notation is not None and attribute.notation.unit is not None
+    if attribute.kind == "numeric" and distinct >= rows and not has_unit:
         return _number_reason(attribute.name, evidence, j)
     return ""
 

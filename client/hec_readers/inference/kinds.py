@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,17 +10,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hec_miners.schema import Attribute, Kind
-from hec_miners.wording import listing, quote
+from hec_miners.wording import listing, named, quote
 from hec_readers.arrow import Cells, bools, floats, from_numpy, matches, select
 from hec_readers.cells import as_text, category_texts, native_kind, ordered_texts
-from hec_readers.encoding.encoders import NOUNS, OrderedEncoder, Parsed
+from hec_readers.inference.dates import MONTH_NAMES
+from hec_readers.inference.notation import NOUNS, Decision, Parsed, likeliest, parse, possible_ways
 from hec_readers.inference.numerals import plain_numbers
 from hec_readers.options import MAX_CELL_BYTES, ReadOptions
-from hec_readers.source import CellError, Field, argument
+from hec_readers.source import CellError, Field
 
 # Every text of a kind starts with its outline, which is far cheaper to try than its notations.
 _OUTLINES: dict[Kind, str] = {
-    "numeric": r"[^a-zA-Z]*\d|[-+]?(?i:inf)",
+    "numeric": r"\W*[a-zA-Z]{0,3}[^a-zA-Z]*\d|[-+]?(?i:inf)",
     "datetime": r"\d+[-/.]\d+[-/.]\d|.{0,5}[a-zA-Z]{3}.*\d\d",
     "time": r"\d+:\d",
 }
@@ -27,6 +29,8 @@ _HANDFUL = 5
 _FEW = 20  # so few distinct whole numbers can well be codes
 _SAMPLE = 200
 _MOST_COMPARED = 1000
+_MONTHS = "|".join(name[:3] for name in MONTH_NAMES.split())
+_CALENDAR_WORD = re.compile(rf"(?i)\b({_MONTHS}|mon|tue|wed|thu|fri|sat|sun)[a-z]*")
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ class Verdict:
     notices: list[str] = field(default_factory=list)
 
 
-def infer_kind(column: Field, values: Cells, options: ReadOptions, decimal: str | None) -> Verdict:
+def infer_kind(column: Field, values: Cells, options: ReadOptions) -> Verdict:
     """Raises CellError where the values leave it in doubt."""
     if column.kind:
         return Verdict(column.kind)
@@ -56,15 +60,43 @@ def infer_kind(column: Field, values: Cells, options: ReadOptions, decimal: str 
     for kind, outline in _OUTLINES.items():
         if sum(1 for text in starts if re.match(outline, text)) < len(starts) / 4:
             continue
-        encoder = OrderedEncoder(column, kind, options, decimal)
-        if len(sample) < len(known) and encoder.parse(sample).unread.mean() > 0.75:
-            continue
-        parsed = encoder.parse(texts)
-        if not parsed.unread.any():
+        if len(sample) < len(known):
+            parsed, decision = _tried(sample, kind, options)
+            if parsed.unread(decision).mean() > 0.75:
+                continue
+        parsed, decision = _tried(texts, kind, options)
+        unread = parsed.unread(decision)
+        if not unread.any():
             return _numbers_or_codes(column, known) if kind == "numeric" else Verdict(kind)
-        if 2 * parsed.unread.sum() <= len(known):
-            return _with_strays(column, kind, parsed)
+        if 2 * unread.sum() <= len(known):
+            return _with_strays(column, kind, parsed, decision)
+    if len(known) > _FEW // 2 and (example := unread_form(starts)):
+        reason = (
+            f"hec cannot read cells such as {quote(example)} as numbers in one unit or as dates"
+        )
+        return Verdict("nominal", [f"column {quote(column.name)} is read as categories: {reason}."])
     return Verdict("nominal")
+
+
+def unread_form(texts: Sequence[str]) -> str | None:
+    """An example, if categories look like measurements or dates: figures with a few fixed words."""
+    sample = [text[:100] for text in texts[:: max(1, len(texts) // _SAMPLE)]]
+    alike = [
+        text
+        for text in sample
+        if re.search(r"^\W*\d|\d[.,:/]\d|\b(19|20)\d\d\W+\w", _CALENDAR_WORD.sub("", text))
+        and not text.isdigit()
+    ]
+    words = {re.sub(r"[\W\d]", "", _CALENDAR_WORD.sub("", text)) for text in alike}
+    if not alike or len(alike) < 0.9 * len(sample) or len(words) > len(alike) / 3:
+        return None
+    return alike[0]
+
+
+def _tried(texts: Cells, kind: Kind, options: ReadOptions) -> tuple[Parsed, Decision]:
+    ways = possible_ways(kind, options)
+    parsed = parse(texts, kind, ways, options.missing)
+    return parsed, likeliest(parsed.clues(), ways)
 
 
 def categories(column: Field, values: Cells, options: ReadOptions) -> Attribute:
@@ -77,7 +109,7 @@ def categories(column: Field, values: Cells, options: ReadOptions) -> Attribute:
         raise CellError(
             np.nanargmax(sizes),
             f"the cell is larger than the limit of {MAX_CELL_BYTES >> 20} MiB. "
-            f"Leave the column out with --ignore {argument(column.name)}.",
+            f"Leave the column out with {named('ignore', column.name)}.",
         )
     distinct = texts.drop_null().unique().sort()
     names = distinct.to_pylist()
@@ -125,29 +157,31 @@ def _numbers_or_codes(column: Field, values: Cells) -> Verdict:
     return Verdict("nominal", [_as_categories(column, reason, "numeric")])
 
 
-def _with_strays(column: Field, kind: Kind, parsed: Parsed) -> Verdict:
+def _with_strays(column: Field, kind: Kind, parsed: Parsed, decision: Decision) -> Verdict:
     """Codes such as 1, 2 and 4X are categories. Measurements with a word among them are a fault."""
-    strays = select(parsed.texts, parsed.unread)
-    read = parsed.numbers[~np.isnan(parsed.numbers)]
+    unread, numbers = parsed.unread(decision), parsed.numbers(decision)
+    strays, read = select(parsed.texts, unread), numbers[np.isfinite(numbers)]
     if kind != "numeric" or (read % 1).any():
         measured = len(read) > _HANDFUL
     else:
         measured = len(read) > _FEW and len(strays) <= max(_HANDFUL, len(read) // 20)
-    noun, name = NOUNS[kind], argument(column.name)
-    if measured:
-        text = strays[0].as_py()
-        others = f" Nor is {listing(strays[1:].to_pylist(), 3)}." if len(strays) > 1 else ""
-        every = f", --numeric {name} to do so with all such cells," if kind == "numeric" else ""
-        raise CellError(
-            parsed.unread.argmax(),
-            f"{quote(text)} is not a {noun} like the rest of the column.{others} Mend the cell, "
-            f"or give --missing {argument(text)} to count it as missing{every} or "
-            f"--categorical {name} to read the column as categories.",
-        )
-    reason = f"{quote(strays[0].as_py())} is not a {noun}"
-    return Verdict("nominal", [_as_categories(column, reason, kind)])
+    noun, text = NOUNS[kind], strays[0].as_py()
+    if decision.unit:
+        noun += f" in {quote(decision.unit)}"
+    if not measured:
+        return Verdict("nominal", [_as_categories(column, f"{quote(text)} is not a {noun}", kind)])
+    others = f" Nor is {listing(strays[1:].to_pylist(), 3)}." if len(strays) > 1 else ""
+    every = ""
+    if kind == "numeric":
+        every = f", {named('numeric', column.name)} to do so with all such cells,"
+    raise CellError(
+        unread.argmax(),
+        f"{quote(text)} is not a {noun} like the rest of the column.{others} Mend the cell, "
+        f"or give {named('missing', text)} to count it as missing{every} or "
+        f"{named('categorical', column.name)} to read the column as categories.",
+    )
 
 
 def _as_categories(column: Field, reason: str, kind: Kind) -> str:
-    remedy = f" --numeric {argument(column.name)} reads it as numbers." * (kind == "numeric")
+    remedy = f" {named('numeric', column.name)} reads it as numbers." if kind == "numeric" else ""
     return f"column {quote(column.name)} is read as categories, since {reason}.{remedy}"

@@ -1,7 +1,5 @@
 """Numbers as people write them."""
 
-import re
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,16 +14,14 @@ MISSING_WORDS = frozenset(
     | {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 )
 
-_GAP = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\u2019"
-_CURRENCY = "[$€£¥₹]"
-_WITH_UNIT = re.compile(
-    rf"[-+]?({_CURRENCY})\s?-?[\d.,].*|[-+]?[\d.,{_GAP}]*\d(?:\s?(%|°[CF]?|{_CURRENCY})|\s([^\W\d]{{1,8}}))"
-)
+GROUP_GAPS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\u2019"
 
 
 def _pattern(decimal: str) -> str:
     group = "," if decimal == "." else "."
-    digits = rf"\d+|[1-9]\d{{0,2}}(([{group}]\d{{3}})+|([{_GAP}]\d{{3}})+)"
+    digits = rf"\d+|[1-9]\d{{0,2}}(([{group}]\d{{3}})+|([{GROUP_GAPS}]\d{{3}})+)"
+    if decimal == ".":
+        digits += r"|[1-9]\d?(,\d\d)+,\d{3}"  # India's lakhs and crores
     return rf"[-+]?((({digits})([{decimal}]\d*)?|[{decimal}]\d+)([eE][-+]?\d+)?|(?i:inf(inity)?))"
 
 
@@ -49,31 +45,24 @@ def parse_numbers(texts: Cells, decimal: str) -> Floats:
     texts = nulled(texts, ~matches(texts, _pattern(decimal)))
     if texts.null_count == len(texts):
         return np.full(len(texts), np.nan)
-    bare = pc.replace_substring_regex(texts, f"[{',' if decimal == '.' else '.'}{_GAP}]", "")
+    bare = pc.replace_substring_regex(texts, f"[{',' if decimal == '.' else '.'}{GROUP_GAPS}]", "")
     return floats(pc.replace_substring(bare, ",", "."))
 
 
-def shared_unit(texts: Cells) -> str:
-    """The currency sign, per cent sign or unit that stands beside every number, if one does."""
-    known = texts.drop_null()
-    found = _WITH_UNIT.fullmatch(known[0].as_py()[:100]) if len(known) else None
-    if found is None:
-        return ""
-    unit = found[1] or found[2] or found[3]
-    return unit if matches(known, rf"[-+]?\Q{unit}\E.*|.*\d[\s\pZ]?\Q{unit}\E").all() else ""
-
-
-def without_unit(texts: Cells, unit: str) -> Cells:
-    return pc.utf8_trim_whitespace(pc.replace_substring(texts, unit, "", max_replacements=1))
-
-
-def decimal_shown(texts: Cells, delimiter: str) -> str | None:
-    """A file's decimal mark, from a sample of its cells and its delimiter. None if in doubt."""
+def proved_mark(texts: Cells) -> str | None:
+    """The decimal mark, if some cells can be read with it alone, and none with the other alone."""
     point, comma = matches(texts, _pattern(".")), matches(texts, _pattern(","))
     points, commas = (point & ~comma).any(), (comma & ~point).any()
-    if points != commas:
-        return "." if points else ","
-    either = point & comma
+    if points == commas:
+        return None
+    return "." if points else ","
+
+
+def usual_mark(texts: Cells, delimiter: str) -> str | None:
+    """A file's likely decimal mark, from some of its cells and its delimiter. None if in doubt."""
+    if proved := proved_mark(texts):
+        return proved
+    either = matches(texts, _pattern(".")) & matches(texts, _pattern(","))
     if (either & matches(texts, ".*,.*")).any():
         # Spreadsheets turn to semicolons where the comma is the decimal mark.
         return "," if delimiter == ";" else None

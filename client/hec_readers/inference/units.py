@@ -1,0 +1,77 @@
+"""What stands around a number: a currency before it, a unit after it, and brackets for a loss.
+
+($1,200.50)  ->  -1,200.50 in $          5 km/h  ->  5 in km/h
+"""
+
+import unicodedata
+
+import pyarrow.compute as pc
+
+from hec_miners.arrays import Bools
+from hec_readers.arrow import Cells, bools, from_numpy, matches
+from hec_readers.inference.numerals import GROUP_GAPS
+
+PER_CENT = ("%", "‰")
+
+_MOST_UNITS = 8  # a column with more is no column of measurements
+_LONGEST_UNIT = 16
+# Other letters before a number make a code, such as A1 or Room 12.
+_CURRENCY_NAMES = (
+    "AED AUD BRL CAD CHF CNY CZK DKK EUR GBP HKD HUF IDR INR JPY KES KRW MXN NGN NOK NZD PLN RUB "
+    "SEK SGD TRY USD ZAR Fr Kr Rp Rs kr"
+)
+_CURRENCY = rf"[A-Z]{{0,3}}\p{{Sc}}[A-Z]{{0,2}}|(?:{_CURRENCY_NAMES.replace(' ', '|')})\.?"
+_WORD = r"[\pL°\p{Sc}]+[23²³]?\.?"
+_UNIT = rf"""[%‰"]|/?{_WORD}(?:(?:[ ·]|/\d*){_WORD}){{0,2}}"""
+_MINUS_OR_PLUS = "[-+\N{MINUS SIGN}]"
+_SIGN, _BLANK = rf"(?:{_MINUS_OR_PLUS}|\()?", r"[\s\pZ]*"
+_DIGITS = rf"[.,]?\d(?:[\d.,{GROUP_GAPS}]*\d)?(?:[eE][-+]?\d+)?"
+
+
+def _form(before: str, after: str) -> str:
+    return rf"{_SIGN}{before}{_BLANK}{_SIGN}{_DIGITS}\)?{_BLANK}{after}\)?"
+
+
+_ANY_FORM = _form(f"(?P<before>{_CURRENCY})?", f"(?P<after>{_UNIT})?")
+
+
+def split_units(texts: Cells) -> tuple[Cells, dict[str, Bools]]:
+    """The texts as bare, signed numbers where they can be, and the cells that had each unit."""
+    bare, units = texts, dict[str, Bools]()
+    left = bools(texts.is_valid()) & ~matches(texts, _form("", ""))
+    if left.any():
+        left &= matches(texts, _ANY_FORM)
+    for _ in range(_MOST_UNITS):
+        if not left.any():
+            break
+        first = int(left.argmax())
+        [found] = pc.extract_regex(texts[first : first + 1], f"^{_ANY_FORM}$").to_pylist()
+        before, after = found["before"], found["after"]
+        cells = left & matches(texts, _form(rf"\Q{before}\E", rf"\Q{after}\E"))
+        left &= ~cells
+        if len(before + after) > _LONGEST_UNIT:
+            continue
+        stripped = texts
+        for part in filter(None, (before, after)):
+            stripped = pc.replace_substring(stripped, part, "", max_replacements=1)
+        bare = pc.if_else(from_numpy(cells), pc.utf8_trim_whitespace(stripped), bare)
+        unit = _singular(before + after)
+        units[unit] = cells | units.get(unit, False)
+    return _signed(bare), units
+
+
+def is_currency(unit: str) -> bool:
+    return unicodedata.category(unit[-1]) == "Sc" or unit.rstrip(".") in _CURRENCY_NAMES.split()
+
+
+def _singular(unit: str) -> str:
+    """1 day and 2 days have one unit, but 1 m and 2 ms do not."""
+    return unit.removesuffix("s") if len(unit) > 2 and unit.isalpha() else unit
+
+
+def _signed(texts: Cells) -> Cells:
+    """Accounts put a loss in brackets. A currency may also have left a blank after the sign."""
+    if not matches(texts, rf"\(.*|{_MINUS_OR_PLUS}[\s\pZ].*").any():
+        return texts
+    texts = pc.replace_substring_regex(texts, rf"^\({_BLANK}({_DIGITS}){_BLANK}\)$", r"-\1")
+    return pc.replace_substring_regex(texts, rf"^({_MINUS_OR_PLUS}){_BLANK}", r"\1")
