@@ -197,13 +197,13 @@ def test_weights_count_as_cases(numbers):
 @pytest.mark.parametrize(
     ("arguments", "weights", "message"),
     [
-        ({"min_cases": 0}, None, "min cases must be"),
+        ({"min_cases": 0}, None, "`min_cases` must be"),
         ({"unpruned": "no"}, None, "unpruned"),
         ({"n_jobs": 0}, None, "n_jobs must be"),
         ({"cluster": "host:5555"}, None, "hec.connect"),
         ({"ignore": [4]}, None, "positions from 0 to 3"),
         ({"ignore": "colour"}, None, "which `ignore` names"),
-        ({"decimal": ";"}, None, "decimal can be"),
+        ({"decimal": ";"}, None, "`decimal` can be"),
         ({"class_weight": {"1": 2}}, None, "names '1'"),
         ({}, np.full(200, -1), "not negative"),
         ({}, np.full(200, np.nan), "finite"),
