@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from hec_miners.arrays import Floats, Ints
 from hec_miners.schema import Schema
 
-Setting = bool | int | float | str | None
+Setting = bool | int | float | str | dict[str, float] | None
 
 
 @dataclass(frozen=True, eq=False)

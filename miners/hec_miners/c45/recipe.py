@@ -103,6 +103,10 @@ def make_recipe(context: Context, settings: C45Settings) -> Plan[Recipe]:
     if settings.class_weight == "balanced":
         even = by_class.sum() / np.count_nonzero(by_class)
         factors = even / np.where(by_class > 0, by_class, even)
+    elif settings.class_weight is not None:
+        factors = np.array(
+            [settings.class_weight.get(c, 1.0) for c in layout.schema.classes], float
+        )
     small = subtree_cases(layout.rows)
     recipe = Recipe(settings, many & ~many.all(), factors, small, small, layout.rows)
     return _with_branches(context, recipe)

@@ -1,5 +1,6 @@
 """What a user may choose about a C4.5 tree."""
 
+import math
 from dataclasses import dataclass
 from numbers import Real
 from typing import Literal
@@ -17,7 +18,8 @@ class C45Settings:
     min_cases: int = setting(2, "Cases that at least two branches of a test must get.")
     confidence: float = setting(0.25, "Confidence of the pruning estimate; lower prunes more.")
     max_depth: int | None = setting(None, "Most tests on a path from the root.")
-    class_weight: Literal["balanced"] | None = setting(
+    # Or a weight for each class, by its text. A class that is not named weighs 1.
+    class_weight: Literal["balanced"] | dict[str, float] | None = setting(
         None, "Give each class the same total weight."
     )
 
@@ -29,7 +31,19 @@ class C45Settings:
             )
         if self.max_depth is not None:
             check_count("max_depth", self.max_depth, _LARGEST_INT32)
-        if self.class_weight not in (None, "balanced"):
+        if isinstance(self.class_weight, dict):
+            _check_weights(self.class_weight)
+        elif self.class_weight not in (None, "balanced"):
             raise HecError(
-                f"{named('class_weight')} can only be 'balanced', not {self.class_weight!r}."
+                f"{named('class_weight')} must be 'balanced' or a weight for each class, "
+                f"not {self.class_weight!r}."
+            )
+
+
+def _check_weights(by_class: dict[str, float]) -> None:
+    for label, weight in by_class.items():
+        if not (isinstance(label, str) and isinstance(weight, Real) and 0 <= weight < math.inf):
+            raise HecError(
+                f"{named('class_weight')} must be finite and not negative, and name classes by "
+                f"their text, not {label!r}: {weight!r}."
             )
