@@ -1,7 +1,7 @@
 """Between Arrow and NumPy by way of buffers.
 
-PyArrow's own `array`, `scalar` and `to_numpy` import pandas, which takes longer than training on a
-small file does.
+PyArrow's own `array`, `scalar` and `to_numpy` import pandas, which would add about a quarter of a
+second to every command.
 """
 
 import functools

@@ -37,6 +37,9 @@ def simplified(cells: Cells) -> Cells:
         return cells
     try:
         return cells.cast(pa.string())
+    except pa.ArrowNotImplementedError:  # pyarrow 16 cannot cast the views that Polars gives
+        plain = pa.string() if pa.types.is_string_view(cells.type) else pa.binary()
+        return simplified(pa.array(cells.to_pylist(), plain))
     except pa.ArrowInvalid:  # bytes that are not text, such as UUIDs
         return _spelt(cells, [(cell or b"").hex() for cell in cells.to_pylist()])
 

@@ -45,8 +45,11 @@ def parse_numbers(texts: Cells, decimal: str) -> Floats:
     texts = nulled(texts, ~matches(texts, _pattern(decimal)))
     if texts.null_count == len(texts):
         return np.full(len(texts), np.nan)
-    bare = pc.replace_substring_regex(texts, f"[{',' if decimal == '.' else '.'}{GROUP_GAPS}]", "")
-    return floats(pc.replace_substring(bare, ",", "."))
+    bare = pc.replace_substring(texts, "," if decimal == "." else ".", "")
+    bare = pc.replace_substring(bare, ",", ".")
+    if (numbers := plain_numbers(bare)) is not None:
+        return numbers
+    return floats(pc.replace_substring_regex(bare, f"[{GROUP_GAPS}]", ""))
 
 
 def proved_mark(texts: Cells) -> str | None:

@@ -8,7 +8,7 @@ import unicodedata
 import pyarrow.compute as pc
 
 from hec_miners.arrays import Bools
-from hec_readers.arrow import Cells, bools, from_numpy, matches
+from hec_readers.arrow import Cells, bools, floats, from_numpy, matches
 from hec_readers.inference.numerals import GROUP_GAPS
 
 PER_CENT = ("%", "‰")
@@ -38,18 +38,21 @@ _ANY_FORM = _form(f"(?P<before>{_CURRENCY})?", f"(?P<after>{_UNIT})?")
 def split_units(texts: Cells) -> tuple[Cells, dict[str, Bools]]:
     """The texts as bare, signed numbers where they can be, and the cells that had each unit."""
     bare, units = texts, dict[str, Bools]()
-    left = bools(texts.is_valid()) & ~matches(texts, _form("", ""))
-    if left.any():
-        left &= matches(texts, _ANY_FORM)
+    left = floats(pc.binary_length(pc.ascii_trim(texts, "0123456789.,+-"))) > 0
+    if not left.any():
+        return bare, units
     for _ in range(_MOST_UNITS):
         if not left.any():
             break
         first = int(left.argmax())
         [found] = pc.extract_regex(texts[first : first + 1], f"^{_ANY_FORM}$").to_pylist()
+        if found is None:
+            left &= matches(texts, _ANY_FORM)
+            continue
         before, after = found["before"], found["after"]
         cells = left & matches(texts, _form(rf"\Q{before}\E", rf"\Q{after}\E"))
         left &= ~cells
-        if len(before + after) > _LONGEST_UNIT:
+        if not 0 < len(before + after) <= _LONGEST_UNIT:
             continue
         stripped = texts
         for part in filter(None, (before, after)):
@@ -71,7 +74,8 @@ def _singular(unit: str) -> str:
 
 def _signed(texts: Cells) -> Cells:
     """Accounts put a loss in brackets. A currency may also have left a blank after the sign."""
-    if not matches(texts, rf"\(.*|{_MINUS_OR_PLUS}[\s\pZ].*").any():
+    starts = ("(", "- ", "-\N{NO-BREAK SPACE}", "+ ", "\N{MINUS SIGN}")
+    if not any(bools(pc.starts_with(texts, start)).any() for start in starts):
         return texts
     texts = pc.replace_substring_regex(texts, rf"^\({_BLANK}({_DIGITS}){_BLANK}\)$", r"-\1")
     return pc.replace_substring_regex(texts, rf"^({_MINUS_OR_PLUS}){_BLANK}", r"\1")
