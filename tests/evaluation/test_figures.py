@@ -107,7 +107,7 @@ def test_leaving_one_out_has_no_auc_and_more_folds_are_refused():
     reading = memory_table(np.arange(12.0)[:, None] / 7, np.arange(12) > 5)
     result = figures(("a", "b"), [trial.score for trial in trials_of(reading, Design(12))])
     assert (result.rows, result.auc) == (12, None)
-    with pytest.raises(HecError, match="--folds 12 or fewer"):
+    with pytest.raises(HecError, match="`folds=12` or fewer"):
         Folds(reading, Design(13))
 
 

@@ -132,31 +132,32 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         save_model(self.model_, path)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        settings = self._settings(self.get_params(deep=False))
         threads = arguments.thread_count(self.n_jobs)
         if is_spread(X):
             _check_spread(y, sample_weight)
-            outcome, given, labels = self._train_spread(X, y, settings)
+            outcome, given, labels = self._train_spread(X, y)
         else:
             X, y = rereadable(X), y if isinstance(y, str) else label_column(y)
-            outcome, given, labels = self._train(X, y, sample_weight, settings, threads)
+            outcome, given, labels = self._train(X, y, sample_weight, threads)
         notices = [spelt(notice, as_argument) for notice in outcome.notices]
         self._adopt(outcome.result, given, labels, notices)
         warn(outcome.notices)
         return self
 
-    def _train(self, X: Any, y: Any, sample_weight: Any, settings: Any, threads: int) -> _Trained:
+    def _train(self, X: Any, y: Any, sample_weight: Any, threads: int) -> _Trained:
         executor = self._executor(threads)
         features, column = split_target(X, y)
         given = Features.of(features)
         reading = memory_table(X, y, self._fit_options(given), threads)
         labels = given_labels(column, reading.table)
-        reading = self._weighted(reading, labels, sample_weight)
+        settings = self._settings(labels, reading.table.schema.classes)
+        if sample_weight is not None:
+            reading = _weighted(reading, sample_weight)
         outcome = train(reading, self.algorithm, settings, executor)
         left = [_CLUSTER_LEFT_BEHIND] if self._cluster_left_behind and self.cluster is None else []
         return replace(outcome, notices=(*reading.notices, *outcome.notices, *left)), given, labels
 
-    def _train_spread(self, X: Any, y: str, settings: Any) -> _Trained:
+    def _train_spread(self, X: Any, y: str) -> _Trained:
         from hec.engines.opening import frame_table
 
         refuse_cluster(self.cluster)
@@ -164,10 +165,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         with frame_table(X, self._fit_options(given) or ReadOptions(), y) as table:
             classes = table.label_table()
             labels = given_labels(table.target.values, classes)
-            every = replace(classes, labels=np.arange(len(labels.values) + 1))
-            weighted = self._weighted(Reading(every), labels, None)
-            outcome = table.train(self.algorithm, settings, weighted.table.weights)
-        return replace(outcome, notices=(*weighted.notices, *outcome.notices)), given, labels
+            outcome = table.train(self.algorithm, self._settings(labels, classes.schema.classes))
+        return outcome, given, labels
 
     def _fit_options(self, given: Features) -> ReadOptions | None:
         return self._read_options(
@@ -188,11 +187,11 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         given = np.array(column_cells(labels).to_pylist(), object)
         return np.asarray(self.predict(features) == given, np.float64)
 
-    def _settings(self, parameters: dict[str, Any]) -> Any:
+    def _settings(self, labels: Labels, classes: tuple[str, ...]) -> Any:
+        parameters = self.get_params(deep=False)
+        if isinstance(by_label := parameters.get("class_weight"), dict):
+            parameters["class_weight"] = arguments.class_weights(by_label, labels, classes)
         return arguments.settings_from(CLASSIFIERS[self.algorithm].settings, parameters)
-
-    def _weighted(self, reading: Reading, labels: Labels, sample_weight: Any) -> Reading:
-        return reading
 
     def _executor(self, threads: int) -> Executor:
         if self.cluster is None:
@@ -296,21 +295,12 @@ class WeightedTreeClassifier(TreeClassifier):
         """`y` holds the labels, or names the column that does. A row of weight 2 counts twice."""
         return self._fit(X, y, sample_weight)
 
-    def _settings(self, parameters: dict[str, Any]) -> Any:
-        if isinstance(parameters.get("class_weight"), dict):  # it goes into the rows' weights
-            parameters = parameters | {"class_weight": None}
-        return super()._settings(parameters)
 
-    def _weighted(self, reading: Reading, labels: Labels, sample_weight: Any) -> Reading:
-        table, weights = reading.table, None
-        if sample_weight is not None:
-            weights = arguments.row_weights(sample_weight, table.rows)
-        if isinstance(by_class := getattr(self, "class_weight", None), dict):
-            factors = arguments.class_weights(by_class, labels, table)
-            weights = factors if weights is None else weights * factors
-        if weights is not None and weights.max() < _SMALL_WEIGHT:
-            reading = replace(reading, notices=(*reading.notices, _SMALL_WEIGHTS))
-        return replace(reading, table=replace(table, weights=weights))
+def _weighted(reading: Reading, sample_weight: Any) -> Reading:
+    weights = arguments.row_weights(sample_weight, reading.table.rows)
+    if weights.max() < _SMALL_WEIGHT:
+        reading = replace(reading, notices=(*reading.notices, _SMALL_WEIGHTS))
+    return replace(reading, table=replace(reading.table, weights=weights))
 
 
 def _check_spread(y: Any, sample_weight: Any) -> None:
@@ -334,5 +324,8 @@ def load(path: PathLike, *, text_labels: bool = False) -> Classifier:
     estimator.set_params(**model.settings)
     classes = model.schema.classes
     labels = Labels.of(np.array(classes, object)) if text_labels else parsed_labels(classes)
+    if isinstance(by_text := model.settings.get("class_weight"), dict):
+        label_of = dict(zip(classes, labels.values.tolist(), strict=True))
+        estimator.set_params(class_weight={label_of.get(t, t): w for t, w in by_text.items()})
     estimator._adopt(model, Features.of_schema(model.schema), labels, [])
     return estimator

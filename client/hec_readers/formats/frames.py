@@ -95,8 +95,8 @@ def _typed_cells(column: Any) -> Cells | None:
     kinds = set(map(type, column))
     if len(kinds) > 1:
         kinds = {type(cell) for cell in column if not _is_gap(cell)}
-    families = {Real if issubclass(k, Real) and k is not bool else k for k in kinds}
-    return cells if len(families) <= 1 else None
+    numbers = bool not in kinds and all(issubclass(kind, Real) for kind in kinds)
+    return cells if numbers or len(kinds) <= 1 else None
 
 
 def _is_scalar(value: Any) -> bool:

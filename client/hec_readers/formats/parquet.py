@@ -62,7 +62,9 @@ def _cells(cells: Cells, note: dict[str, Any]) -> Cells:
         return cells
     import pandas as pd
 
-    numbers = getattr(cells, "storage", cells).fill_null(pd.NaT.value).to_numpy()
+    if isinstance(cells, pa.ExtensionArray):
+        cells = cells.storage
+    numbers = cells.fill_null(pd.NaT.value).to_numpy()
     periods = pd.arrays.PeriodArray(numbers, dtype=pd.api.types.pandas_dtype(note["numpy_type"]))
     return pa.array(list(map(str, periods)), pa.string(), mask=periods.isna())
 
