@@ -105,7 +105,7 @@ def test_nothing_stale_is_reused(tables, fits, monkeypatch):
         ("t0.csv", "given twice"),
         ("absent.csv", "absent.csv"),
         ("--folds 500", "t0.csv: 500 folds"),
-        ("--checkpoint t1.csv", "not a study's checkpoint"),
+        ("--checkpoint t1.csv", "End the name in .jsonl"),
         ("--checkpoint later", "format version 2"),
         ("--checkpoint x -o x", "a file of their own"),
         ("--plot cd.png", "ends in .svg"),
