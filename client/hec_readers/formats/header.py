@@ -183,7 +183,17 @@ def _is_data(header: Row, body: list[Row]) -> bool:
     counting = len(above) > 2 and above == [str(n) for n in range(len(above))]  # as pandas writes
     if above and not counting and not _are_years(header, others):
         return all(map(_VALUE.fullmatch, above))
+    if not above and any(_is_one_more_figure(header, others, j) for j in header.sampled):
+        return True
     return 2 * _recurring(header, body) >= len(header.sampled)
+
+
+def _is_one_more_figure(row: Row, below: list[Row], column: int) -> bool:
+    """Whether the cell differs from all those below in its digits alone, as 5 kg does from 7 kg."""
+    cells = (other.cell(column) for other in [row, *below])
+    forms = {re.sub(r"-?\d[\d.,]*", "0", cell) for cell in cells if _known(cell)}
+    figure = re.match(r"([A-Z]{0,3}[^\w\s]{1,2} ?)?\d", row.cell(column))
+    return bool(figure) and len(forms) == 1 and any(_known(r.cell(column)) for r in below)
 
 
 def _are_years(row: Row, below: list[Row]) -> bool:
