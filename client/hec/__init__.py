@@ -18,6 +18,7 @@ _HOMES = {
     "local_cluster": "hec.cluster",
     "association_rules": "hec.mining",
     "frequent_itemsets": "hec.mining",
+    "RuleStream": "hec.mining",
     "HecError": "hec_miners.errors",
 }
 
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from hec.estimators import ID3Classifier as ID3Classifier
     from hec.estimators import OneRClassifier as OneRClassifier
     from hec.estimators import load as load
+    from hec.mining import RuleStream as RuleStream
     from hec.mining import association_rules as association_rules
     from hec.mining import frequent_itemsets as frequent_itemsets
     from hec_miners.errors import HecError as HecError

@@ -18,6 +18,7 @@ from hec_system.files import Draft, PathLike
 # Any other ending, such as .txt, promises nothing.
 _ENDINGS = {
     "csv": [".csv"],
+    "changes": [".csv"],
     "tsv": [".tsv", ".tab"],
     "parquet": [".parquet", ".pq"],
     "json": [".json"],
@@ -35,7 +36,7 @@ _NEVER_WRITTEN = re.compile(
     r"|pkl|pickle|joblib|onnx)"
 )
 _COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
-_NEVER_COMPRESSED = ("parquet", "model", "checkpoint")
+_NEVER_COMPRESSED = ("parquet", "model", "checkpoint", "changes")
 _C45_ENDINGS = (".names", ".data")
 
 
@@ -66,7 +67,7 @@ def format_of(output: PathLike | None, formats: Sequence[str]) -> str:
         )
     form = (fitting or formats)[0]
     if compressed and form in _NEVER_COMPRESSED:
-        raise HecError(f"cannot write {output}: leave out {name.suffix}, or hec could not read it.")
+        raise HecError(f"cannot write {output}: this is never compressed. Drop {name.suffix}.")
     return form
 
 
@@ -89,20 +90,19 @@ def save(path: PathLike | None, write: Callable[[BinaryIO], object]) -> None:
 @contextmanager
 def replacing(path: PathLike | None) -> Iterator[BinaryIO]:
     """A stream that becomes `path` only if the block succeeds. None or `-` is standard output."""
-    with _destination(path or "-") as stream, _compressing(path or "-", stream) as packed:
+    path = path or "-"
+    opening = appending if _open_stream(path) or _is_device(Path(path)) else _drafted
+    with opening(path) as stream, _compressing(path, stream) as packed:
         yield packed
 
 
 @contextmanager
-def _destination(path: PathLike) -> Iterator[BinaryIO]:
+def appending(path: PathLike) -> Iterator[BinaryIO]:
     if stream := _open_stream(path):
         yield stream
         stream.flush()
-    elif _is_device(Path(path)):
-        with Path(path).open("ab") as stream:
-            yield stream
     else:
-        with _drafted(path) as stream:
+        with Path(path).open("ab") as stream:
             yield stream
 
 
@@ -182,9 +182,9 @@ def _is_input(output: Path, inputs: Sequence[PathLike]) -> bool:
 
     if not output.is_file():
         return False
-    if "-" in inputs and _is_stream(output, sys.stdin):
+    if "-" in map(str, inputs) and _is_stream(output, sys.stdin):
         return True
-    files = [file.path for file in table_files([path for path in inputs if path != "-"])]
+    files = [file.path for file in table_files([path for path in inputs if str(path) != "-"])]
     for path in files.copy():
         stem = path.with_suffix("") if path.suffix.lower() in _COMPRESSIONS else path
         if stem.suffix.lower() in (*_C45_ENDINGS, ".test"):

@@ -48,6 +48,11 @@ def lean_kernel(function: F) -> F:
     return _compile(function, _LEAN)
 
 
+def object_kernel(function: F) -> F:
+    """A lean kernel that keeps the GIL, because it reads Python's own objects."""
+    return _compile(function, {**_LEAN, "nogil": False})
+
+
 def subkernel(function: F) -> F:
     """A function that kernels call. From Python it runs as it is written."""
     return _register(function, _OPTIONS)

@@ -1,6 +1,6 @@
 """CBA, CPAR and Apriori beside their peers, on one thread, in CPU seconds.
 
-    python scripts/benchmarks/rules.py [classifiers] [itemsets] [accuracy] [--data FOLDER]
+    python scripts/benchmarks/rules.py [classifiers] [itemsets] [stream] [accuracy] [--data FOLDER]
 
 The peers install with `pip install pyfim pandas` and `pip install --no-deps pyarc`. FOLDER holds
 baskets/ with its expected.csv, and tables/; without it only the classifiers are timed.
@@ -9,15 +9,17 @@ baskets/ with its expected.csv, and tables/; without it only the classifiers are
 import csv
 import lzma
 import statistics
+import tempfile
 import time
 from functools import partial
 from pathlib import Path
 
 import click
 import numpy as np
+import psutil
 from measuring import best_seconds, print_table
 
-from hec.mining import frequent_itemsets
+from hec.mining import RuleStream, association_rules, frequent_itemsets
 from hec_miners.cba.plan import CBA, CBASettings
 from hec_miners.cpar.plan import CPAR, CPARSettings
 from hec_miners.schema import Attribute, Schema
@@ -92,6 +94,41 @@ def itemsets(data: Path) -> None:
     print_table("Itemsets from lists of strings", header, [*lines, mean])
 
 
+def stream(data: Path) -> None:
+    """Baskets are drawn from the retail file, and each batch is read from a file of its own."""
+    with lzma.open(data / "baskets/retail.dat.xz", "rt") as text:
+        pool = np.array(text.readlines(), object)
+    rng = np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+
+        def drawn(file: str, baskets: int) -> Path:
+            (folder / file).write_text("".join(rng.choice(pool, baskets)))
+            return folder / file
+
+        window, lines = drawn("window.dat", 1_000_000), []
+        for support in 0.01, 0.002:
+            options = {"min_support": support, "n_jobs": 1}
+            kept = RuleStream(1_000_000, state=folder / str(support), **options).partial_fit(window)
+            runs = {
+                "afresh": partial(association_rules, window, **options),
+                "batch": partial(kept.partial_fit, drawn("batch.dat", 10_000)),
+            }
+            afresh, batch = best_seconds(runs, 3).values()
+            lines.append([f"{support:.1%}", len(kept.rules_), afresh, batch, afresh / batch])
+        header = ["Support", "Rules", "Mining the file, s", "A batch, s", "Ratio"]
+        print_table("A window of 1,000,000 baskets takes 10,000 more, by the clock", header, lines)
+
+        kept, lines = RuleStream(50_000, state=folder / "long", n_jobs=1), []
+        for number in range(1, 1001):
+            kept.partial_fit(drawn("batch.dat", 500))
+            if number % 200 == 0:
+                disk = sum(path.stat().st_size for path in (folder / "long").iterdir())
+                lines.append([number, psutil.Process().memory_info().rss / 1e6, disk / 1e6])
+        header = ["Batches", "Memory, MB", "Disk, MB"]
+        print_table("A window of 50,000 baskets takes batches of 500", header, lines)
+
+
 def cross_validate(algorithm, table: Table) -> tuple[float, float]:
     """Accuracy and mean rules. Row i of each class goes to fold i mod 10."""
     folds, matrix = np.empty(table.rows, int), table.matrix()
@@ -116,7 +153,7 @@ def accuracy(data: Path) -> None:
     print_table("Tenfold cross-validation with default settings", header, [*lines, mean])
 
 
-PARTS = {part.__name__: part for part in (classifiers, itemsets, accuracy)}
+PARTS = {part.__name__: part for part in (classifiers, itemsets, stream, accuracy)}
 
 
 @click.command(help=__doc__)
@@ -124,7 +161,7 @@ PARTS = {part.__name__: part for part in (classifiers, itemsets, accuracy)}
 @click.option("--data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 def main(parts: tuple[str, ...], data: Path | None) -> None:
     if data is None and set(parts) - {"classifiers"}:
-        raise click.UsageError("itemsets and accuracy need --data.")
+        raise click.UsageError("itemsets, stream and accuracy need --data.")
     for part in parts or (PARTS if data else ["classifiers"]):
         PARTS[part](data)
 

@@ -29,12 +29,11 @@ def in_blocks(table, blocks):
 
 
 class OneBlock:
-    """Gives a task only what it says it needs, which must lie in one block."""
+    """Gives a task only what it says it needs."""
 
     def __init__(self, dataset, task, cache):
         self.layout, self.cache, self._dataset = dataset.layout, cache, dataset
         self._needs = task.needs(self.layout)
-        assert len({block for need in self._needs for block in need.blocks or ()}) == 1
 
     def whole(self, name):
         assert name.startswith("levels")

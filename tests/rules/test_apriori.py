@@ -1,17 +1,18 @@
 import csv
+import itertools
 import re
+from collections import Counter
 
 import numpy as np
 import pytest
 
 from hec.mining import association_rules, frequent_itemsets
-from hec_miners.apriori import itemsets as search
 from hec_miners.apriori.baskets import basket_dataset
 from hec_miners.apriori.plan import APRIORI
-from hec_miners.counting import blocks
 from hec_miners.errors import HecError
-from hec_miners.records import to_plain
-from hec_miners.threads import Threads
+from hec_miners.records import from_plain, to_plain
+from hec_miners.seam import Context, drive
+from hec_miners.threads import LocalData, Threads
 from tests.rules import plain
 from tests.rules.support import run_strictly, uneven_blocks
 
@@ -36,11 +37,14 @@ def as_rules(table):
     return found
 
 
-@pytest.fixture(params=["bit sets", "sparse"])
-def form(request, monkeypatch):
-    monkeypatch.setattr(search, "_DENSE", 0 if request.param == "bit sets" else 2)
-    monkeypatch.setattr(search, "_CANDIDATES", 50)
-    monkeypatch.setattr(search, "_PAIRS", 40)
+def sparse(baskets):
+    """Enough rare items that baskets are counted as lists, and not as bit sets."""
+    return baskets + [[1000 + i // 4] for i in range(600)]
+
+
+@pytest.fixture(params=[list, sparse])
+def form(request):
+    return request.param
 
 
 def test_reference_counts(shared):
@@ -61,7 +65,7 @@ def test_reference_counts(shared):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_itemsets_are_those_of_brute_force(seed, form):
-    baskets, count = random_baskets(seed), 1 + seed % 4
+    baskets, count = form(random_baskets(seed)), 1 + seed % 4
     frequent = plain.itemsets(baskets, count)
     assert as_itemsets(frequent_itemsets(baskets, min_count=count)) == frequent
     above = {items: [] for items in frequent}
@@ -82,9 +86,14 @@ def test_itemsets_are_those_of_brute_force(seed, form):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_rules_and_measures_are_those_of_brute_force(seed, form):
-    baskets, confidence, longest = random_baskets(seed), [0.5, 0.2, 0.7][seed % 3], 1 + seed // 2
-    expected, n = plain.association_rules(plain.itemsets(baskets, 3), confidence, longest), 150
-    options = {"min_support": 0.02, "min_confidence": confidence}
+    baskets, confidence, longest = (
+        form(random_baskets(seed)),
+        [0.5, 0.2, 0.7][seed % 3],
+        1 + seed // 2,
+    )
+    expected = plain.association_rules(plain.itemsets(baskets, 3), confidence, longest)
+    n = len(baskets)
+    options = {"min_support": 2.5 / n, "min_confidence": confidence}
     found = as_rules(association_rules(baskets, max_consequent=longest, **options))
     assert found.keys() == expected.keys()
     for key, (both, left, right) in expected.items():
@@ -100,18 +109,98 @@ def test_rules_and_measures_are_those_of_brute_force(seed, form):
     assert fixed == {k: r for k, r in found.items() if k[1] in [(0,), (2,)] and len(k[0]) < 4}
 
 
-@pytest.mark.parametrize("options", [{"itemsets": True}, {}, {"consequent": ("1",)}])
-def test_result_depends_on_no_block_slot_or_cache(options, form, monkeypatch):
-    baskets, settings = random_baskets(2), APRIORI.settings(min_count=3, **options)
-    arrays = [*map(str, range(150))], np.concatenate(baskets), np.array([*map(len, baskets)])
+@pytest.mark.parametrize(
+    "options", [{"itemsets": True}, {}, {"consequent": ("1",)}, {"shortlist": 3}]
+)
+def test_result_depends_on_no_block_slot_or_cache(options, form):
+    baskets, settings = form(random_baskets(1) * 3), APRIORI.settings(min_count=3, **options)
+    cells, sizes = np.concatenate(baskets), np.array([*map(len, baskets)])
+    arrays = [*map(str, range(1150))], cells, sizes
     expected = Threads(1).run(APRIORI, settings, basket_dataset(*arrays)).result
-    assert len(expected)
-    monkeypatch.setattr(blocks, "_SHARE_STEPS", 1)
-    monkeypatch.setattr(blocks, "_ROUND_COUNTS", 20)
-    for slots in 1, 9:
+    assert len(expected.patterns)
+    for slots in 1, 2, 9:
         dataset = basket_dataset(*arrays, uneven_blocks(len(baskets), slots))
         found = run_strictly(lambda context: APRIORI.plan(context, settings), dataset, slots)
         np.testing.assert_equal(to_plain(found), to_plain(expected))
+
+
+def test_millions_of_pairs_are_counted_in_rounds_and_shares():
+    baskets = [[i, (7 * i + 1) % 3500, (i * i) % 3500] for i in range(3500)] * 2
+    assert as_itemsets(frequent_itemsets(baskets, min_count=2, n_jobs=3)) == {
+        items: 2 * count
+        for items, count in Counter(
+            items
+            for basket in baskets[:3500]
+            for size in (1, 2, 3)
+            for items in itertools.combinations(sorted(set(basket)), size)
+        ).items()
+    }
+
+
+def test_a_round_has_a_task_for_each_slot_however_many_blocks():
+    baskets = random_baskets(1, count=400)
+    arrays = [*map(str, range(20))], np.concatenate(baskets), np.array([*map(len, baskets)])
+    dataset, sizes = basket_dataset(*arrays, [10] * 40), set()
+    data = LocalData(dataset)
+
+    def run_round(round_):
+        sizes.add(len(round_.tasks))
+        return [task.run(data) for task in round_.tasks]
+
+    drive(APRIORI.plan(Context(dataset.layout, 3), APRIORI.settings()), run_round)
+    assert sizes == {3}
+
+
+def test_exclude_and_min_lift():
+    baskets = random_baskets(1)
+    without = [[item for item in basket if item not in (0, 3)] for basket in baskets]
+    for options in {}, {"consequent": 1}, {"closed": True}:
+        expected = association_rules(without, **options)
+        assert association_rules(baskets, exclude=[0, 3], **options) == expected
+    every = association_rules(baskets).to_pylist()
+    strong = [rule for rule in every if rule["lift"] >= 4]
+    assert association_rules(baskets, min_lift=4).to_pylist() == strong != every
+
+
+def test_figures_on_other_baskets():
+    baskets, others = random_baskets(1), [*random_baskets(4, 60), [99]]
+    rules = association_rules(baskets, test=others, max_consequent=2, min_count=3)
+    assert rules.select(range(8)) == association_rules(baskets, max_consequent=2, min_count=3)
+    for rule in rules.to_pylist():
+        left, right = set(rule["antecedent"]), set(rule["consequent"])
+        both, a, b = (sum(s <= set(o) for o in others) for s in (left | right, left, right))
+        assert rule["test_count"] == both and rule["test_support"] == both / 61
+        assert rule["test_confidence"] == (both / a if a else None)
+        assert rule["test_lift"] == (pytest.approx(both * 61 / a / b) if a * b else None)
+
+
+def test_a_test_table_is_cut_where_the_mined_one_is():
+    def table(ages):
+        return {"age": ages, "old": ["yes" if age > 30 else "no" for age in ages]}
+
+    options = {"format": "table", "consequent": "old=yes"}
+    [rule] = association_rules(table(range(1, 41)), test=table([5, 35, 90]), **options).to_pylist()
+    assert (rule["antecedent"], rule["test_count"], rule["test_lift"]) == (["age > 30"], 2, 1.5)
+
+
+def test_the_default_threshold_rises_until_the_result_fits():
+    baskets = [*random_baskets(0, 80), list(range(100, 140))]
+    with pytest.warns(UserWarning, match=r"result of `min_count=2`"):
+        found = association_rules(baskets, max_results=20_000)
+    assert len(found) and found == association_rules(baskets, min_count=2)
+    with pytest.warns(UserWarning, match=r"result of `max_length=2`"):
+        assert len(frequent_itemsets([range(60)] * 2, max_results=10_000)) == 60 + 30 * 59
+
+
+def test_what_version_1_stored_still_opens():
+    mined = Threads(1).run(APRIORI, APRIORI.settings(), basket_dataset("ab", [0, 1], np.array([2])))
+    old = from_plain(APRIORI.result, to_plain(mined.result.patterns), 1)
+    assert (old.kind, old.patterns.counts.tolist()) == ("rules", [1, 1])
+    fields = dict.fromkeys(["min_support", "max_length", "max_consequent", "top", "by"])
+    fields |= dict.fromkeys(["itemsets", "closed", "maximal"], False)
+    fields |= {"min_count": 3, "min_confidence": 0.5, "consequent": [], "classes": []}
+    settings = from_plain(APRIORI.settings, fields | {"max_results": 5_000_000}, 1)
+    assert settings == APRIORI.settings(min_count=3)
 
 
 def test_support_is_an_exact_fraction():
@@ -141,6 +230,7 @@ def test_top_by_lift_says_which_rules_it_ranked():
     [
         (frequent_itemsets, {"min_support": 0.99}),
         (association_rules, {"min_count": 10**6}),
+        (association_rules, {"min_lift": 1000}),
         (association_rules, {"min_count": 12, "min_confidence": 1}),
         (association_rules, {"min_support": 0.9, "min_confidence": 1, "consequent": 3}),
         (association_rules, {"min_support": 0.9, "classes": [1, 2]}),
@@ -150,7 +240,7 @@ def test_empty_result_suggests_thresholds_that_give_one(mine, options):
     baskets = random_baskets(0)
     with pytest.warns(UserWarning, match="There is one with") as caught:
         assert not len(mine(baskets, **options))
-    advice = re.findall(r"--min-(\w+) (\d+(?:\.\d+)?)", str(caught[0].message))
+    advice = re.findall(r"min_(\w+)=(\d+(?:\.\d+)?)", str(caught[0].message))
     better = {f"min_{name}": (int if name == "count" else float)(value) for name, value in advice}
     assert len(mine(baskets, **options | better))
 
@@ -162,10 +252,10 @@ def test_baskets_of_one_item_have_no_rules():
 
 def test_too_large_a_result_is_refused_with_advice():
     baskets = [range(60)] * 2
-    with pytest.raises(HecError, match=r"more than 10,000 frequent itemsets.*--max-length 2"):
-        frequent_itemsets(baskets, max_results=10_000)
+    with pytest.raises(HecError, match=r"more than 10,000 frequent itemsets.*max_length=2"):
+        frequent_itemsets(baskets, min_count=1, max_results=10_000)
     with pytest.raises(HecError, match="more than 3,000 rules"):
-        association_rules(baskets, max_length=2, max_results=3000)
+        association_rules(baskets, min_count=1, max_length=2, max_results=3000)
     with pytest.warns(UserWarning, match="too many itemsets"):
         assert len(frequent_itemsets([*baskets, ["x"], ["x"], ["x"]], top=5, max_results=999)) == 1
 
@@ -193,6 +283,12 @@ def test_items_go_under_their_closest_class():
         ({"max_length": 1}, "at least 2"),
         ({"consequent": "mlk"}, "named like 'milk'"),
         ({"n_jobs": 0}, "n_jobs"),
+        ({"min_suport": 0.1}, "no option `min_suport`. Is it `min_support`"),
+        ({"test_blocks": 1}, "no option"),
+        ({"exclude": "mlk"}, "named like 'milk'"),
+        ({"exclude": "milk", "consequent": "milk"}, "also in `exclude`"),
+        ({"min_lift": -1}, "at least 0"),
+        ({"shortlist": 3, "top": 3}, "`shortlist` and `top` do not go together"),
     ],
 )
 def test_bad_options(options, message):

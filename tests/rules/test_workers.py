@@ -1,12 +1,10 @@
 """Real worker processes give the bytes that one thread gives."""
 
-import io
-
 import numpy as np
 import pytest
 
 from hec.cluster import local_cluster
-from hec.mining.results import write_csv
+from hec.mining.results import to_table
 from hec.model_file import model_bytes
 from hec_miners.apriori.baskets import basket_dataset
 from hec_miners.apriori.plan import APRIORI
@@ -30,9 +28,8 @@ def results(executor, report=lambda name, progress: None):
             algorithm, settings, dataset, lambda p: report(algorithm.name, p)
         ).result
 
-    rules = io.BytesIO()
-    write_csv(run(APRIORI, baskets, min_count=3), strings(names), APRIORI.settings(), rules)
-    return rules.getvalue(), model_bytes(run(CBA, table)), model_bytes(run(CPAR, table))
+    rules = to_table(run(APRIORI, baskets, min_count=3), strings(names))
+    return rules, model_bytes(run(CBA, table)), model_bytes(run(CPAR, table))
 
 
 @pytest.fixture(scope="module")

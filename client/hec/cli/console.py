@@ -21,9 +21,10 @@ verbose_option = click.option("-v", "--verbose", is_flag=True, help="Show the ti
 class Console:
     """Use as a context manager around a command's work, and pass `report` to the executor."""
 
-    def __init__(self, verbose: bool = False) -> None:
-        self._verbose = verbose
-        self._progress = Progress("starting")
+    def __init__(self, verbose: bool = False, live: bool = True) -> None:
+        """Without `live`, a terminal gets no progress line, which results would garble."""
+        self._verbose, self._live = verbose, live
+        self._progress: Progress | None = Progress("starting")
         self._started = time.perf_counter()
         self._finished = threading.Event()
         self._ticker = threading.Thread(target=self._tick, daemon=True)
@@ -36,12 +37,13 @@ class Console:
         self._finished.set()
         self._ticker.join()
 
-    def report(self, progress: Progress) -> None:
+    def report(self, progress: Progress | None) -> None:
+        """None while the command only waits for input."""
         self._progress = progress
 
     def notices(self, notices: Iterable[str]) -> None:
         for notice in notices:
-            self._say(f"Note: {spelt(notice, as_flag)}")
+            self.say(f"Note: {spelt(notice, as_flag)}")
 
     @contextmanager
     def phase(self, name: str) -> Iterator[None]:
@@ -56,18 +58,18 @@ class Console:
             self._time(name, seconds)
         if self._verbose:
             for worker, kinds in outcome.tasks.items():
-                self._say(f"tasks on {worker}: " + ", ".join(f"{n} {k}" for k, n in kinds.items()))
+                self.say(f"tasks on {worker}: " + ", ".join(f"{n} {k}" for k, n in kinds.items()))
 
     def _time(self, name: str, seconds: float) -> None:
         if self._verbose:
-            self._say(f"{name:<12}{seconds:8.3f} s")
+            self.say(f"{name:<12}{seconds:8.3f} s")
 
-    def _say(self, text: str) -> None:
+    def say(self, text: str) -> None:
         # Through sys.stderr as it is now: a live progress line redirects it.
         print(text, file=sys.stderr, flush=True)
 
     def _line(self) -> str:
-        now = self._progress
+        now = self._progress or Progress("waiting for input")
         parts = [now.phase, now.step, f"{now.done}/{now.total}" if now.total > 1 else ""]
         return f"{', '.join(filter(None, parts))} ({time.perf_counter() - self._started:.0f} s)"
 
@@ -76,8 +78,11 @@ class Console:
             return
         if not sys.stderr.isatty():
             while not self._finished.wait(_QUIET_SECONDS):
-                self._say(self._line())
+                if self._progress:
+                    self.say(self._line())
                 self._finished.wait(_LOG_SECONDS - _QUIET_SECONDS)
+            return
+        if not self._live:
             return
         import rich.console
         from rich.text import Text

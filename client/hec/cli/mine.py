@@ -1,121 +1,156 @@
 """`hec mine`."""
 
-from typing import Any, get_args
+import dataclasses
+import functools
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin
 
 import click
 
 from hec.cli.console import Console, verbose_option
 from hec.cli.executor_options import Placement, executor_options
+from hec.cli.mine_stream import Feed, follow
 from hec.cli.reading_options import reading_options
-from hec.mining.formats import Format, Shape
-from hec.mining.reading import read_baskets
-from hec.mining.results import Mined, write_csv
-from hec.output import check_output, replacing
-from hec_miners.apriori.patterns import Measure
-from hec_miners.apriori.plan import APRIORI
-from hec_miners.apriori.settings import DEFAULT_SUPPORT, AprioriSettings
-from hec_miners.wording import counted
+from hec.mining.job import mine
+from hec.mining.results import FORMATS, save_mined
+from hec.mining.stream import Stream, StreamSettings
+from hec.mining.words import in_words
+from hec.output import check_output, save_text
+from hec_miners.apriori.result import Mined
+from hec_miners.apriori.settings import AprioriSettings
+from hec_miners.errors import HecError
+from hec_miners.settings import meaning_of
+from hec_miners.wording import as_flag, counted, named
 from hec_readers import ReadOptions
+from hec_readers.baskets import BasketReading, Layout, Shape, read_baskets
+from hec_readers.baskets.arrivals import arrivals
+from hec_readers.baskets.opening import basket_files, is_pipe
+
+Command = Callable[..., None]
+
+_SHORTLIST = 10  # rules for a terminal
+_KEEP_SHORTLIST = {"consequent", "exclude", "max_length"}  # other settings ask for the full list
+_METAVARS = {"id_column": "COLUMNS", "item_column": "COLUMN", "item_delimiter": "CHAR"}
+_METAVARS |= {"state": "DIR", "changes": "FILE", "batch_id": "NAME", "shortlist": "K", "top": "K"}
+
+
+def _options_of(kind: type, argument: str) -> Callable[[Command], Command]:
+    """Add an option for each of a record's settings. The command receives those given, by name."""
+    fields = [field for field in dataclasses.fields(kind) if field.metadata]
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def with_given(**arguments: Any) -> None:
+            values = {field.name: arguments.pop(field.name) for field in fields}
+            given = {name: value for name, value in values.items() if value not in (None, ())}
+            command(**{argument: given}, **arguments)
+
+        for field in reversed(fields):
+            text = meaning_of(field) + (f" [{field.default}]" if field.default else "")
+            click.option(as_flag(field.name), default=None, help=text, **_form(field))(with_given)
+        return with_given
+
+    return decorate
+
+
+def _form(field: dataclasses.Field[Any]) -> dict[str, Any]:
+    kind = get_args(field.type)[0] if get_origin(field.type) in (Union, UnionType) else field.type
+    if kind is bool:
+        return {"is_flag": True}
+    if get_origin(kind) is Literal:
+        return {"type": click.Choice(get_args(kind))}
+    if get_origin(kind) is tuple:
+        return {"multiple": True, "metavar": _METAVARS.get(field.name, "ITEMS")}
+    return {"type": kind, "metavar": _METAVARS.get(field.name, "N" if kind is int else "X")}
 
 
 @click.command("mine")
-@click.argument("path", metavar="BASKETS")
-@click.option("-o", "--output", metavar="FILE", help="Write the CSV to this file.")
-@click.option("--itemsets", is_flag=True, help="Give frequent itemsets instead of rules.")
-@click.option(
-    "--min-support",
-    type=float,
-    metavar="FRACTION",
-    help=f"Share of the baskets that must hold all the items. [{DEFAULT_SUPPORT}]",
-)
-@click.option("--min-count", type=int, metavar="N", help="The same, as a number of baskets.")
-@click.option(
-    "--min-confidence",
-    type=float,
-    default=AprioriSettings.min_confidence,
-    metavar="FRACTION",
-    help=f"Share of a rule's baskets that it must get right. [{AprioriSettings.min_confidence}]",
-)
-@click.option("--top", type=int, metavar="K", help="Only the best K. No support is then needed.")
-@click.option(
-    "--by", type=click.Choice(get_args(Measure)), help="What to rank rules by. [confidence]"
-)
-@click.option("--consequent", multiple=True, metavar="ITEMS", help="Only rules for these items.")
-@click.option("--classes", multiple=True, metavar="ITEMS", help="Group the items under these.")
-@click.option("--max-length", type=int, metavar="N", help="Most items in an itemset or whole rule.")
-@click.option("--max-consequent", type=int, metavar="N", help="Most items in a consequent. [1]")
-@click.option("--closed", is_flag=True, help="Only itemsets with no equally frequent superset.")
-@click.option("--maximal", is_flag=True, help="Only itemsets with no frequent superset.")
-@click.option(
-    "--max-results",
-    type=int,
-    default=AprioriSettings.max_results,
-    metavar="N",
-    help=f"Refuse to hold more itemsets or rules. [{AprioriSettings.max_results}]",
-)
-@click.option(
-    "--format",
-    "format_",
-    type=click.Choice(get_args(Format)),
-    help="A basket a line, a row per item, or an ordinary table. [found]",
-)
-@click.option("--id-column", metavar="COLUMN", help="In a long table, what names the basket.")
-@click.option("--item-column", metavar="COLUMN", help="In a long table, what names the item.")
-@click.option(
-    "--bins",
-    type=int,
-    default=Shape.bins,
-    metavar="N",
-    help=f"Intervals for an ordinary table's numbers and dates. [{Shape.bins}]",
-)
+@click.argument("paths", metavar="BASKETS...", nargs=-1, required=True)
+@click.option("-o", "--output", metavar="FILE", help="Write here: .csv, .tsv, .csv.gz or .parquet.")
+@click.option("--test", metavar="FILE", help="Add each rule's figures on these other baskets.")
+@_options_of(AprioriSettings, "chosen")
+@_options_of(StreamSettings, "streaming")
+@_options_of(Feed, "feeding")
+@_options_of(Shape, "shaping")
 @reading_options
 @executor_options
 @verbose_option
 def command(
-    path: str,
+    paths: tuple[str, ...],
     output: str | None,
-    format_: Format | None,
-    id_column: str | None,
-    item_column: str | None,
-    bins: int,
+    test: str | None,
+    chosen: dict[str, Any],
+    streaming: dict[str, Any],
+    feeding: dict[str, Any],
+    shaping: dict[str, Any],
     options: ReadOptions,
     placement: Placement,
     verbose: bool,
-    **chosen: Any,
 ) -> None:
     """Find association rules or frequent itemsets, and write them as CSV.
 
-    BASKETS is a text file with a basket a line and commas or blanks between its items, a long
-    table of basket ids and items, an ordinary table, or - for standard input.
+    BASKETS are files or folders, or - for standard input. They may have a basket a line, a row per
+    item, a column per item, or be an ordinary table. On a terminal, with no thresholds and no
+    output file, the result is a shortlist in words.
     """
-    settings, shape = AprioriSettings(**chosen), Shape(format_, id_column, item_column, bins)
-    check_output(output, [path], ["csv"])
-    with Console(verbose) as console:
-        mined = _mine(path, shape, options, settings, placement, console)
-        console.outcome(mined.outcome)
-    with replacing(output) as stream:
-        write_csv(mined.outcome.result, mined.items, settings, stream)
-    if output not in (None, "-"):
-        found = counted(len(mined.outcome.result), "itemset" if settings.itemsets else "rule")
-        click.echo(f"Wrote {found} from {counted(mined.baskets, 'basket')} to {output}.", err=True)
+    settings, shape = AprioriSettings(**chosen), Shape(**shaping)
+    inputs = [file.path for file in basket_files([*paths, *filter(None, [test])])]
+    check_output(output, inputs, FORMATS)
+    if test == "-" and "-" in paths:
+        raise HecError("standard input can be read only once. Give BASKETS or --test as a file.")
+    on_terminal = output is None and sys.stdout.isatty()
 
-
-def _mine(
-    path: str,
-    shape: Shape,
-    options: ReadOptions,
-    settings: AprioriSettings,
-    placement: Placement,
-    console: Console,
-) -> Mined:
-    if placement.engine:
-        from hec.engines.baskets import mine_files
-
-        with placement.open_engine() as engine:
-            return mine_files(engine, path, shape, options, settings, console.report)
-    with placement.executor() as executor:
+    def read(given: tuple[str, ...], like: Layout | None) -> BasketReading:
         with console.phase("reading"):
-            baskets = read_baskets(path, shape, options, placement.threads)
-        console.notices(baskets.notices)
-        outcome = executor.run(APRIORI, settings, baskets.dataset(), console.report)
-    return Mined(baskets.items, len(baskets.sizes), outcome)
+            reading = read_baskets([*map(Path, given)], shape, options, placement.threads, like)
+        console.say(reading.summary())
+        console.notices(reading.notices)
+        return reading
+
+    def arriving(every: int | None, like: Layout | None) -> Iterator[BasketReading]:
+        if not every or len(paths) > 1 or not is_pipe(paths[0]) or shape.needs_columns:
+            yield read(paths, like)
+            return
+        console.report(None)
+        for number, reading in enumerate(arrivals(paths[0], shape, options, every, like)):
+            if number == 0:
+                console.say(reading.summary())
+            yield reading
+            console.report(None)
+
+    if streaming or feeding:
+        if test:
+            raise HecError(f"{named('test')} is not for streams. Leave it out.")
+        feed = Feed(**feeding)
+        feed.check(output, inputs)
+        stream = Stream(settings, StreamSettings(**streaming), feed.state)
+        console = Console(verbose, live=not feed.every)
+        with stream.locked(), console, placement.executor() as executor:
+            follow(stream, arriving(feed.every, stream.layout), feed, executor, console, output)
+        return
+    if on_terminal and chosen.keys() <= _KEEP_SHORTLIST:
+        settings = replace(settings, shortlist=_SHORTLIST)
+    with Console(verbose) as console, placement.executor() as executor:
+        reading = read(paths, None)
+        held_out = read((test,), reading.layout).baskets if test else None
+        outcome, _ = mine(reading.baskets, settings, executor, held_out, console.report)
+        console.outcome(outcome)
+    mined = outcome.result
+    if on_terminal and settings.shortlist:
+        save_text(None, in_words(mined.patterns, mined.tested, mined.items or ()))
+        if "shortlist" not in chosen:
+            console.say("This is a shortlist. For every rule, give -o FILE or --min-support.")
+    else:
+        _write(mined, output)
+
+
+def _write(mined: Mined, output: str | None) -> None:
+    save_mined(mined, output)
+    if output not in (None, "-"):
+        found = counted(len(mined.patterns), "itemset" if mined.kind == "itemsets" else "rule")
+        baskets = counted(mined.patterns.baskets, "basket")
+        click.echo(f"Wrote {found} from {baskets} to {output}.", err=True)

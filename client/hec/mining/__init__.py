@@ -1,5 +1,5 @@
-"""Frequent itemsets and association rules from baskets in files or in memory."""
+"""Frequent itemsets and association rules from baskets in files, in memory or in a stream."""
 
-from hec.mining.functions import association_rules, frequent_itemsets
+from hec.mining.functions import RuleStream, association_rules, frequent_itemsets
 
-__all__ = ["association_rules", "frequent_itemsets"]
+__all__ = ["RuleStream", "association_rules", "frequent_itemsets"]

@@ -1,130 +1,194 @@
 """Mining from Python."""
 
 import dataclasses
+import difflib
+import os
 import warnings
 from collections.abc import Iterable
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self, get_origin
 
-from hec.engines import is_spread, refuse_cluster
-from hec.mining.formats import Shape
-from hec.mining.reading import read_baskets
+from hec.mining.job import mine
 from hec.mining.results import to_table
-from hec_miners.apriori.patterns import Measure
-from hec_miners.apriori.plan import APRIORI
 from hec_miners.apriori.settings import AprioriSettings
+from hec_miners.errors import HecError
 from hec_miners.seam import Executor
 from hec_miners.settings import check_count
 from hec_miners.threads import Threads
+from hec_miners.wording import as_argument, named, spelt
 from hec_readers import ReadOptions
+from hec_readers.baskets import BasketReading, Layout, Shape, read_baskets
+from hec_readers.baskets.lines import Lines
+from hec_system.files import PathLike
+
+if TYPE_CHECKING:
+    from hec.mining.stream import Update
+
+# The settings that only rules have, with the values that leave them out.
+_FOR_RULES: dict[str, Any] = {
+    "min_confidence": AprioriSettings.min_confidence,
+    "min_lift": None,
+    "shortlist": None,
+    "by": None,
+    "consequent": (),
+    "classes": (),
+    "max_consequent": None,
+}
 
 
 def frequent_itemsets(
     baskets: Any,
     *,
-    min_support: float | None = None,
-    min_count: int | None = None,
-    max_length: int | None = None,
-    closed: bool = False,
-    maximal: bool = False,
-    top: int | None = None,
-    max_results: int = AprioriSettings.max_results,
+    test: Any = None,
     n_jobs: int | None = None,
     cluster: Executor | None = None,
-    **reading: Any,
+    **options: Any,
 ) -> Any:
     """A pyarrow Table of `items`, `count` and `support`, the most frequent first.
 
-    `baskets` is a file's path, a list of lists of items, or a data frame; one of Spark or Dask
-    is mined on its engine. The other arguments are the options of `hec mine`; those for reading,
-    such as `format`, `id_column`, `item_column` and `delimiter`, go in `reading`. With no threshold
-    and no `top`, the support is 0.01.
+    `baskets` and `test` are each a list of lists of items, a data frame, or one or more paths.
+    `options` are those of `hec mine` with underscores: `min_support` or `min_count`, `max_length`,
+    `closed`, `maximal`, `top`, `exclude` and `max_results`, and those for reading, such as
+    `format`, `id_column`, `item_column` and `delimiter`.
     """
-    settings = AprioriSettings(
-        min_support,
-        min_count,
-        itemsets=True,
-        max_length=max_length,
-        closed=closed,
-        maximal=maximal,
-        top=top,
-        max_results=max_results,
-    )
-    return _mine(baskets, settings, n_jobs, cluster, reading)
+    if given := sorted(options.keys() & _FOR_RULES):
+        raise HecError(f"{named(given[0])} is for rules. Call `association_rules`.")
+    return _mine(baskets, test, _request({**options, "itemsets": True}, n_jobs, cluster))
 
 
 def association_rules(
     baskets: Any,
     *,
-    min_support: float | None = None,
-    min_count: int | None = None,
-    min_confidence: float = AprioriSettings.min_confidence,
-    max_length: int | None = None,
-    max_consequent: int | None = None,
-    consequent: Any = None,
-    classes: Any = None,
-    closed: bool = False,
-    maximal: bool = False,
-    top: int | None = None,
-    by: Measure | None = None,
-    max_results: int = AprioriSettings.max_results,
+    test: Any = None,
     n_jobs: int | None = None,
     cluster: Executor | None = None,
-    **reading: Any,
+    **options: Any,
 ) -> Any:
     """A pyarrow Table of `antecedent`, `consequent`, `count` and five measures, the best first.
 
-    The arguments are as for `frequent_itemsets`. `consequent` and `classes` take one item or
+    The options are those of `frequent_itemsets`, and `min_confidence`, `min_lift`, `shortlist`,
+    `by`, `consequent`, `max_consequent` and `classes`. `consequent` and `classes` take one item or
     several; with `classes`, the first two columns are `class` and `item`.
     """
-    settings = AprioriSettings(
-        min_support,
-        min_count,
-        min_confidence,
-        max_length=max_length,
-        max_consequent=max_consequent,
-        consequent=_texts(consequent),
-        classes=_texts(classes),
-        closed=closed,
-        maximal=maximal,
-        top=top,
-        by=by,
-        max_results=max_results,
-    )
-    return _mine(baskets, settings, n_jobs, cluster, reading)
+    return _mine(baskets, test, _request(options, n_jobs, cluster))
 
 
-def _mine(
-    data: Any,
-    settings: AprioriSettings,
-    n_jobs: int | None,
-    cluster: Executor | None,
-    reading: dict[str, Any],
-) -> Any:
+class RuleStream:
+    """The rules of the latest `window` baskets, or of all so far, kept current as batches arrive.
+
+    With `state`, a folder, the stream outlives the process. `min_change` also reports rules whose
+    confidence has moved that far. The other options are those of `association_rules`.
+    """
+
+    def __init__(
+        self,
+        window: int | None = None,
+        *,
+        state: PathLike | None = None,
+        min_change: float | None = None,
+        n_jobs: int | None = None,
+        cluster: Executor | None = None,
+        **options: Any,
+    ) -> None:
+        from hec.mining.stream import Stream, StreamSettings
+
+        self._request = _request(options, n_jobs, cluster)
+        self._stream = Stream(self._request.settings, StreamSettings(window, min_change), state)
+        self._update: Update | None = None
+        self._itemsets: Any = None
+
+    def partial_fit(self, baskets: Any, batch_id: str | int | None = None) -> Self:
+        """Add a batch. One whose id the stream has already accepted changes nothing."""
+        name = None if batch_id is None else str(batch_id)
+        if self._stream.has(name):
+            self._update = None
+            return self
+        batch = self._request.read(baskets, self._stream.layout)
+        self._update = self._stream.add(batch, name, self._request.executor)
+        self._itemsets = None
+        _warn([*batch.notices, *self._update.outcome.notices], 3)
+        return self
+
+    @property
+    def rules_(self) -> Any:
+        """As `association_rules` gives for the window."""
+        return self._current().table
+
+    @property
+    def changes_(self) -> Any:
+        """The rules that the last call of `partial_fit` added, removed or changed."""
+        return self._current().changes
+
+    @property
+    def itemsets_(self) -> Any:
+        """As `frequent_itemsets` gives for the window. They are mined when first asked for."""
+        if self._itemsets is None:
+            outcome = self._stream.current(self._request.executor, itemsets=True, **_FOR_RULES)
+            self._itemsets = to_table(outcome.result, self._stream.baskets.items)
+        return self._itemsets
+
+    def _current(self) -> "Update":
+        if self._update is None:
+            self._update = self._stream.unchanged(self._request.executor)
+        return self._update
+
+
+@dataclass(frozen=True)
+class _Request:
+    settings: AprioriSettings
+    shape: Shape
+    options: ReadOptions
+    threads: int | None
+    executor: Executor
+
+    def read(self, data: Any, like: Layout | None = None) -> BasketReading:
+        return read_baskets(data, self.shape, self.options, self.threads, like)
+
+
+def _request(options: dict[str, Any], n_jobs: int | None, cluster: Executor | None) -> _Request:
     threads = None if n_jobs == -1 else n_jobs
     if threads is not None:
         check_count("n_jobs", threads)
-    shape = Shape(
-        **{f.name: reading.pop(f.name) for f in dataclasses.fields(Shape) if f.name in reading}
-    )
-    for name in reading.keys() & {"missing", "ignore", "numeric", "categorical"}:
-        reading[name] = _texts(reading[name])
-    if is_spread(data):
-        from hec.engines.baskets import mine_frame
-
-        refuse_cluster(cluster)
-        mined = mine_frame(data, shape, ReadOptions(**reading), settings)
-        items, outcome, notices = mined.items, mined.outcome, mined.outcome.notices
-    else:
-        baskets = read_baskets(data, shape, ReadOptions(**reading), threads)
-        outcome = (cluster or Threads(threads)).run(APRIORI, settings, baskets.dataset())
-        items, notices = baskets.items, (*baskets.notices, *outcome.notices)
-    for notice in notices:
-        warnings.warn(notice, stacklevel=3)
-    return to_table(outcome.result, items, settings)
+    rest, records, known = dict(options), [], []
+    kind: Any
+    for kind in AprioriSettings, Shape, ReadOptions:
+        fields = [f for f in dataclasses.fields(kind) if f.metadata or kind is not AprioriSettings]
+        known += [field.name for field in fields]
+        given = {f.name: _value(f, rest.pop(f.name)) for f in fields if f.name in rest}
+        records.append(kind(**given))
+    for name in rest:
+        close = difflib.get_close_matches(name, known, 1)
+        remedy = f"Is it {named(close[0])}?" if close else f"There are {', '.join(known)}."
+        raise HecError(f"there is no option `{name}`. {remedy}")
+    settings, shape, reading = records
+    return _Request(settings, shape, reading, threads, cluster or Threads(threads))
 
 
-def _texts(given: Any) -> tuple[str, ...]:
+def _value(field: dataclasses.Field[Any], given: Any) -> Any:
+    """Where there can be several texts, one will do, and so will numbers."""
     if given is None:
-        return ()
+        return field.default
+    if get_origin(field.type) is not tuple:
+        return str(given) if field.name == "item_column" else given
     several = isinstance(given, Iterable) and not isinstance(given, str)
     return tuple(map(str, given if several else [given]))
+
+
+def _mine(data: Any, test: Any, request: _Request) -> Any:
+    read = request.read(data)
+    notices, held_out = list(read.notices), None
+    if isinstance(data, str | os.PathLike) and not (
+        request.shape.needs_columns or isinstance(read.layout, Lines)
+    ):
+        notices.insert(0, f"{read.summary()} If that is wrong, give {named('format')}.")
+    if test is not None:
+        tested = request.read(test, read.layout)
+        notices, held_out = [*notices, *tested.notices], tested.baskets
+    outcome, items = mine(read.baskets, request.settings, request.executor, held_out)
+    _warn([*notices, *outcome.notices], 4)
+    return to_table(outcome.result, items)
+
+
+def _warn(notices: Iterable[str], stacklevel: int) -> None:
+    for notice in notices:
+        warnings.warn(spelt(notice, as_argument), stacklevel=stacklevel)

@@ -1,41 +1,83 @@
-"""Mined patterns as an Arrow table, and as CSV."""
+"""What was mined, as an Arrow table and as a file."""
 
-from dataclasses import dataclass
-from typing import Any, BinaryIO, get_args
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, get_args
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hec.spreadsheet import csv_cell, csv_line
+from hec.output import format_of, save
+from hec.spreadsheet import TABLE_FORMATS, write_tables
 from hec_miners.apriori.patterns import Measure, Patterns, Sets
-from hec_miners.apriori.settings import AprioriSettings
-from hec_miners.seam import Outcome
-from hec_readers.arrow import Cells, from_numpy, strings, whole
+from hec_miners.apriori.result import Mined
+from hec_miners.errors import HecError
+from hec_readers.arrow import Cells, from_numpy, nulled, strings, whole
+from hec_system.files import PathLike
 
-_CSV_ROWS = 1 << 16
-
-
-@dataclass(frozen=True)
-class Mined:
-    items: Cells
-    baskets: int
-    outcome: Outcome[Patterns]
+FORMATS = TABLE_FORMATS
+_ROWS = 1 << 16  # written at a time
 
 
-def to_table(patterns: Patterns, items: Cells, settings: AprioriSettings) -> Any:
-    if settings.itemsets:
-        columns = {"items": _lists(patterns.antecedents, items)}
-    elif settings.classes:
-        sides = {"class": patterns.consequents, "item": patterns.antecedents}
+def save_mined(mined: Mined, path: PathLike | None) -> None:
+    """In the one of `FORMATS` that the name asks for. None is standard output."""
+    if mined.items is None:
+        raise HecError("this result was stored without its items' names. Mine the baskets again.")
+    form, items = format_of(path, FORMATS), strings(mined.items)
+
+    def tables() -> Iterator[Any]:
+        for start in range(0, max(1, len(mined.patterns)), _ROWS):
+            rows = np.arange(start, min(start + _ROWS, len(mined.patterns)))
+            tested = None if mined.tested is None else mined.tested.take(rows)
+            table = to_table(
+                replace(mined, patterns=mined.patterns.take(rows), tested=tested), items
+            )
+            yield table if form == "parquet" else with_sets_as_text(table)
+
+    save(path, lambda stream: write_tables(tables(), form, stream))
+
+
+def to_table(mined: Mined, items: Cells) -> Any:
+    found = mined.patterns
+    if mined.kind == "itemsets":
+        columns = {"items": _lists(found.antecedents, items)}
+    elif mined.kind == "classes":
+        sides = {"class": found.consequents, "item": found.antecedents}
         columns = {name: items.take(from_numpy(side.items)) for name, side in sides.items()}
     else:
-        sides = {"antecedent": patterns.antecedents, "consequent": patterns.consequents}
+        sides = {"antecedent": found.antecedents, "consequent": found.consequents}
         columns = {name: _lists(side, items) for name, side in sides.items()}
-    columns["count"] = from_numpy(patterns.counts)
-    for measure in ("support",) if settings.itemsets else get_args(Measure):
-        columns[measure] = from_numpy(patterns.measure(measure))
+    measures = ("support",) if mined.kind == "itemsets" else get_args(Measure)
+    columns |= _figures(found, measures)
+    if mined.tested is not None:
+        columns |= {f"test_{n}": cells for n, cells in _figures(mined.tested, measures).items()}
     return pa.Table.from_arrays(list(columns.values()), list(columns))
+
+
+def with_sets_as_text(table: Any) -> Any:
+    """A set is one cell, with commas between its items. One that holds a comma is quoted there."""
+    columns = list(map(whole, table.columns))
+    for j, column in enumerate(columns):
+        if pa.types.is_list(column.type):
+            coded = column.values.dictionary_encode()
+            entries = strings(_entry(str(item)) for item in coded.dictionary.to_pylist())
+            lists = pa.ListArray.from_arrays(column.offsets, entries.take(coded.indices))
+            columns[j] = pc.binary_join(lists, strings([", "])[0])
+    return pa.Table.from_arrays(columns, table.column_names)
+
+
+def _figures(patterns: Patterns, measures: tuple[Measure, ...]) -> dict[str, Cells]:
+    """A measure is null where it is undefined, as when no test basket holds the antecedent."""
+    columns = {"count": from_numpy(patterns.counts)}
+    with np.errstate(invalid="ignore"):
+        for measure in measures:
+            values = patterns.measure(measure)
+            undefined = np.isnan(values)
+            if measure == "conviction":
+                undefined |= patterns.antecedent_counts == 0
+            columns[measure] = nulled(from_numpy(values), undefined)
+    return columns
 
 
 def _lists(sets: Sets, items: Cells) -> Cells:
@@ -43,29 +85,5 @@ def _lists(sets: Sets, items: Cells) -> Cells:
     return pa.ListArray.from_arrays(offsets, items.take(from_numpy(sets.items)))
 
 
-def write_csv(patterns: Patterns, items: Cells, settings: AprioriSettings, out: BinaryIO) -> None:
-    """A set is one cell, with commas between its items. One that holds a comma is quoted there."""
-    names = map(str, items.to_pylist())
-    texts = strings(names if settings.classes else map(_list_entry, names))
-    comma, joint = strings([",", ", "])
-    for start in range(0, max(1, len(patterns)), _CSV_ROWS):
-        rows = np.arange(start, min(start + _CSV_ROWS, len(patterns)))
-        table = to_table(patterns.take(rows), texts, settings)
-        if not start:
-            out.write(csv_line(table.column_names).encode())
-        cells = [_csv_cells(whole(column), joint) for column in table.columns]
-        lines = pc.binary_join_element_wise(*cells, comma)
-        out.write("".join(line + "\n" for line in lines.to_pylist()).encode())
-
-
-def _list_entry(name: str) -> str:
+def _entry(name: str) -> str:
     return '"' + name.replace('"', '""') + '"' if "," in name or name.startswith('"') else name
-
-
-def _csv_cells(column: Cells, joint: Any) -> Cells:
-    if pa.types.is_list(column.type):
-        column = pc.binary_join(column, joint)
-    elif not pa.types.is_string(column.type):
-        return column.cast(pa.string())
-    coded = column.dictionary_encode()
-    return strings(map(csv_cell, coded.dictionary.to_pylist())).take(coded.indices)

@@ -1,10 +1,11 @@
 """Baskets as a dataset: the schema's target lists the items, and each basket is a row."""
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 
 import numpy as np
 
-from hec_miners.arrays import Array, UInt32s
+from hec_miners.arrays import Array, Ints, UInt32s
 from hec_miners.dataset import Data, Dataset, even_blocks
 from hec_miners.schema import Attribute, Schema
 
@@ -17,10 +18,22 @@ def basket_dataset(
     names: Sequence[str], cells: Array, sizes: Array, blocks: Sequence[int] | None = None
 ) -> Dataset:
     blocks = even_blocks(len(sizes)) if blocks is None else blocks
-    block_cells = [int(part.sum()) for part in np.split(sizes, np.cumsum(blocks)[:-1])]
+    ends = pairwise(accumulate(blocks, initial=0))
+    block_cells = [int(sizes[start:stop].sum()) for start, stop in ends]
     arrays = {CELLS: np.asarray(cells, np.uint32), SIZES: np.asarray(sizes, np.uint32)}
     schema = Schema((), Attribute("item", "nominal", tuple(names)))
     return Dataset(schema, blocks, arrays, {CELLS: block_cells})
+
+
+def count_items(cells: Array, sizes: Array, items: int) -> Ints:
+    """How many baskets hold each item."""
+    from hec_miners.apriori.kernels import count_holders
+
+    cells, sizes = cells.view(), np.asarray(sizes, np.uint32).view()
+    cells.flags.writeable = sizes.flags.writeable = False  # so that one compiled kernel serves
+    counts = np.zeros(items, np.int64)
+    count_holders(cells, sizes, np.zeros_like(counts), counts)
+    return counts
 
 
 def read_baskets(data: Data, block: int, within: int) -> tuple[UInt32s, UInt32s]:

@@ -8,16 +8,18 @@ The sparse form lists each basket's ranks in order with -1 after them, and where
 For each place, `hints` has bit `rank % 64` set for every rank that follows in that basket.
 """
 
+import math
+
 import numpy as np
 
-from hec_miners.arrays import Int32s, Ints, UInt32s, UInt64s
+from hec_miners.arrays import Floats, Int32s, Ints, UInt32s, UInt64s
 from hec_miners.counting.bits import popcount
 from hec_miners.counting.kernels import count_in_bits
-from hec_miners.kernel import kernel, lean_kernel
+from hec_miners.kernel import kernel, lean_kernel, lean_subkernel
 
 
 @lean_kernel
-def count_items(cells: UInt32s, sizes: UInt32s, last_seen: Ints, counts: Ints) -> None:
+def count_holders(cells: UInt32s, sizes: UInt32s, last_seen: Ints, counts: Ints) -> None:
     """`last_seen` is workspace that starts as zeros."""
     at = 0
     for basket in range(1, len(sizes) + 1):
@@ -144,3 +146,41 @@ def gather_sets(items: Int32s, offsets: Ints, rows: Ints, gathered: Int32s) -> N
         for i in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
             gathered[at] = items[i]
             at += np.uint64(1)
+
+
+@lean_kernel
+def unrank_sets(sets: Int32s, rows: Ints, items: Int32s, found: Int32s) -> None:
+    """Some sets of ranks as sets of items, each sorted by insertion."""
+    for i in range(len(rows)):
+        for j in range(sets.shape[1]):
+            item = items[sets[rows[i], j]]
+            for k in range(j):
+                found[i, k], item = min(found[i, k], item), max(found[i, k], item)
+            found[i, j] = item
+
+
+@lean_kernel
+def fisher_tests(both: Ints, left: Ints, right: Ints, total: Ints, log_chances: Floats) -> None:
+    """The chance that `left` and `right` of `total` baskets overlap in `both` or more.
+
+    It is given as 1 where the overlap is no more than expected.
+    """
+    for i in range(len(both)):
+        a, n = float(both[i]), float(total[i])
+        b, c = left[i] - a, right[i] - a
+        d = n - a - b - c
+        if a * d <= b * c:
+            log_chances[i] = 0
+            continue
+        first = _log_choose(a + b, a) + _log_choose(c + d, c) - _log_choose(n, a + c)
+        term = terms = 1.0  # as multiples of the first
+        while term > 1e-9:
+            term *= b * c / ((a + 1) * (d + 1))
+            terms += term
+            a, b, c, d = a + 1, b - 1, c - 1, d + 1
+        log_chances[i] = first + math.log(terms)
+
+
+@lean_subkernel
+def _log_choose(n: float, k: float) -> float:
+    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)

@@ -5,19 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hec_miners.apriori.itemsets import (
-    Itemsets,
-    check_room,
-    count_items,
-    count_sets,
-    find_itemsets,
-    frequent_items,
-    scope_of,
-)
+from hec_miners.apriori.counter import Counter, scope_of
+from hec_miners.apriori.itemsets import Itemsets, find_itemsets, frequent_items, too_many
 from hec_miners.apriori.patterns import Patterns, Sets, joined
 from hec_miners.apriori.settings import AprioriSettings
-from hec_miners.arrays import Array, Ints
-from hec_miners.seam import Context, Plan
+from hec_miners.arrays import Array, Bools, Ints
+from hec_miners.seam import Plan
+from hec_miners.wording import named
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,26 +24,33 @@ class Census:
         """No pattern has a greater count."""
         return int(self.item_counts[list(self.consequents) or slice(None)].max(initial=0))
 
+    def without(self, items: Bools) -> "Census":
+        """As if no basket held these items, other than as a fixed consequent."""
+        counts = np.where(items, 0, self.item_counts)
+        counts[list(self.consequents)] = self.item_counts[list(self.consequents)]
+        within = {item: np.where(items, 0, own) for item, own in self.consequents.items()}
+        return Census(counts, within)
 
-def take_census(context: Context, consequents: list[int]) -> Plan[Census]:
-    census = Census((yield from count_items(context)), {})
+
+def take_census(counter: Counter, consequents: list[int]) -> Plan[Census]:
+    census = Census((yield from counter.items()), {})
     for item in consequents:
-        census.consequents[item] = yield from count_items(context, item)
+        census.consequents[item] = yield from counter.items(item)
         census.consequents[item][item] = 0
     return census
 
 
 def mine(
-    context: Context, census: Census, settings: AprioriSettings, min_count: int
+    counter: Counter, census: Census, settings: AprioriSettings, min_count: int
 ) -> Plan[Patterns]:
-    baskets, found = context.layout.rows, _Collection(settings)
+    baskets, found = counter.baskets, _Collection(settings)
     for consequent in census.consequents:
-        yield from _rules_for(context, census, settings, min_count, consequent, found)
+        yield from _rules_for(counter, census, settings, min_count, consequent, found)
     if not census.consequents:
         counts = census.item_counts
         scope = scope_of(frequent_items(counts, min_count), counts, baskets)
         depth, limit = _depth(settings, settings.max_length), settings.max_results
-        itemsets = yield from find_itemsets(context, scope, counts, min_count, depth, limit)
+        itemsets = yield from find_itemsets(counter, scope, counts, min_count, depth, limit)
         for k, rows in _wanted(itemsets, settings, settings.max_length):
             if settings.itemsets:
                 found.add(_itemsets(itemsets, baskets, k, rows))
@@ -69,13 +70,20 @@ class _Collection:
 
     def add(self, part: Patterns) -> None:
         settings = self._settings
+        if settings.min_lift:
+            part = part.take(np.flatnonzero(part.measure("lift") >= settings.min_lift))
         self.parts.append(part)
         self._size += len(part)
         if settings.top and self._size > 2 * settings.top:
             self.parts = [joined(part.baskets, self.parts).best(settings.measure, settings.top)]
             self._size = settings.top
-        remedy = "Raise --min-confidence or --min-support, or give --top or --max-length."
-        check_room(self._size, settings.max_results, "rules", remedy)
+        if self._size > settings.max_results:
+            remedy = (
+                f"Raise {named('min_confidence')} or {named('min_support')}, or give "
+                f"{named('top')} or {named('max_length')}."
+            )
+            what = "itemsets" if settings.itemsets else "rules"
+            raise too_many(settings.max_results, what, remedy)
 
 
 def _depth(settings: AprioriSettings, length: int | None) -> int | None:
@@ -137,7 +145,7 @@ def _rules(
 
 
 def _rules_for(
-    context: Context,
+    counter: Counter,
     census: Census,
     settings: AprioriSettings,
     min_count: int,
@@ -145,17 +153,17 @@ def _rules_for(
     found: _Collection,
 ) -> Plan[None]:
     """Mine only the baskets that hold the consequent, then count the antecedents in all."""
-    baskets, holders = context.layout.rows, int(census.item_counts[consequent])
+    baskets, holders = counter.baskets, int(census.item_counts[consequent])
     counts = census.consequents[consequent]
     scope = scope_of(frequent_items(counts, min_count), counts, holders, consequent)
     length = 1 if settings.classes else settings.max_length and settings.max_length - 1
     depth, limit = _depth(settings, length), settings.max_results
-    itemsets = yield from find_itemsets(context, scope, counts, min_count, depth, limit)
+    itemsets = yield from find_itemsets(counter, scope, counts, min_count, depth, limit)
     everywhere = scope_of(scope.items, census.item_counts, baskets)
     for k, rows in _wanted(itemsets, settings, length):
         sets, both = itemsets.sets(k, rows), itemsets.counts[k][rows]
         if k:
-            left = yield from count_sets(context, everywhere, itemsets.levels[k].sets[rows])
+            left = yield from counter.ranked_sets(everywhere, itemsets.levels[k].sets[rows])
         else:
             left = census.item_counts[sets.items]
         consequents = Sets.of(np.full((len(rows), 1), consequent, np.int32))

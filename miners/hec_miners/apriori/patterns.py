@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from hec_miners.arrays import Array, Floats, Int32s, Ints
+from hec_miners.arrays import Array, Bools, Floats, Int32s, Ints
 
 Measure = Literal["support", "confidence", "lift", "leverage", "conviction"]
 
@@ -19,8 +19,7 @@ class Sets:
 
     @staticmethod
     def of(rows: Int32s) -> "Sets":
-        """From sets of one length. It sorts `rows` in place."""
-        rows.sort(axis=1)
+        """From sets of one length."""
         return Sets(rows.ravel(), np.full(len(rows), rows.shape[1]))
 
     @staticmethod
@@ -30,6 +29,17 @@ class Sets:
 
     def offsets(self) -> Ints:
         return np.append(0, self.lengths.cumsum())
+
+    def holding(self, marked: Bools) -> Bools:
+        """Which sets have one of the marked items."""
+        return np.diff(np.append(0, marked[self.items].cumsum())[self.offsets()]) > 0
+
+    def beside(self, other: "Sets") -> "Sets":
+        """Each set with the items of the other's set in the same row, which are different ones."""
+        rows = np.arange(len(self.lengths))
+        owners = np.concatenate([rows.repeat(self.lengths), rows.repeat(other.lengths)])
+        items = np.concatenate([self.items, other.items])
+        return Sets(items[np.lexsort([items, owners])], self.lengths + other.lengths)
 
     def take(self, rows: Ints) -> "Sets":
         from hec_miners.apriori.kernels import gather_sets
@@ -76,7 +86,9 @@ class Patterns:
 
     def best(self, by: Measure, top: int | None) -> "Patterns":
         """In falling order of a measure, then of count. Ties keep their order."""
-        keys: list[Array] = [-self.counts] if by == "support" else [-self.counts, -self.measure(by)]
+        # NumPy sorts narrow integers by counting, which is several times quicker.
+        rarity = (self.baskets - self.counts).astype(np.min_scalar_type(self.baskets))
+        keys: list[Array] = [rarity] if by == "support" else [rarity, -self.measure(by)]
         return self.take(np.lexsort(keys)[:top])
 
 

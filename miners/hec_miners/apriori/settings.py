@@ -1,61 +1,95 @@
 """What a user may choose about mining."""
 
+import math
 from dataclasses import dataclass
-from typing import get_args
+from numbers import Real
+from typing import ClassVar, get_args
 
 from hec_miners.apriori.patterns import Measure
 from hec_miners.errors import HecError
-from hec_miners.settings import check_count, check_fraction
+from hec_miners.records import Upgrades
+from hec_miners.settings import check_count, check_fraction, setting
+from hec_miners.wording import named
 
 DEFAULT_SUPPORT = 0.01
 
+_SELECTIONS = ("itemsets", "max_consequent", "closed", "maximal", "top")
 _EXCLUSIVE = [
     ("min_support", "min_count"),
     ("closed", "maximal"),
-    ("itemsets", "consequent"),
     ("consequent", "max_consequent"),
-    ("itemsets", "max_consequent"),
-    *(
-        ("classes", other)
-        for other in ("itemsets", "consequent", "max_consequent", "closed", "maximal", "top")
-    ),
+    *(("itemsets", other) for other in ("consequent", "max_consequent", "min_lift")),
+    *(("classes", other) for other in (*_SELECTIONS, "consequent")),
+    *(("shortlist", other) for other in (*_SELECTIONS, "classes", "by")),
 ]
+_ADDED: dict[str, object] = {
+    "shortlist": None,
+    "min_lift": None,
+    "exclude": [],
+    "test_blocks": 0,
+    "absent_ok": False,
+}
 
 
 @dataclass(frozen=True)
 class AprioriSettings:
-    min_support: float | None = None
-    min_count: int | None = None
-    min_confidence: float = 0.5
-    itemsets: bool = False
-    max_length: int | None = None  # items in an itemset, or on both sides of a rule
-    max_consequent: int | None = None  # items in a consequent; None is 1
-    consequent: tuple[str, ...] = ()
-    classes: tuple[str, ...] = ()
-    closed: bool = False
-    maximal: bool = False
-    top: int | None = None
-    by: Measure | None = None
-    max_results: int = 5_000_000
+    itemsets: bool = setting(False, "Give frequent itemsets instead of rules.")
+    shortlist: int | None = setting(
+        None, "At most this many strong rules that say different things. No support is needed."
+    )
+    min_support: float | None = setting(
+        None,
+        f"Share of the baskets that must hold all the items. [{DEFAULT_SUPPORT}, or more if the "
+        "result would not fit]",
+    )
+    min_count: int | None = setting(None, "The same, as a number of baskets.")
+    min_confidence: float = setting(0.5, "Share of a rule's baskets that it must get right.")
+    min_lift: float | None = setting(None, "How many times better than chance a rule must be.")
+    top: int | None = setting(None, "Only this many of the best. No support is needed.")
+    by: Measure | None = setting(None, "What to rank rules by. [confidence]")
+    consequent: tuple[str, ...] = setting((), "Only rules that conclude one of these items.")
+    exclude: tuple[str, ...] = setting((), "Leave these items out.")
+    classes: tuple[str, ...] = setting((), "Group the items under these.")
+    max_length: int | None = setting(None, "Most items in an itemset or a whole rule.")
+    max_consequent: int | None = setting(None, "Most items in a consequent. [1]")
+    closed: bool = setting(False, "Only itemsets with no equally frequent superset.")
+    maximal: bool = setting(False, "Only itemsets with no frequent superset.")
+    max_results: int = setting(5_000_000, "Most itemsets or rules to hold.")
+
+    # These two describe the job, and are not the user's to choose.
+    test_blocks: int = 0  # the dataset's last blocks hold baskets to test on, not to mine
+    absent_ok: bool = False  # a named item may be in no basket, as happens in a stream's window
+
+    upgrades: ClassVar[Upgrades] = {1: lambda fields: fields | _ADDED}
 
     def __post_init__(self) -> None:
         if self.min_support is not None:
             check_fraction("min_support", self.min_support)
         check_fraction("min_confidence", self.min_confidence)
-        for name in ("min_count", "max_length", "max_consequent", "top", "max_results"):
+        for name in "min_count", "max_length", "max_consequent", "top", "shortlist", "max_results":
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name))
-        for pair in _EXCLUSIVE:
-            if all(getattr(self, name) for name in pair):
-                flags = " and ".join("--" + name.replace("_", "-") for name in pair)
-                raise HecError(f"{flags} do not go together. Give one of them.")
+        lift: object = self.min_lift
+        if lift is not None and not (isinstance(lift, Real) and 0 <= float(lift) < math.inf):
+            raise HecError(f"{named('min_lift')} must be a number of at least 0, not {lift!r}.")
+        for one, other in _EXCLUSIVE:
+            if getattr(self, one) and getattr(self, other):
+                raise HecError(
+                    f"{named(one)} and {named(other)} do not go together. Give one of them."
+                )
         measures = ("support",) if self.itemsets else get_args(Measure)
         if self.by not in (None, *measures):
             what = "itemsets" if self.itemsets else "rules"
             raise HecError(f"{what} can be ranked by {', '.join(measures)}, not by {self.by!r}.")
         if self.max_length == 1 and not self.itemsets:
-            raise HecError("--max-length counts both sides of a rule, so it must be at least 2.")
+            raise HecError(
+                f"{named('max_length')} counts both sides of a rule, so it must be at least 2."
+            )
 
     @property
     def measure(self) -> Measure:
         return self.by or ("support" if self.itemsets else "confidence")
+
+    @property
+    def gives_support(self) -> bool:
+        return self.min_support is not None or self.min_count is not None

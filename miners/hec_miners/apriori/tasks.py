@@ -1,14 +1,15 @@
-"""Counting items, pairs and longer itemsets in one block of baskets."""
+"""Counting items, pairs and longer itemsets in some blocks of baskets."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar, TypeVar
 
 import numpy as np
 
-from hec_miners.apriori.baskets import CELLS, SIZES, read_baskets
+from hec_miners.apriori.baskets import CELLS, SIZES, count_items, read_baskets
 from hec_miners.arrays import Array, Int32s, Ints, UInt32s
-from hec_miners.counting.blocks import BlockTask
 from hec_miners.dataset import Data, Layout, Need
+from hec_miners.seam import Task
 
 R_co = TypeVar("R_co", covariant=True)
 
@@ -22,22 +23,45 @@ class Scope:
     dense: bool  # a bit set for each item, rather than lists
 
 
+@dataclass(frozen=True)
+class Span:
+    """The neighbouring blocks that one task counts in."""
+
+    first: int
+    stop: int
+    share: int  # which of the tasks that divide these blocks' work
+
+    @property
+    def blocks(self) -> range:
+        return range(self.first, self.stop)
+
+
 @dataclass(frozen=True, eq=False)
-class _BasketTask(BlockTask[R_co]):
+class _BasketTask(Task[R_co]):
+    span: Span
+
     def needs(self, layout: Layout) -> list[Need]:
-        return [Need((CELLS, SIZES), range(self.block, self.block + 1))]
+        return [Need((CELLS, SIZES), self.span.blocks)]
+
+    def cost(self, layout: Layout) -> float:
+        return sum(layout.block_rows[block] for block in self.span.blocks)
 
     def memory(self, layout: Layout) -> int:
-        return 5 * layout.arrays[CELLS] * layout.block_rows[self.block] // layout.rows
+        rows = max(layout.block_rows[block] for block in self.span.blocks)
+        return 5 * layout.arrays[CELLS] * rows // layout.rows
 
-    def index(self, data: Data, scope: Scope) -> tuple[Array, ...]:
-        # Only the latest is kept: a search for a threshold goes through many scopes.
-        key, name = ("baskets", self.block), (scope.within, scope.dense, scope.items.tobytes())
-        known, index = data.cache.peek(key) or (None, ())
-        if known != name:
-            index = _index(data, self.block, scope)
-            data.cache.put(key, (name, index))
-        return index
+    def lane(self) -> str:
+        return f"block {self.span.first}.{self.span.share}"
+
+    def indexes(self, data: Data, scope: Scope) -> Iterator[tuple[Array, ...]]:
+        name = scope.within, scope.dense, scope.items.tobytes()
+        for block in self.span.blocks:
+            # Only the latest is kept: a search for a threshold goes through many scopes.
+            known, index = data.cache.peek(("baskets", block)) or (None, ())
+            if known != name:
+                index = _index(data, block, scope)
+                data.cache.put(("baskets", block), (name, index))
+            yield index
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,17 +70,21 @@ class CountItems(_BasketTask[Ints]):
     within: int
 
     def run(self, data: Data) -> Ints:
-        return _item_counts(data, *read_baskets(data, self.block, self.within))
+        counts = np.zeros(len(data.layout.schema.classes), np.int64)
+        for block in self.span.blocks:
+            counts += count_items(*read_baskets(data, block, self.within), len(counts))
+        return counts
 
 
 @dataclass(frozen=True, eq=False)
 class CountPairs(_BasketTask[tuple[UInt32s, UInt32s]]):
-    """Of the pairs in order whose first item is in a range: which occur, and how often."""
+    """Of the pairs in order whose first item is in a range: which occur enough, and how often."""
 
     kind: ClassVar[str] = "apriori.pairs"
     scope: Scope
     first: int
     stop: int
+    least: int
 
     def memory(self, layout: Layout) -> int:
         return super().memory(layout) + 16 * self._pairs()
@@ -64,10 +92,10 @@ class CountPairs(_BasketTask[tuple[UInt32s, UInt32s]]):
     def run(self, data: Data) -> tuple[UInt32s, UInt32s]:
         from hec_miners.apriori.kernels import count_pairs
 
-        lists, starts, places, _ = self.index(data, self.scope)
         counts = np.zeros(self._pairs(), np.uint32)
-        count_pairs(lists, starts, places, self.first, self.stop, counts)
-        occurring = np.flatnonzero(counts > 0)
+        for lists, starts, places, _ in self.indexes(data, self.scope):
+            count_pairs(lists, starts, places, self.first, self.stop, counts)
+        occurring = np.flatnonzero(counts >= self.least)
         return occurring.astype(np.uint32), counts[occurring]
 
     def _pairs(self) -> int:
@@ -87,22 +115,16 @@ class CountSets(_BasketTask[Ints]):
         from hec_miners.apriori.kernels import count_sparse
         from hec_miners.counting.kernels import count_sets
 
-        counts = np.empty((len(self.sets), 1), np.int64)
-        if self.scope.dense:
-            [bits] = self.index(data, self.scope)
-            count_sets(bits, self.sets, np.array([0, bits.shape[1]], np.uint64), counts)
-        else:
-            lists, starts, places, hints = self.index(data, self.scope)
-            count_sparse(lists, starts, places, hints, self.sets, counts)
-        return counts[:, 0]
-
-
-def _item_counts(data: Data, cells: UInt32s, sizes: UInt32s) -> Ints:
-    from hec_miners.apriori.kernels import count_items
-
-    counts = np.zeros(len(data.layout.schema.classes), np.int64)
-    count_items(cells, sizes, np.zeros_like(counts), counts)
-    return counts
+        total, counts = np.zeros(len(self.sets), np.int64), np.empty((len(self.sets), 1), np.int64)
+        for index in self.indexes(data, self.scope):
+            if self.scope.dense:
+                [bits] = index
+                count_sets(bits, self.sets, np.array([0, bits.shape[1]], np.uint64), counts)
+            else:
+                lists, starts, places, hints = index
+                count_sparse(lists, starts, places, hints, self.sets, counts)
+            total += counts[:, 0]
+        return total
 
 
 def _index(data: Data, block: int, scope: Scope) -> tuple[Array, ...]:
@@ -115,7 +137,7 @@ def _index(data: Data, block: int, scope: Scope) -> tuple[Array, ...]:
         bits = np.zeros((len(scope.items) + 1, -(-len(sizes) // 64)), np.uint64)
         fill_bits(cells, sizes, ranks, bits)
         return (bits,)
-    starts = np.append(0, _item_counts(data, cells, sizes)[scope.items].cumsum())
+    starts = np.append(0, count_items(cells, sizes, len(ranks))[scope.items].cumsum())
     lists = np.full(starts[-1] + len(sizes), -1, np.int32)
     index = lists, starts, np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.uint64)
     fill_lists(cells, sizes, ranks, *index)

@@ -1,0 +1,90 @@
+"""Cutting a line, or a cell that holds a whole basket, into items."""
+
+import ast
+import io
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import numpy as np
+import pyarrow.compute as pc
+
+from hec_miners.arrays import Ints
+from hec_readers.arrow import Cells, bools, strings
+from hec_readers.baskets.parts import flattened
+from hec_readers.formats.delimited import _DELIMITERS, _choose_delimiter, _split
+from hec_readers.formats.header import Row
+from hec_readers.formats.streams import Text
+
+BLANKS = " "
+_STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+# A list, tuple or set as Python, JSON, NumPy, R or PostgreSQL writes it.
+_LIST = re.compile(
+    rf"\s*(?:\[((?:{_STRING}|[^\[\]])*+)\]|\(((?:{_STRING}|[^()])*+)\)"
+    rf"|\{{((?:{_STRING}|[^{{}}])*+)\}}),?\s*"
+)
+_ENTRY = re.compile(rf"(?:{_STRING})(?![^,\s])|[^,\s][^,]*")
+_QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*+"')
+_PADDING = re.compile(r"[ \t]*+([,;|])[ \t]*+|[ \t]++")
+
+
+def is_list(text: str) -> bool:
+    return bool(_LIST.fullmatch(text))
+
+
+def find_mark(lines: Sequence[str]) -> str | None:
+    """What separates the items of some lines. None if no line has a mark outside quotes."""
+    bare = _PADDING.sub(lambda found: found[1] or found[0], _QUOTED.sub("x", "\n".join(lines)))
+    filled = [line for line in map(str.strip, bare.split("\n")) if line]
+    found = {mark: sum(mark in line for line in filled) for mark in _DELIMITERS}
+    if not any(found.values()):
+        return None
+    # Even rows go by the tables' rule. Baskets differ in size, so then the commonest mark wins.
+    mark = _choose_delimiter(Text("", io.BytesIO("\n".join(filled).encode()), "utf-8"), None)
+    [(marks, usual)] = Counter(line.count(mark) for line in filled).most_common(1)
+    return mark if marks and usual >= 0.9 * len(filled) else max(found, key=found.__getitem__)
+
+
+def split_rows(lines: str, delimiter: str, first_line: int = 1) -> Iterator[Row]:
+    """Each line's cells, trimmed. Empty ones stay, except between blanks."""
+    if delimiter != BLANKS:
+        return _split(lines, delimiter, first_line)
+    rows = _split(lines.replace("\t", " "), delimiter, first_line)
+    return (Row(row.line, list(filter(None, row.cells))) for row in rows)
+
+
+def split_plain(texts: Cells, delimiter: str) -> tuple[Cells, Ints]:
+    """The items, untrimmed, and how many each text has. Quotes and brackets mean nothing here."""
+    if delimiter == BLANKS:
+        return flattened(pc.ascii_split_whitespace(pc.ascii_trim_whitespace(texts)))
+    return flattened(pc.split_pattern(texts, delimiter))
+
+
+def split_cells(texts: Cells, delimiter: str) -> tuple[Cells, Ints]:
+    if not bools(pc.match_substring_regex(texts, r'^\s*[\[({]|"')).any():
+        return split_plain(texts, delimiter)
+    return joined_rows([cell_items(text or "", delimiter) for text in texts.to_pylist()])
+
+
+def joined_rows(rows: Sequence[Sequence[str]]) -> tuple[Cells, Ints]:
+    return strings(cell for row in rows for cell in row), np.array([*map(len, rows)], np.int64)
+
+
+def cell_items(text: str, delimiter: str) -> list[str]:
+    if found := _LIST.fullmatch(text):
+        text = found[found.lastindex or 0]
+        if "'" in text or '"' in text:
+            return list(map(_unquoted, _ENTRY.findall(text)))
+    return [cell for row in split_rows(text, delimiter) for cell in row.cells]
+
+
+def _unquoted(entry: str) -> str:
+    if len(entry) < 2 or entry[0] not in "'\"" or entry[-1] != entry[0]:
+        return entry.strip()
+    if "\\" in entry:
+        for parse in json.loads, ast.literal_eval:
+            with suppress(ValueError, SyntaxError):
+                return str(parse(entry)).encode().decode()  # refuses half a surrogate pair
+    return entry[1:-1]

@@ -1,0 +1,82 @@
+"""Ordinary tables as baskets: each cell is an item such as `colour = red` or `30 < age <= 45`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hec_miners.arrays import Array, Floats
+from hec_miners.errors import HecError
+from hec_miners.rules.items import Items
+from hec_miners.schema import Attribute, Schema
+from hec_miners.table import Column
+from hec_miners.wording import quote
+from hec_readers.arrow import strings
+from hec_readers.baskets.parts import Baskets
+from hec_readers.reading import Columns
+
+FEW_VALUES = 10  # an ordered column with no more has an item for each
+
+
+@dataclass(frozen=True)
+class TableItems:
+    """The columns, and where those that have an item for each interval are cut."""
+
+    attributes: tuple[Attribute, ...]
+    cuts: dict[str, tuple[float, ...]]
+
+    def describe(self) -> str:
+        return "a table, with an item for each cell"
+
+    def part(self, table: Columns) -> Baskets:
+        given = {a.name: (a, c) for a, c in zip(table.attributes, table.columns, strict=True)}
+        cells = np.empty((len(table.columns[0].cells), len(self.attributes)), np.uint32)
+        filled, names = np.empty(cells.shape, np.bool_), list[str]()
+        for j, known in enumerate(self.attributes):
+            cuts = self.cuts.get(known.name)
+            if known.name not in given or (cuts and given[known.name][0].kind != known.kind):
+                raise HecError(
+                    f"the test table has no {known.kind} column {quote(known.name)}. Give it the "
+                    "columns of the table that is mined."
+                )
+            own, codes = _column_items(*given[known.name], cuts)
+            cells[:, j], filled[:, j] = codes.astype(np.uint32) + len(names), codes < len(own)
+            names += own
+        return Baskets(strings(names), cells[filled], filled.sum(axis=1))
+
+
+def find_items(table: Columns, bins: int) -> TableItems:
+    if not table.columns:
+        raise HecError("there are no columns left to mine. Leave fewer out.")
+    cuts = {}
+    for attribute, column in zip(table.attributes, table.columns, strict=True):
+        if attribute.nominal:
+            continue
+        numbers = column.numbers(attribute)
+        values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
+        if len(values) > max(FEW_VALUES, bins):
+            cuts[attribute.name] = tuple(_even_cuts(values, counts, bins).tolist())
+    return TableItems(table.attributes, cuts)
+
+
+def _even_cuts(values: Floats, counts: Array, bins: int) -> Floats:
+    """The greatest value is never a cut, or nothing would lie above it."""
+    ends = counts.cumsum()
+    ranks = np.minimum(np.arange(1, bins) * ends[-1] / bins, ends[-2])
+    return np.asarray(values[np.unique(ends.searchsorted(ranks))])
+
+
+def _column_items(
+    attribute: Attribute, column: Column, cuts: tuple[float, ...] | None
+) -> tuple[Sequence[str], Array]:
+    """The items' names, and each cell's position among them, or one past the last for no item."""
+    if cuts:
+        items = Items(Schema((attribute,), attribute), (cuts,))
+        names = [items.condition(item).text(attribute) for item in range(len(cuts) + 1)]
+        return names, items.encode(0, column)
+    if attribute.nominal:
+        return [f"{attribute.name} = {value}" for value in attribute.values], column.cells
+    numbers = column.numbers(attribute)
+    values = np.unique(numbers[~np.isnan(numbers)])
+    names = [f"{attribute.name} = {attribute.format(value)}" for value in values]
+    return names, values.searchsorted(numbers)

@@ -1,0 +1,136 @@
+"""The searches that spare users from guessing a support."""
+
+import decimal
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from hec_miners.apriori.counter import Counter
+from hec_miners.apriori.itemsets import TooManyError
+from hec_miners.apriori.mining import Census, mine
+from hec_miners.apriori.patterns import Patterns
+from hec_miners.apriori.settings import DEFAULT_SUPPORT, AprioriSettings
+from hec_miners.counting.thresholds import minimum_count
+from hec_miners.seam import Plan
+from hec_miners.wording import counted, named
+
+_STEP = 0.8  # by which a search lowers the minimum count
+_POOL = 1000  # rules to choose the top ones from, at least
+_CHANCE_COUNT = 5  # rules rarer than this are not sought just to fill that pool
+
+
+def find_fitting(
+    counter: Counter, census: Census, settings: AprioriSettings
+) -> Plan[tuple[int, Patterns]]:
+    """At the default support or, if that gives too much, at the lowest step that fits."""
+    default = minimum_count(DEFAULT_SUPPORT, counter.baskets)
+    try:
+        return default, (yield from mine(counter, census, settings, default))
+    except TooManyError:
+        pass
+    cause = (
+        f"The default support of {DEFAULT_SUPPORT:.0%} ({counted(default, 'basket')}) gives too "
+        "many results to hold"
+    )
+    # Results grow steeply as the count falls, so coming from above wastes only one more search.
+    with suppress(TooManyError):
+        count, found = yield from _descend(
+            counter, census, settings, counter.baskets, lambda _, at: _lower(at) <= default
+        )
+        if len(found):
+            counter.context.notices.append(
+                f"{cause}, so this is the result of {named('min_count', count)}, a support of "
+                f"{_rounded_down(count, counter.baskets):g}."
+            )
+            return count, found
+    # Many items always come together, so that no count tells their sets apart.
+    found = yield from mine(counter, census, replace(settings, max_length=2), default)
+    counter.context.notices.append(f"{cause}, so this is the result of {named('max_length', 2)}.")
+    return default, found
+
+
+def _lower(count: int) -> int:
+    return max(1, int(count * _STEP))
+
+
+def _descend(
+    counter: Counter,
+    census: Census,
+    settings: AprioriSettings,
+    start: int,
+    enough: Callable[[Patterns, int], bool],
+) -> Plan[tuple[int, Patterns]]:
+    """Lower the minimum count until there is enough, or the next step would give too much."""
+    count = max(1, min(start, census.highest))
+    found = yield from mine(counter, census, settings, count)
+    while count > 1 and not enough(found, count):
+        lower = _lower(count)
+        try:
+            found, count = (yield from mine(counter, census, settings, lower)), lower
+        except TooManyError:
+            break
+    return count, found
+
+
+def find_top(
+    counter: Counter, census: Census, settings: AprioriSettings, top: int
+) -> Plan[tuple[int, Patterns]]:
+    """Support and leverage have an exact top. The other measures peak on rules seen once."""
+    by, baskets = settings.measure, counter.baskets
+    exact = by in ("support", "leverage")
+    pool = top if exact else max(_POOL, 10 * top)
+
+    def enough(found: Patterns, count: int) -> bool:
+        if len(found) < top:
+            return False
+        if exact:  # no rule's leverage reaches its support
+            return by == "support" or found.measure(by)[-1] * baskets >= count - 1
+        return len(found) == pool or count <= _CHANCE_COUNT
+
+    count, found = yield from _descend(
+        counter, census, replace(settings, top=pool), baskets, enough
+    )
+    if count > 1 and not enough(found, count):
+        counter.context.notices.append(
+            f"Ranked only what occurs in at least {count:,} baskets, because below that there are "
+            f"too many itemsets. Give {named('max_length')} to search further."
+        )
+    elif count > 1 and not exact:
+        counter.context.notices.append(
+            f"Ranked the rules that hold in at least {count:,} baskets. Give {named('min_count')} "
+            f"or {named('min_support')} to choose that yourself."
+        )
+    return count, found.best(by, top)
+
+
+def advice(counter: Counter, census: Census, settings: AprioriSettings, count: int) -> Plan[str]:
+    """For an empty result: thresholds that give one."""
+    asked = f"No {'itemset' if settings.itemsets else 'rule'} has a count of at least {count:,}"
+    if not settings.itemsets:
+        asked += f" and a confidence of at least {settings.min_confidence:g}"
+    if settings.min_lift:
+        asked += f", with a lift of at least {settings.min_lift:g}"
+    top = None if settings.classes else 1
+    lenient = replace(settings, min_confidence=0, min_lift=None, by=None, top=top)
+    try:
+        _, found = yield from _descend(counter, census, lenient, count, lambda f, _: len(f) > 0)
+    except TooManyError:
+        return f"{asked}."
+    if not len(found):
+        return f"{asked}, and lower thresholds gave none either."
+    both, left = int(found.counts[0]), int(found.antecedent_counts[0])
+    options = []
+    if both < count and settings.min_support is not None:
+        options.append(named("min_support", _rounded_down(both, found.baskets)))
+    elif both < count:
+        options.append(named("min_count", both))
+    if found.measure("confidence")[0] < settings.min_confidence:
+        options.append(named("min_confidence", _rounded_down(both, left)))
+    if found.measure("lift")[0] < (settings.min_lift or 0):
+        lift = _rounded_down(both * found.baskets, left * int(found.consequent_counts[0]))
+        options.append(named("min_lift", lift))
+    return f"{asked}. There is one with {' '.join(options)}."
+
+
+def _rounded_down(part: int, whole: int) -> float:
+    return float(decimal.Context(prec=2, rounding=decimal.ROUND_DOWN).divide(part, whole))
