@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from hec_miners.arrays import Floats, Ints
+from hec_miners.class_counts import ClassCounts
 from hec_miners.schema import Schema
 
 Setting = bool | int | float | str | dict[str, float] | None
@@ -45,3 +46,10 @@ class Model(ABC):
     @abstractmethod
     def text(self) -> str:
         """The whole model for reading, each line ending in a newline."""
+
+    def training_confusion(self) -> ClassCounts | None:
+        """The training rows, with a line for each predicted class and their true classes as labels.
+
+        None if the model does not hold them, so that the rows have to be predicted again.
+        """
+        return None

@@ -1,4 +1,5 @@
 import math
+from collections import Counter
 from decimal import Decimal
 
 import numpy as np
@@ -9,7 +10,6 @@ from hec_miners.discretise.plan import discretise
 from hec_miners.errors import HecError
 from hec_miners.id3 import growth, kernels
 from hec_miners.id3.plan import ID3
-from hec_miners.trees.tree import LEAF
 from tests.algorithms import plain
 from tests.rules.plain import item_rows
 from tests.rules.support import accuracy, fit, noisy_table, nominal_table, run_strictly
@@ -40,12 +40,10 @@ def test_logarithms_are_right_to_the_last_bit():
 def check_subtree(model, cuts, node, rows, levels):
     """The node tests a column of the most gain, and each branch gets the rows that it should."""
     tree, labels = model.tree, [label for _, label in rows]
-    assert tree.class_weights[node].tolist() == [
-        *map(labels.count, range(tree.class_weights.shape[1]))
-    ]
+    assert tree.class_weights.line(node) == Counter(labels)
     gains = [plain.gain(rows, j) if rows and levels else 0 for j in range(len(cuts))]
     column = tree.attribute[node]
-    if column == LEAF:
+    if tree.is_leaf[node]:
         assert max(gains) < 1e-6
         return
     assert gains[column] > max(1e-6, max(gains) - 1e-12)
@@ -62,7 +60,8 @@ def interval_node(tree, node, value):
     column = tree.attribute[node]
     while tree.attribute[node] == column:
         children = tree.children_of(node)
-        assert (tree.class_weights[children].sum(axis=0) == tree.class_weights[node]).all()
+        lines = [Counter(tree.class_weights.line(child)) for child in children]
+        assert sum(lines, Counter()) == tree.class_weights.line(node)
         node = children[int(value > tree.threshold[node])]
     return node
 
@@ -97,7 +96,7 @@ def test_deep_tree(depth, cells, monkeypatch):
 def test_a_table_of_several_blocks_is_learnt_by_heart():
     table = noisy_table(150_000, 0)
     model = fit(ID3, table)
-    assert model.tree.weight[model.tree.attribute == LEAF].sum() == table.rows
+    assert model.tree.weight[model.tree.is_leaf].sum() == table.rows
     assert accuracy(model, table) > 0.9999
 
 
@@ -107,5 +106,5 @@ def test_the_limit_on_nodes_is_exact(monkeypatch):
     monkeypatch.setattr(growth, "_MAX_NUMBERS", 5 * nodes)
     fit(ID3, table)
     monkeypatch.setattr(growth, "_MAX_NUMBERS", 5 * nodes - 1)
-    with pytest.raises(HecError, match="--max-depth"):
+    with pytest.raises(HecError, match="max_depth"):
         fit(ID3, table)

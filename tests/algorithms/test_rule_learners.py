@@ -10,9 +10,10 @@ from hec.model_file import load_model, model_bytes
 from hec_miners.cba.plan import CBA
 from hec_miners.cba2.plan import CBA2
 from hec_miners.cmar.plan import CMAR
+from hec_miners.condition import Condition
 from hec_miners.errors import HecError
 from hec_miners.oner.plan import ONER
-from hec_miners.rules.rule import Condition, Rule
+from hec_miners.rules.rule import Rule, as_pairs
 from hec_miners.threads import Threads
 from tests.algorithms import plain
 from tests.rules.plain import majority, without
@@ -62,7 +63,7 @@ def test_cba2_finds_a_class_too_rare_for_cba():
 def test_a_rule_that_ties_with_an_infrequent_class_has_the_larger_probability():
     cells = np.array([[0] * 4 + [1] * 20])
     model = fit(CBA2, nominal_table(cells, np.array([0, 0, 1, 1] + [0] * 20)))
-    tied = replace(model, rules=(Rule((Condition(0, value=0),), 1, (2, 2)),))
+    tied = replace(model, rules=(Rule((Condition(0, value=0),), 1, as_pairs([2, 2])),))
     assert tied.probabilities(np.zeros((1, 1))).argmax() == 1
 
 
@@ -107,7 +108,7 @@ def test_cmar_nears_the_noise_limit():
 
 def test_cmar_refuses_a_rule_whose_weight_is_undefined(tmp_path):
     fields = json.loads(model_bytes(fit(CMAR, random_table(1))))
-    fields["rules"][0]["class_counts"] = fields["class_counts"]
+    fields["rules"][0]["class_counts"] = list(map(list, as_pairs(fields["class_counts"])))
     (tmp_path / "m.json").write_text(json.dumps(fields))
     with pytest.raises(HecError, match="damaged: rule 1"):
         load_model(tmp_path / "m.json")
@@ -115,5 +116,5 @@ def test_cmar_refuses_a_rule_whose_weight_is_undefined(tmp_path):
 
 @pytest.mark.parametrize("coverage", [0, 101, 2.5, True])
 def test_cmar_refuses_a_bad_coverage(coverage):
-    with pytest.raises(HecError, match="coverage must be"):
+    with pytest.raises(HecError, match="`coverage` must be"):
         CMAR.settings(coverage=coverage)

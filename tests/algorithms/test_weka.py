@@ -1,9 +1,6 @@
 """ID3 and OneR beside Weka 3.6, as Debian packages it."""
 
 import re
-import shutil
-import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,16 +8,10 @@ import pytest
 from hec_miners.id3.plan import ID3
 from hec_miners.oner.plan import ONER
 from hec_readers import read_table
+from tests.algorithms.weka import needs_weka, weka
 from tests.rules.support import fit
 
-JAR = Path("/usr/share/java/weka.jar")
-
-pytestmark = pytest.mark.skipif(not (JAR.exists() and shutil.which("java")), reason="needs Weka")
-
-
-def weka(classifier, path):
-    command = ["java", "-Xshare:auto", "-cp", JAR, f"weka.classifiers.{classifier}"]
-    return subprocess.check_output([*command, "-t", path, "-no-cv"], text=True, timeout=120)
+pytestmark = needs_weka
 
 
 def write_arff(path, seed, rows, values, classes, gaps=0.0):

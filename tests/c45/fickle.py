@@ -3,7 +3,7 @@
 import random
 from collections import Counter
 
-from hec_miners.c45.plan import C45
+from hec_miners.c45.plan import train
 from hec_miners.c45.settings import C45Settings
 from hec_miners.dataset import UnansweredError
 from hec_miners.records import from_plain, to_plain
@@ -37,14 +37,14 @@ class FickleCluster:
         self._fickleness, self._rng = fickleness, random.Random(seed)
         self._cache_limit, self._memory = cache_limit, memory
 
-    def fit(self, table, **settings):
+    def fit(self, table, tuning=None, **settings):
         dataset = table.dataset()
         self._data = {name: LocalData(dataset, self._cache_limit) for name in self._names}
         self._lanes = {name: name for name in self._names}
         self.loaded = {name: set() for name in self._names}
         self.tasks, self.kinds = [], Counter()
         self._context = Context(dataset.layout, len(self._names), self._memory, self._linked)
-        return drive(C45.plan(self._context, C45Settings(**settings)), self._round)
+        return drive(train(self._context, C45Settings(**settings), tuning), self._round)
 
     def _chance(self):
         return self._rng.random() < self._fickleness

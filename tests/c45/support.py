@@ -1,6 +1,9 @@
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 
-from hec_miners.c45.plan import C45
+from hec_miners.c45.plan import C45, train
 from hec_miners.c45.settings import C45Settings
 from hec_miners.schema import Attribute, Schema
 from hec_miners.table import Column, Table, code_type
@@ -8,8 +11,13 @@ from hec_miners.threads import Threads
 from tests.c45.plain import PlainC45
 
 
-def fit(table, threads=1, **settings):
-    return Threads(threads).run(C45, C45Settings(**settings), table.dataset()).result
+def run(table, threads=1, tuning=None, **settings):
+    tuned = replace(C45, plan=partial(train, tuning=tuning))
+    return Threads(threads).run(tuned, C45Settings(**settings), table.dataset())
+
+
+def fit(table, threads=1, tuning=None, **settings):
+    return run(table, threads, tuning, **settings).result
 
 
 def numeric_table(columns, labels, form=Column):
@@ -22,11 +30,12 @@ def numeric_table(columns, labels, form=Column):
     return Table(schema, cells, np.array(labels).astype(code_type(classes)))
 
 
-def assert_matches_plain(table, **settings):
+def assert_matches_plain(table, fit=fit, **settings):
     """Returns the model and the plain learner."""
     model, plain = fit(table, **settings), PlainC45(table, **settings)
     nodes, tree = plain.root.preorder(), model.tree
     assert tree.attribute.tolist() == [node.attribute for node in nodes]
     assert tree.threshold.tolist() == [node.threshold for node in nodes]
-    np.testing.assert_allclose(tree.class_weights, [node.weights for node in nodes], atol=1e-9)
+    weights = tree.class_weights.dense(len(table.schema.classes))
+    np.testing.assert_allclose(weights, [node.weights for node in nodes], atol=1e-9)
     return model, plain

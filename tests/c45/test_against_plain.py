@@ -3,28 +3,34 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hec_miners.c45 import recipe
+from hec_miners.c45.tuning import Tuning
 from hec_miners.table import Column
 from tests.c45 import support
 from tests.c45.fickle import FickleCluster
 from tests.c45.plain import first_best
-from tests.c45.support import assert_matches_plain, fit, numeric_table
+from tests.c45.support import assert_matches_plain, numeric_table
 from tests.support import random_table, ranked_column
 
+METHODS = {
+    "levels with histograms": {"small_share": 0},
+    "levels with lists": {"small_share": 0, "histogram_cells": 0},
+    "linked workers, and levels in shards": {"small_share": 0.3, "least_batches": 3},
+}
 
-@pytest.fixture(params=["one subtree", "levels with histograms", "levels with lists", "branches"])
-def _every_method(request, monkeypatch):
+
+@pytest.fixture(params=["one subtree", *METHODS])
+def fit(request):
     """Small tables take the paths that large ones do."""
-    if request.param != "one subtree":
-        monkeypatch.setattr(recipe, "subtree_cases", lambda rows: rows // 12)
-    if request.param == "branches":
-        monkeypatch.setattr(recipe, "_LEAST_BRANCHES", 4)
-        monkeypatch.setattr(support, "fit", FickleCluster(2, linked=True).fit)
-    if request.param == "levels with lists":
-        monkeypatch.setattr(recipe, "_MAX_HISTOGRAM", 0)
 
+    def fit(table, **settings):
+        if request.param == "one subtree":
+            return support.fit(table, **settings)
+        tuning = Tuning(max(table.rows // 12, 1), **METHODS[request.param])
+        if request.param.startswith("linked"):
+            return FickleCluster(2, linked=True).fit(table, tuning, **settings)
+        return support.fit(table, tuning=tuning, **settings)
 
-pytestmark = pytest.mark.usefixtures("_every_method")
+    return fit
 
 
 def random_job(seed):
@@ -46,11 +52,11 @@ def random_job(seed):
     return table, settings
 
 
-def test_random_tables_give_the_plain_tree_and_probabilities():
+def test_random_tables_give_the_plain_tree_and_probabilities(fit):
     raised = 0
     for seed in range(120):
         table, settings = random_job(seed)
-        model, plain = assert_matches_plain(table, **settings)
+        model, plain = assert_matches_plain(table, fit, **settings)
         raised += plain.raised
         rows = table.matrix()[:40]
         rows[np.random.default_rng(seed).random(rows.shape) < 0.2] = np.nan
@@ -61,25 +67,35 @@ def test_random_tables_give_the_plain_tree_and_probabilities():
 
 
 @pytest.mark.parametrize("gaps", [0, 0.05])
-def test_tables_long_enough_for_blocks_to_be_skipped(gaps):
-    assert_matches_plain(random_table(3, rows=3000, attributes=5, classes=4, gaps=gaps))
+def test_tables_long_enough_for_blocks_to_be_skipped(gaps, fit):
+    assert_matches_plain(random_table(3, rows=3000, attributes=5, classes=4, gaps=gaps), fit)
 
 
-def test_row_weights_and_held_out_rows():
+def test_row_weights_and_held_out_rows(fit):
     for seed in range(20):
         table, settings = random_job(seed)
         rng = np.random.default_rng(seed)
         held_out = np.arange(table.rows) % 4 == 1
-        assert_matches_plain(table.without(held_out), **settings)
-        assert_matches_plain(replace(table, weights=rng.exponential(size=table.rows)), **settings)
+        assert_matches_plain(table.without(held_out), fit, **settings)
+        assert_matches_plain(
+            replace(table, weights=rng.exponential(size=table.rows)), fit, **settings
+        )
 
 
-def test_balanced_classes_are_rows_weighted_by_class():
+@pytest.mark.parametrize("class_weight", ["balanced", {"c0": 7.5, "c1": 0}])
+def test_class_weights_are_rows_weighted_by_class(class_weight, fit):
     table = random_table(5, rows=400, gaps=0)
-    counts = np.bincount(table.labels)
-    weighted = replace(table, weights=(table.rows / len(counts) / counts)[table.labels])
-    expected, _ = assert_matches_plain(weighted)
-    assert fit(table, class_weight="balanced").text() == expected.text() != fit(table).text()
+    balanced = table.rows / 3 / np.bincount(table.labels)
+    factors = balanced if class_weight == "balanced" else np.array([7.5, 0, 1])
+    expected, _ = assert_matches_plain(replace(table, weights=factors[table.labels]), fit)
+    assert fit(table, class_weight=class_weight).text() == expected.text() != fit(table).text()
+
+
+def test_many_classes_with_gaps_and_weights(fit):
+    table = random_table(7, rows=500, attributes=4, classes=60, gaps=0.1, noise=0.05)
+    weights = np.random.default_rng(0).exponential(size=table.rows)
+    assert len(assert_matches_plain(table, fit)[0].tree) > 50
+    assert_matches_plain(replace(table, weights=weights), fit)
 
 
 @pytest.mark.parametrize("form", [Column, ranked_column])
@@ -93,8 +109,8 @@ def test_balanced_classes_are_rows_weighted_by_class():
         [1.7e12 + k for k in range(30)],
     ],
 )
-def test_extreme_values(values, form):
+def test_extreme_values(values, form, fit):
     position = np.random.default_rng(0).integers(len(values), size=600)
     table = numeric_table([np.array(values)[position]], position * 4 // len(values) % 2, form)
-    model, _ = assert_matches_plain(table)
+    model, _ = assert_matches_plain(table, fit)
     assert model.size()["leaves"] > 1

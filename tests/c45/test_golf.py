@@ -3,15 +3,17 @@
 import numpy as np
 import pytest
 
-from hec_miners.c45.choice import NO_GAIN
-from hec_miners.c45.conditions import ROOT, Conditions
-from hec_miners.c45.evaluate import Evaluate
-from hec_miners.c45.owners import Owners
-from hec_miners.c45.recipe import Recipe
+from hec_miners.c45.criteria import NO_GAIN
 from hec_miners.c45.settings import C45Settings
+from hec_miners.c45.tasks.evaluate import Evaluate
+from hec_miners.c45.training import Training
+from hec_miners.c45.tuning import Tuning
 from hec_miners.schema import Attribute, Schema
 from hec_miners.table import Table
 from hec_miners.threads import LocalData
+from hec_miners.trees.growing.facts import Facts
+from hec_miners.trees.growing.level_task import Assignment
+from hec_miners.trees.growing.node_path import ROOT, NodePaths
 from tests.c45.support import fit
 from tests.support import nominal_column, ranked_column
 
@@ -37,9 +39,11 @@ def golf(**columns):
 
 def gain_and_ratio(cells):
     """As a worker reports them for the root."""
-    recipe = Recipe(C45Settings(), np.array([False]), np.empty(0), 0, 0, table_rows=14)
-    task = Evaluate(recipe, Owners(), Conditions.of([ROOT], [14]), True, 0, 1)
-    return task.run(LocalData(golf(attribute=cells).dataset())).scores[0, 0, :2].tolist()
+    facts = Facts(14, 14.0, 0.0, False, None, missing=np.zeros(1, np.int64))
+    root = Assignment(NodePaths.of([ROOT], [14]), 0, 1, batch=0, owners=None)
+    task = Evaluate(root, Training(C45Settings(), facts, Tuning(subtree_cases=1)))
+    found = task.run(LocalData(golf(attribute=cells).dataset())).candidates
+    return found.gain.item(), found.ratio.item()
 
 
 @pytest.mark.parametrize(

@@ -7,28 +7,24 @@ import numpy as np
 import pytest
 
 from hec.model_file import model_bytes
-from hec_miners.c45 import pruning, recipe
-from hec_miners.c45.conditions import ROOT, Step
-from hec_miners.c45.sample import Sample
-from hec_miners.c45.settings import C45Settings
+from hec_miners.c45.tuning import Tuning
 from hec_miners.dataset import UnansweredError
+from hec_miners.errors import HecError
 from hec_miners.table import Column
 from hec_miners.threads import LocalData
+from hec_miners.trees.growing.facts import Facts
+from hec_miners.trees.growing.node_path import ROOT
+from hec_miners.trees.growing.partition import Partitioner
+from hec_miners.trees.split import split_on
 from tests.c45.fickle import FickleCluster
 from tests.c45.support import fit, numeric_table
 from tests.support import random_table, ranked_column
 
 
-@pytest.fixture
-def _small_subtrees(monkeypatch):
-    monkeypatch.setattr(recipe, "subtree_cases", lambda rows: max(rows // 40, 1))
-
-
-@pytest.mark.usefixtures("_small_subtrees")
 @pytest.mark.parametrize("gaps", [0, 0.05])
 def test_random_tables_and_clusters_give_the_bytes_of_one_thread(gaps):
     kinds = Counter()
-    for seed in range(60):
+    for seed in range(40):
         rng = np.random.default_rng(seed)
         classes, noise = int(rng.choice([2, 3, 11])), rng.choice([0.05, 1, 3])
         table = random_table(seed, int(rng.choice([300, 1500])), 5, classes, gaps, noise)
@@ -45,14 +41,15 @@ def test_random_tables_and_clusters_give_the_bytes_of_one_thread(gaps):
         cluster = FickleCluster(
             int(rng.integers(2, 12)), True, rng.choice([0, 0.1]), seed, rng.choice([None, 3000])
         )
-        expected = model_bytes(fit(table, **settings))
-        assert model_bytes(cluster.fit(table, **settings)) == expected, seed
+        # Where a node is grown and pruned differs too.
+        tuning = Tuning(table.rows // 40, small_share=rng.choice([0.03, 0.1, 0.5]))
+        expected = model_bytes(fit(table, tuning=replace(tuning, small_share=0.2), **settings))
+        assert model_bytes(cluster.fit(table, tuning, **settings)) == expected, seed
         kinds += cluster.kinds
-    assert min(kinds[kind] for kind in ("c45.marks", "c45.prune_branches", "alone")) > 20
-    assert gaps or kinds["c45.trials"] > 100
+    assert min(kinds[kind] for kind in ("trees.bitmaps", "c45.prune", "alone")) > 10
+    assert gaps or kinds["c45.raising"] > 50
 
 
-@pytest.mark.usefixtures("_small_subtrees")
 @pytest.mark.parametrize("gaps", [0, 0.1])
 def test_the_bytes_do_not_depend_on_whether_columns_are_ranked_or_raw(gaps):
     rng = np.random.default_rng(0)
@@ -60,24 +57,21 @@ def test_the_bytes_do_not_depend_on_whether_columns_are_ranked_or_raw(gaps):
     labels = columns.sum(axis=0) > rng.normal(size=40_000)
     columns[rng.random(columns.shape) < gaps] = np.nan
     ranked, raw = (numeric_table(columns, labels, form) for form in (ranked_column, Column))
-    assert model_bytes(fit(ranked, unpruned=True)) == model_bytes(fit(raw, unpruned=True))
+    models = [fit(table, tuning=Tuning(1000), unpruned=True) for table in (ranked, raw)]
+    assert model_bytes(models[0]) == model_bytes(models[1])
 
 
-@pytest.mark.usefixtures("_small_subtrees")
-def test_trials_doubt_the_nodes_that_pruning_changes_and_few_others(monkeypatch):
-    find_doubts, doubted = pruning.find_doubts, []
-
-    def record(*arguments):
-        nodes = yield from find_doubts(*arguments)
-        doubted.extend((node, node.subtree().tree) for node in nodes)
-        return nodes
-
-    monkeypatch.setattr(pruning, "find_doubts", record)
+def test_raising_counts_bring_together_few_nodes_that_pruning_would_not_change():
+    changed = []
     for seed in range(30):
-        FickleCluster(4, linked=True).fit(random_table(seed, 1500, gaps=0, noise=2))
-    changed = [len(node.returned.tree) < len(before) for node, before in doubted]
+        cluster, table = FickleCluster(4, linked=True), random_table(seed, 1500, gaps=0, noise=2)
+        cluster.fit(table, Tuning(40, small_share=0.03))
+        for task in cluster.tasks:
+            if task.kind == "c45.prune":
+                pruned = task.alone().run(LocalData(table.dataset()))
+                changed += [len(a) < len(b.tree) for a, b in zip(pruned, task.drafts, strict=True)]
     assert len(changed) > 20
-    assert np.mean(changed) > 0.7
+    assert np.mean(changed) > 0.9
 
 
 @pytest.mark.parametrize("form", [Column, ranked_column])
@@ -93,16 +87,16 @@ def test_each_column_is_loaded_by_one_worker(form):
 
 def test_no_task_needs_more_memory_than_the_workers_have():
     table = random_table(2, rows=150_000, attributes=12, gaps=0, noise=1)
-    layout, expected, linked = table.dataset().layout, model_bytes(fit(table)), []
-    for memory in 9_000_000, 12_000_000, 40_000_000:
+    layout, expected = table.dataset().layout, model_bytes(fit(table))
+    for memory in 16_000_000, 40_000_000:
         cluster = FickleCluster(3, linked=True, memory=memory)
         assert model_bytes(cluster.fit(table)) == expected
         assert max(task.memory(layout) for task in cluster.tasks) <= memory
-        linked.append(cluster.kinds["c45.rows"] > 0)
-    assert linked == [False, True, True]
+    with pytest.raises(HecError, match=r"needs about \d+ MiB.*150,000 rows and 12 columns"):
+        FickleCluster(3, linked=True, memory=5_000_000).fit(table)
 
 
-def test_a_small_cache_drops_lists_and_excerpts_before_what_others_ask_for():
+def test_a_small_cache_drops_lists_and_shards_before_what_others_ask_for():
     columns = np.random.default_rng(0).normal(size=(9, 60_000))
     table = numeric_table(columns[:8], columns[:5].sum(axis=0) > columns[8])
     cluster = FickleCluster(2, linked=True, cache_limit=1_500_000)
@@ -110,12 +104,12 @@ def test_a_small_cache_drops_lists_and_excerpts_before_what_others_ask_for():
     assert cluster.kinds["alone"] == 0
 
 
-@pytest.mark.parametrize("marks", [[1, 1, 1], [0, 1 << 40]])
-def test_marks_that_do_not_fit_the_cases_never_reach_a_kernel(marks):
+@pytest.mark.parametrize("bitmap", [[1, 1, 1], [0, 1 << 40]])
+def test_a_bitmap_that_does_not_fit_the_cases_never_reaches_a_kernel(bitmap):
     table = numeric_table(np.arange(200).reshape(2, 100), np.arange(100) % 2)
-    facts = recipe.Recipe(C45Settings(), np.zeros(2, bool), np.empty(0), 10, 10, 100, True)
-    sample = Sample(LocalData(table.dataset()), replace(facts, gaps=np.zeros(2, bool)), [0])
-    test = ROOT.child(Step(1, 150.0, 0))
-    sample.borrow(test, np.array(marks, np.uint64))
-    with pytest.raises(UnansweredError, match="marks"):
-        sample.siblings(test)
+    facts = Facts(100, 100.0, 0.0, False, None, missing=np.zeros(2, np.int64))
+    partitioner = Partitioner.of(LocalData(table.dataset()), facts, [0])
+    first = ROOT.child(split_on(1, False, 0, 150.0), 0)
+    partitioner.borrow(first, np.array(bitmap, np.uint64))
+    with pytest.raises(UnansweredError, match="bitmap"):
+        partitioner.siblings(first)

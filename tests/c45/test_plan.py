@@ -10,9 +10,9 @@ from numba.extending import is_jitted
 
 import hec_miners
 from hec.model_file import load_model, model_bytes, save_model
-from hec_miners.c45 import recipe
-from hec_miners.c45.evaluate import Evaluate
 from hec_miners.c45.settings import C45Settings
+from hec_miners.c45.tasks.evaluate import Evaluate
+from hec_miners.c45.tuning import Tuning
 from hec_miners.errors import HecError
 from hec_miners.schema import Attribute, Schema
 from hec_miners.table import Column, Table
@@ -32,16 +32,15 @@ def test_the_same_bytes_however_the_work_is_spread(gaps):
             assert model_bytes(cluster.fit(table)) == expected
 
 
-def test_large_conditions_are_shared_by_range_and_others_go_whole(monkeypatch):
-    monkeypatch.setattr(recipe, "subtree_cases", lambda rows: 1000)
+def test_large_nodes_are_shared_by_range_and_others_go_whole():
     rng = np.random.default_rng(0)
     columns = rng.normal(size=(6, 60_000)).round(1)
     table = numeric_table(columns, columns.sum(axis=0) > rng.normal(size=60_000), ranked_column)
     cluster = FickleCluster(3)
-    assert model_bytes(cluster.fit(table)) == model_bytes(fit(table))
-    ranges = {task.attributes for task in cluster.tasks if isinstance(task, Evaluate)}
+    assert model_bytes(cluster.fit(table, Tuning(1000))) == model_bytes(fit(table))
+    ranges = {task.assignment.attributes for task in cluster.tasks if isinstance(task, Evaluate)}
     assert ranges == {range(0, 2), range(2, 4), range(4, 6)}
-    whole = [task.conditions.cases.max() for task in cluster.tasks if task.kind == "c45.branches"]
+    whole = [task.paths.cases.max() for task in cluster.tasks if task.kind == "c45.subtrees"]
     assert 1000 < max(whole) <= 60_000 / 10
 
 

@@ -52,7 +52,7 @@ def test_the_table_is_sent_once_and_not_again_for_a_second_job(lab, whole_tree):
     client = lab.client()
     linked_workers(lab, client, 4)
     outcome = whole_tree.train(client)
-    assert whole_tree.matches(outcome) and {"c45.branches", "c45.trials"} <= kinds(outcome)
+    assert whole_tree.matches(outcome) and {"c45.subtrees", "c45.raising"} <= kinds(outcome)
     sent = copies_sent(client)
     assert 1 < sent < 1.2, "only the labels go to every worker"
     assert whole_tree.matches(whole_tree.train(client))
@@ -66,7 +66,7 @@ def test_one_worker_without_a_port_leaves_the_cluster_unlinked(lab, whole_tree):
     lab.worker()
     until(lambda: len(client.status()["workers"]) == 3)
     outcome = whole_tree.train(client)
-    assert whole_tree.matches(outcome) and "c45.trials" not in kinds(outcome)
+    assert whole_tree.matches(outcome) and "c45.raising" not in kinds(outcome)
 
 
 @pytest.mark.usefixtures("_patient")
@@ -86,7 +86,10 @@ def test_owner_frozen_while_others_call_it(lab, tree, phase, monkeypatch):
     client, frozen = lab.client(), lab.worker_process()
     until(lambda: client.status()["workers"])
     linked_workers(lab, client, 2)
-    call, kind = exchange.Exchange.call, {"growing": "c45.marks", "subtrees": "c45.rows"}[phase]
+    call, kind = (
+        exchange.Exchange.call,
+        {"growing": "trees.bitmaps", "subtrees": "trees.rows"}[phase],
+    )
 
     def freeze_first(self, job, calls):
         if calls[0][1] == kind:
@@ -105,7 +108,7 @@ def test_server_killed_in_a_linked_job(lab, whole_tree, monkeypatch):
     call = exchange.Exchange.call
 
     def kill_first(self, job, calls):
-        if calls[0][1] == "c45.rows":
+        if calls[0][1] == "trees.rows":
             server.kill()
         return call(self, job, calls)
 
@@ -140,7 +143,7 @@ def test_a_workers_port_admits_only_members_and_survives_bad_calls(lab, whole_tr
             assert stranger.event(VERDICTS) != zmq.EVENT_HANDSHAKE_SUCCEEDED
     with Peer(lab, contact=contact) as member:
         member.socket.send_multipart([b"\xc1 not a header"])
-        member.send(m.Call(7, "0" * 12, "c45.rows", b"nonsense"))
+        member.send(m.Call(7, "0" * 12, "trees.rows", b"nonsense"))
         assert member.until(m.Failure)[-1].ticket == 7
     assert whole_tree.matches(whole_tree.train(client))
 

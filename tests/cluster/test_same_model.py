@@ -7,8 +7,8 @@ import pytest
 
 from hec.cluster import local_cluster
 from hec.model_file import model_bytes
-from hec_miners.c45.evaluate import Evaluate
 from hec_miners.c45.plan import C45
+from hec_miners.c45.tasks.evaluate import Evaluate
 from hec_miners.registry import CLASSIFIERS
 from hec_miners.threads import Threads
 from hec_readers import memory_table
@@ -28,8 +28,8 @@ def test_private_workers_share_the_work_and_single_conditions(tree, workers, mon
 
     def record(planner, index, worker, *rest):
         if isinstance(task := planner._round.tasks[index], Evaluate):
-            for condition in task.tests.unpack():
-                scored[condition].add((worker, task.attributes))
+            for condition in task.assignment.firsts.unpack():
+                scored[condition].add((worker, task.assignment.attributes))
         take(planner, index, worker, *rest)
 
     monkeypatch.setattr(Planner, "_take", record)

@@ -5,10 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from hec_miners.class_counts import ClassCounts
 from hec_miners.registry import CLASSIFIERS
 from hec_miners.schema import Attribute, Schema
 from hec_miners.threads import Threads
 from hec_miners.trees.model import TreeModel
+from hec_miners.trees.split import NO_SPLIT, split_on
 from hec_miners.trees.tree import Tree
 from hec_readers.inference.dates import parse_dates, parse_times
 from tests.support import random_table
@@ -52,13 +54,13 @@ def tree_model(attributes, classes, nodes):
     parts, below = [], []
     for node in reversed(nodes):
         if isinstance(node, list):
-            weights, test = np.array(node, float), ()
+            weights, split = np.array(node, float), NO_SPLIT
         else:
-            branches = len(attributes[node[0]].values) or 2
-            weights = sum(below.pop() for _ in range(branches))
-            test = node[0], branches, node[1]
+            tested = attributes[node[0]]
+            split = split_on(node[0], tested.nominal, len(tested.values), node[1])
+            weights = sum(below.pop() for _ in range(split.branches))
         below.append(weights)
-        parts.append(Tree.node(weights, *test))
+        parts.append(Tree.of([split], ClassCounts.of(weights[np.newaxis])))
     schema = Schema(tuple(attributes), Attribute("class", "nominal", tuple(classes)))
     return TreeModel("c45", {}, schema, Tree.join(parts[::-1]))
 

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from hec.exports import export
+from hec_miners.condition import Condition
 from hec_miners.errors import HecError
-from hec_miners.rules.rule import Condition, Rule
+from hec_miners.rules.rule import Rule, as_pairs
 from hec_miners.schema import Attribute
 from tests.exports import engines, support
 from tests.exports.support import (
@@ -97,7 +98,7 @@ def test_votes_take_the_best_k_and_break_ties_as_hec_does(engine):
     def rule():
         label, (right, wrong) = int(rng.integers(3)), [(6, 1), (7, 0), (5, 2)][rng.integers(3)]
         conditions = tuple(Condition(int(j), above=0.5) for j in rng.choice(7, 3, replace=False))
-        return Rule(conditions, label, tuple(np.roll([right, wrong, 0], label).tolist()))
+        return Rule(conditions, label, as_pairs(np.roll([right, wrong, 0], label).tolist()))
 
     schema, rules = replace(trained.schema, attributes=attributes), [rule() for _ in range(150)]
     for best_k, exceptions in [(1, 0), (3, 2), (5, 0), (1000, 0), (5, 150)]:

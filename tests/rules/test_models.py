@@ -51,7 +51,7 @@ def test_probabilities_and_reasons_agree_with_predictions(model, monkeypatch):
         lambda m: m.update(cuts=[]),
         lambda m: m["rules"][0].update(label=-1),
         lambda m: m["rules"][0].update(conditions=[]),
-        lambda m: m["rules"][0].update(class_counts=[0, 0, 0]),
+        lambda m: m["rules"][0].update(class_counts=[[0, 0]]),
         lambda m: m["rules"][0]["conditions"][0].update(attribute=99),
         lambda m: m["rules"][0]["conditions"][0].update(value=99),
     ],

@@ -2,7 +2,7 @@
 
 from hec_miners.model import Model
 from hec_miners.trees.model import TreeModel
-from hec_miners.trees.tree import LEAF, Tree
+from hec_miners.trees.tree import Tree
 
 
 def complexity(model: Model) -> int:
@@ -19,4 +19,4 @@ def _attributes_by_leaf(tree: Tree) -> list[int]:
     attribute, above = tree.attribute.tolist(), [0]  # as a set of bits for each node
     for parent in tree.parent[1:].tolist():
         above.append(above[parent] | 1 << attribute[parent])
-    return [bits.bit_count() for bits, a in zip(above, attribute, strict=True) if a == LEAF]
+    return [bits.bit_count() for bits, leaf in zip(above, tree.is_leaf, strict=True) if leaf]

@@ -25,7 +25,7 @@ def render(model: Model, max_depth: int | None) -> str:
 
 def _style(box: Box) -> str:
     if box.label is None:
-        return ', style="rounded,dashed"' * box.folded
+        return ', style="rounded,dashed"' if box.folded else ""
     colour = class_colour(box.label)
     return f', color="{colour}", fillcolor="{colour}26"'
 

@@ -34,13 +34,18 @@ def visible(text: str) -> str:
 
 
 def amount(weight: float) -> str:
-    """A number of rows, which gaps and class weights can make fractional."""
+    """A number of rows, which gaps can make fractional."""
     return f"{weight:,.{0 if weight >= 100 else 2 if weight < 1 else 1}f}".removesuffix(".0")
 
 
 def counted(weight: float, one: str, many: str) -> str:
     figure = amount(weight) if weight else "0"
     return f"{figure} {one if figure == '1' else many}"
+
+
+def in_unit(count: float, unit: str) -> str:
+    """A tree's count, in its model's unit."""
+    return counted(count, "row", "rows") if unit == "rows" else f"a weight of {amount(count)}"
 
 
 def percent(share: float) -> str:

@@ -1,17 +1,19 @@
 """What a picture of a tree shows: which boxes, and the words in them."""
 
+from collections import Counter
 from dataclasses import dataclass
+from functools import singledispatch
 from numbers import Integral
 
 import numpy as np
 
-from hec.exports.looks import counted, percent, visible
+from hec.exports.looks import counted, in_unit, percent, visible
 from hec.exports.refusal import refusal
-from hec_miners.arrays import Floats
 from hec_miners.errors import HecError
 from hec_miners.model import Model
 from hec_miners.trees.model import TreeModel
-from hec_miners.trees.tree import EPSILON, LEAF, Tree
+from hec_miners.trees.paths import last_condition
+from hec_miners.trees.tree import Tree
 
 # Without a max depth, a picture stays within these.
 _MOST_ENDS = 40
@@ -27,7 +29,7 @@ class Box:
     edge: str  # the outcome of its parent's test
     title: str
     detail: str
-    class_weights: Floats
+    counts: dict[int, float]  # by class
     label: int | None = None  # of a leaf
     folded: bool = False  # it stands for more than is drawn
 
@@ -40,9 +42,13 @@ class Outline:
     classes: list[str]
 
 
+@singledispatch
 def outline(model: Model, format: str, max_depth: int | None) -> Outline:
-    if not isinstance(model, TreeModel):
-        raise refusal(model, format, "only a tree can be drawn", "html, which has a table of rules")
+    raise refusal(model, format, "only a tree can be drawn", "html, which has a table of rules")
+
+
+@outline.register
+def _tree_outline(model: TreeModel, format: str, max_depth: int | None) -> Outline:
     if max_depth is not None and not (isinstance(max_depth, Integral) and max_depth >= 1):
         raise HecError(f"max depth must be a whole number from 1, not {max_depth!r}.")
     tree, size = model.tree, model.size()
@@ -50,7 +56,7 @@ def outline(model: Model, format: str, max_depth: int | None) -> Outline:
     levels = max_depth or _legible_depth(tree, branches)
     boxes = _Boxes(model).down_to(levels, branches)
     leaves = counted(size["leaves"], "leaf", "leaves")
-    caption = f"{leaves}, from {counted(tree.weight[0], 'row', 'rows')}."
+    caption = f"{leaves}, from {in_unit(model.counts.totals[0], model.unit)}."
     if levels < size["depth"]:
         caption += f" Drawn to depth {levels} of {size['depth']}."
     if any(box.folded for box in boxes):
@@ -76,8 +82,8 @@ def _largest(tree: Tree, node: int, count: int) -> list[int]:
 
 class _Boxes:
     def __init__(self, model: TreeModel) -> None:
-        self._tree, self._schema = model.tree, model.schema
-        self._leaves = (model.tree.attribute == LEAF).astype(np.int64)
+        self._model, self._tree, self._schema = model, model.tree, model.schema
+        self._leaves = model.tree.is_leaf.astype(np.int64)
         for node in range(len(model.tree) - 1, 0, -1):
             self._leaves[model.tree.parent[node]] += self._leaves[node]
 
@@ -86,14 +92,16 @@ class _Boxes:
         while pending:
             parent, nodes = pending.pop()
             node = nodes[0]
-            if len(nodes) == 1 and tree.attribute[node] == LEAF:
+            if len(nodes) == 1 and tree.is_leaf[node]:
                 boxes.append(self._leaf(parent, node))
             elif len(nodes) > 1 or tree.depth[node] == levels:
                 boxes.append(self._folded(parent, nodes))
             else:
                 drawn = _largest(tree, node, most_branches)
                 others = sorted(set(tree.children_of(node)) - set(drawn))
-                groups = [[child] for child in drawn] + [others] * bool(others)
+                groups = [[child] for child in drawn]
+                if others:
+                    groups.append(others)
                 pending += [(len(boxes), group) for group in reversed(groups)]
                 boxes.append(self._test(parent, node))
         return boxes
@@ -103,9 +111,8 @@ class _Boxes:
         return self._box(parent, [node], name)
 
     def _leaf(self, parent: int, node: int) -> Box:
-        tree, label = self._tree, int(self._tree.label[node])
-        filled = tree.weight[node] > EPSILON
-        right = f", {percent(tree.distribution[node, label])}" * bool(filled)
+        label, counts = int(self._model.labels[node]), self._model.counts.line(node)
+        right = f", {percent(counts.get(label, 0) / sum(counts.values()))}" if counts else ""
         return self._box(parent, [node], self._schema.classes[label], right, label)
 
     def _folded(self, parent: int, nodes: list[int]) -> Box:
@@ -121,20 +128,22 @@ class _Boxes:
         label: int | None = None,
         folded: bool = False,
     ) -> Box:
-        weights = self._tree.class_weights[nodes].sum(axis=0)
+        counts = Counter[int]()
+        for node in nodes:
+            counts.update(self._model.counts.line(node))
         edge = self._edge(nodes[0]) if len(nodes) == 1 else f"{len(nodes):,} other values"
-        detail = counted(weights.sum(), "row", "rows") + remark
+        detail = in_unit(sum(counts.values()), self._model.unit) + remark
         depth = int(self._tree.depth[nodes[0]])
-        return Box(parent, depth, edge, _short(title), detail, weights, label, folded)
+        return Box(
+            parent, depth, edge, _short(title), detail, dict(sorted(counts.items())), label, folded
+        )
 
     def _edge(self, node: int) -> str:
         if not node:
             return ""
-        parent, branch = self._tree.parent[node], self._tree.branch[node]
-        attribute = self._schema.attributes[self._tree.attribute[parent]]
-        if attribute.nominal:
-            return _short(attribute.values[branch])
-        return f"{'>' if branch else '≤'} {attribute.format(self._tree.threshold[parent])}"
+        condition = last_condition(self._tree, node)
+        sign, operand = condition.comparison(self._schema.attributes[condition.attribute])
+        return _short(operand) if sign == "=" else f"{sign.replace('<=', '≤')} {operand}"
 
 
 def _short(text: str) -> str:

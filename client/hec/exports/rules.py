@@ -1,58 +1,60 @@
 """Rules as CSV: a model's own, or one for each leaf of a tree."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from functools import singledispatch
 
 import numpy as np
 
-from hec.exports.paths import Paths, one_sided
 from hec.exports.refusal import refusal
 from hec.spreadsheet import csv_line
 from hec_miners.cmar.model import WeightedVote
+from hec_miners.condition import Condition
 from hec_miners.cpar.model import RuleVote
 from hec_miners.model import Model
 from hec_miners.rules.model import RuleModel
-from hec_miners.rules.rule import Condition, Rule
 from hec_miners.trees.model import TreeModel
-from hec_miners.trees.tree import LEAF
+from hec_miners.trees.paths import leaf_rules
 
 Row = list[str | float | None]
-
-_HEADER: Row = ["conditions", "class", "rows", "correct", "support", "confidence", "lift"]
+Sheet = tuple[Row, list[Row]]  # the header, and a row for each rule
 
 
 def render(model: Model) -> str:
-    if isinstance(model, TreeModel):
-        header, rows = _HEADER, _leaf_rows(model)
-    elif isinstance(model, RuleVote):
-        header, rows = [*_HEADER, "laplace_accuracy", "decides"], _vote_rows(model)
-    elif isinstance(model, WeightedVote):
-        header, rows = [*_HEADER, "weight"], _weighted_rows(model)
-    elif isinstance(model, RuleModel):
-        header, rows = _HEADER, _rule_rows(model)
-    else:
-        raise refusal(model, "rules", "it is neither a tree nor made of rules", "text")
+    header, rows = _sheet(model)
     lines = (csv_line([number, *row]) for number, row in enumerate(rows, 1))
     return csv_line(["rule", *header]) + "".join(lines)
 
 
-def _leaf_rows(model: TreeModel) -> Iterator[Row]:
-    tree, paths = model.tree, Paths(model)
-    for leaf in np.flatnonzero(tree.attribute == LEAF).tolist():
-        label = tree.label[leaf]
-        correct, confidence = tree.class_weights[leaf, label], tree.distribution[leaf, label]
-        yield [
-            _conditions(model, (step.condition for step in paths.between(0, leaf))) or "always",
-            model.schema.classes[label],
-            *(int(w) if w.is_integer() else w for w in (tree.weight[leaf], correct)),
-            correct / tree.weight[0],
-            confidence,
-            confidence / tree.distribution[0, label],
+@singledispatch
+def _sheet(model: Model) -> Sheet:
+    raise refusal(model, "rules", "it is neither a tree nor made of rules", "text")
+
+
+@_sheet.register
+def _leaf_sheet(model: TreeModel) -> Sheet:
+    tree, counts, labels = model.tree, model.counts, model.labels
+    totals, correct, at_root = counts.totals, counts.of_class(labels), counts.line(0)
+    # An empty leaf has its parent's class, and so its confidence.
+    informant = np.where(totals > 0, np.arange(len(tree)), tree.parent)
+    confidence = correct[informant] / totals[informant]
+    rows: list[Row] = [
+        [
+            _conditions(model, conditions) or "always",
+            model.schema.classes[labels[leaf]],
+            *(int(n) if n.is_integer() else n for n in (totals[leaf], correct[leaf])),
+            correct[leaf] / totals[0],
+            confidence[leaf],
+            confidence[leaf] / (at_root[int(labels[leaf])] / totals[0]),
         ]
+        for leaf, conditions in leaf_rules(tree)
+    ]
+    return _header(model.unit), rows
 
 
-def _rule_rows(model: RuleModel) -> Iterator[Row]:
-    for rule in [*model.rules, Rule((), model.default, model.class_counts)]:
-        yield [
+@_sheet.register
+def _rule_sheet(model: RuleModel) -> Sheet:
+    rows: list[Row] = [
+        [
             _conditions(model, rule.conditions) or "otherwise",
             model.schema.classes[rule.label],
             rule.matched,
@@ -61,24 +63,34 @@ def _rule_rows(model: RuleModel) -> Iterator[Row]:
             rule.confidence,
             model.lift(rule),
         ]
+        for rule in [*model.rules, model.default_rule()]
+    ]
+    return _header("rows"), rows
 
 
-def _vote_rows(model: RuleVote) -> Iterator[Row]:
-    *rows, default = _rule_rows(model)
-    for position, (row, rule) in enumerate(zip(rows, model.rules, strict=True)):
-        decides = (
-            "alone" if position < model.exceptions else f"by a vote of the best {model.best_k}"
-        )
-        yield [*row, model.accuracy(rule), decides]
-    yield [*default, None, "alone"]
+@_sheet.register
+def _vote_sheet(model: RuleVote) -> Sheet:
+    header, rows = _rule_sheet(model)
+    for position, rule in enumerate(model.rules):
+        voted = f"by a vote of the best {model.best_k}"
+        rows[position] += [model.accuracy(rule), "alone" if position < model.exceptions else voted]
+    rows[-1] += [None, "alone"]
+    return [*header, "laplace_accuracy", "decides"], rows
 
 
-def _weighted_rows(model: WeightedVote) -> Iterator[Row]:
-    weights = [*map(model.weight, model.rules), None]
-    return ([*row, weight] for row, weight in zip(_rule_rows(model), weights, strict=True))
+@_sheet.register
+def _weighted_sheet(model: WeightedVote) -> Sheet:
+    header, rows = _rule_sheet(model)
+    for row, weight in zip(rows, [*map(model.weight, model.rules), None], strict=True):
+        row.append(weight)
+    return [*header, "weight"], rows
+
+
+def _header(unit: str) -> Row:
+    return ["conditions", "class", unit, "correct", "support", "confidence", "lift"]
 
 
 def _conditions(model: Model, conditions: Iterable[Condition]) -> str:
     # Names come first: a spreadsheet would take "-5 < x <= 3" for a formula.
-    sides = (side for condition in conditions for side in one_sided(condition))
+    sides = (side for condition in conditions for side in condition.sides())
     return " and ".join(side.text(model.schema.attributes[side.attribute]) for side in sides)

@@ -85,7 +85,7 @@ def _edge(words: str, start: tuple[float, float], end: tuple[float, float]) -> I
 
 def _box(box: Box, x: float, y: float, width: int) -> Iterator[str]:
     if box.label is None:
-        style = f'fill="none" {_LINE}' + ' stroke-dasharray="4 3"' * box.folded
+        style = f'fill="none" {_LINE}' + (' stroke-dasharray="4 3"' if box.folded else "")
     else:
         colour = class_colour(box.label)
         style = f'fill="{colour}" fill-opacity="0.14" stroke="{colour}"'
@@ -93,8 +93,9 @@ def _box(box: Box, x: float, y: float, width: int) -> Iterator[str]:
     x += _PADDING
     yield _text(box.title, x, y + 17, _TITLE, _SOFT if box.folded else f'{_INK} font-weight="bold"')
     yield _text(box.detail, x, y + 30, _SMALL - 1, _SOFT)
-    for label in np.flatnonzero(box.class_weights).tolist():
-        length = (width - 2 * _PADDING) * box.class_weights[label] / box.class_weights.sum()
+    total = sum(box.counts.values())
+    for label, count in box.counts.items():
+        length = (width - 2 * _PADDING) * count / total
         place = f'x="{x:.1f}" y="{y + 35:.0f}" width="{length:.1f}" height="4"'
         yield f'<rect {place} fill="{class_colour(label)}"/>'
         x += length
@@ -102,9 +103,10 @@ def _box(box: Box, x: float, y: float, width: int) -> Iterator[str]:
 
 def _key(picture: Outline, y: float, width: int) -> tuple[list[str], int]:
     """The colours of the largest classes, from `y` down, and the picture's height."""
-    largest = np.argsort(-picture.boxes[0].class_weights, kind="stable")[:_MOST_IN_KEY]
+    counts = picture.boxes[0].counts
+    largest = sorted(counts, key=lambda label: -counts[label])[:_MOST_IN_KEY]
     parts, x = [], _MARGIN
-    for label in sorted(largest.tolist()):
+    for label in sorted(largest):
         name = picture.classes[label]
         length = 15 + _width(name, 12)
         if x > _MARGIN and x + length > width - _MARGIN:

@@ -1,45 +1,78 @@
-"""HEC4.5: large nodes level by level, then whole branches, then pruning up to the root."""
+"""HEC4.5: large nodes level by level, then small ones whole, then pruning up to the root."""
 
-from hec_miners.c45.branches import GrowBranches, PruneBranches
-from hec_miners.c45.conditions import ROOT
-from hec_miners.c45.evaluate import Evaluate
-from hec_miners.c45.lending import CopyArrays, CopyRows, MarkCases
-from hec_miners.c45.levels import grow_levels
-from hec_miners.c45.pruning import prune_top
-from hec_miners.c45.recipe import WeighClasses, make_recipe
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from hec_miners.c45.candidates import Candidates
+from hec_miners.c45.coordinator.pruning import prune_top
+from hec_miners.c45.coordinator.subtrees import grow_subtrees
+from hec_miners.c45.coordinator.thresholds import settle_thresholds
+from hec_miners.c45.drafts import collapse
+from hec_miners.c45.limits import check_size, notice_of_missing
 from hec_miners.c45.settings import C45Settings
-from hec_miners.c45.subtrees import Forest, GrowSubtrees, PruneSubtrees
-from hec_miners.c45.thresholds import FindThresholds, settle_thresholds
-from hec_miners.c45.top import Node, balance, conditions_of, replace_subtrees
-from hec_miners.c45.trials import TryRaising
-from hec_miners.records import to_plain
-from hec_miners.seam import Algorithm, Context, Plan, Task
+from hec_miners.c45.tasks.evaluate import Evaluate, Evaluation
+from hec_miners.c45.tasks.raising import CountRaised
+from hec_miners.c45.tasks.subtrees import GrowSubtrees, PruneSubtrees
+from hec_miners.c45.tasks.thresholds import FindThresholds
+from hec_miners.c45.training import Training
+from hec_miners.c45.tuning import Tuning, tune, within_memory
+from hec_miners.memory import size_of_table
+from hec_miners.records import from_plain, to_plain
+from hec_miners.schema import Schema
+from hec_miners.seam import Algorithm, Context, Plan
+from hec_miners.trees.growing.exchange import CopyRows, MakeBitmaps
+from hec_miners.trees.growing.facts import Survey, survey
+from hec_miners.trees.growing.level_task import Assignment
+from hec_miners.trees.growing.levels import grow_levels
+from hec_miners.trees.growing.node_path import ROOT
+from hec_miners.trees.growing.open_tree import Node
+from hec_miners.trees.growing.placement import Placement
+from hec_miners.trees.growing.true_rows import CountRows, true_rows
 from hec_miners.trees.model import TreeModel
+from hec_miners.trees.split import Split
 
-_BATCHES_PER_SLOT = 10  # so that a faster worker can take more, and all end together
+
+def train(context: Context, settings: C45Settings, tuning: Tuning | None = None) -> Plan[TreeModel]:
+    layout, schema = context.layout, context.layout.schema
+    check_size(layout)
+    tuning = tuning or tune(context)
+    placement = Placement(context, divided=layout.rows > tuning.subtree_cases)
+    facts = yield from survey(context, placement, settings.class_weight)
+    context.notices += notice_of_missing(layout, facts)
+    training = Training(settings, facts, within_memory(tuning, context, facts))
+
+    root = Node(ROOT, facts.cases)
+    small = [root]
+    if root.cases > tuning.subtree_cases:
+        cause = partial(size_of_table, schema, layout.rows)
+        small = yield from grow_levels(context, placement, _C45(training, schema), root, cause)
+    grown = yield from grow_subtrees(context, training, placement.owners, root, small)
+    collapse(root, grown.errors)
+    if not settings.unpruned:
+        yield from prune_top(context, training, placement.owners, root, grown)
+    tree = yield from settle_thresholds(facts, placement.owners, root.tree())
+
+    rows = yield from true_rows(context, facts, tree)
+    leaves_decide = not facts.missing[tree.tested_attributes()].any()
+    # Through its own types, so that a weight of 1 and one of 1.0 give one file.
+    chosen = to_plain(from_plain(C45Settings, to_plain(settings)))
+    return TreeModel(C45.name, chosen, schema, tree, rows, leaves_decide=leaves_decide)
 
 
-def train(context: Context, settings: C45Settings) -> Plan[TreeModel]:
-    layout = context.layout
-    root = Node(ROOT, layout.rows)
-    recipe = yield from make_recipe(context, settings)
-    small, recipe, owners = yield from grow_levels(context, recipe, [root])
-    on_excerpts = bool(owners) or recipe.branch_cases > recipe.subtree_cases
+@dataclass(frozen=True)
+class _C45:
+    """C4.5 as the level loop sees it."""
 
-    def grow(batch: list[Node]) -> Task[Forest]:
-        if on_excerpts:
-            return GrowBranches(recipe, owners, conditions_of(batch))
-        return GrowSubtrees(recipe, conditions_of(batch))
+    training: Training
+    schema: Schema
 
-    if on_excerpts:
-        batches = balance(small, recipe.excerpt_count(node.cases for node in small))
-    else:
-        batches = balance(small, _BATCHES_PER_SLOT * context.slots)
-    yield from replace_subtrees(batches, grow, "subtrees")
-    grown = list(zip(context.workers, batches, strict=False))
-    yield from prune_top(context, recipe, owners, root, grown)
-    tree = yield from settle_thresholds(layout, owners, root.subtree().tree)
-    return TreeModel(C45.name, to_plain(settings), layout.schema, tree)
+    def task(self, assignment: Assignment) -> Evaluate:
+        return Evaluate(assignment, self.training)
+
+    def choose_splits(self, replies: Sequence[Evaluation]) -> list[Split | None]:
+        candidates = Candidates.join([reply.candidates for reply in replies], axis=1)
+        return candidates.choose(self.schema, self.training.many_valued(self.schema))
 
 
 C45: Algorithm[C45Settings, TreeModel] = Algorithm(
@@ -48,7 +81,7 @@ C45: Algorithm[C45Settings, TreeModel] = Algorithm(
     train,
     TreeModel,
     (
-        *(WeighClasses, Evaluate, GrowSubtrees, GrowBranches, TryRaising),
-        *(PruneSubtrees, PruneBranches, FindThresholds, MarkCases, CopyRows, CopyArrays),
+        *(Survey, MakeBitmaps, CopyRows, CountRows),
+        *(Evaluate, GrowSubtrees, CountRaised, PruneSubtrees, FindThresholds),
     ),
 )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hec_miners.arrays import Floats, Ints
+from hec_miners.class_counts import ClassCounts, decide
 from hec_miners.records import RecordError
 from hec_miners.rules.model import RuleModel
 from hec_miners.rules.rule import Rule, matches
@@ -24,20 +25,20 @@ class WeightedVote(RuleModel):
     def __post_init__(self) -> None:
         super().__post_init__()
         for number, rule in enumerate(self.rules, 1):
-            pairs = zip(rule.class_counts, self.class_counts, strict=True)
-            if any(own > total for own, total in pairs) or self._excess(rule, rule.correct) <= 0:
+            too_many = any(count > self.class_counts[c] for c, count in rule.class_counts)
+            if too_many or self._excess(rule, rule.correct) <= 0:
                 raise RecordError(f"rule {number} does not speak for its class")
 
     def votes(self, rule: Rule) -> int:
         """The rule's weight as a whole number, so that sums are the same in any order."""
-        rows, in_class = sum(self.class_counts), self.class_counts[rule.label]
+        rows, in_class = self.training_rows, self.class_counts[rule.label]
         margins = rule.matched * (rows - rule.matched) * in_class * (rows - in_class)
         greatest = self._excess(rule, min(rule.matched, in_class))
         return -(-_UNIT * self._excess(rule, rule.correct) ** 4 // (greatest**2 * margins))
 
     def weight(self, rule: Rule) -> float:
         """Its chi-squared, squared, over the greatest that a rule with as many rows could have."""
-        return self.votes(rule) * sum(self.class_counts) / _UNIT
+        return self.votes(rule) * self.training_rows / _UNIT
 
     def probabilities(self, matrix: Floats) -> Floats:
         shares = np.empty((len(matrix), len(self.class_counts)))
@@ -49,7 +50,7 @@ class WeightedVote(RuleModel):
     def predict(self, matrix: Floats) -> Ints:
         labels = np.empty(len(matrix), np.int64)
         for chunk, votes in self._tallies(matrix):
-            labels[chunk] = np.where(votes.any(axis=1), votes.argmax(axis=1), self.default)
+            labels[chunk] = np.where(votes.any(axis=1), decide(ClassCounts.of(votes)), self.default)
         return labels
 
     def explain(self, matrix: Floats) -> tuple[Ints, list[str]]:
@@ -60,7 +61,7 @@ class WeightedVote(RuleModel):
 
     def _excess(self, rule: Rule, correct: int) -> int:
         """How far `correct` lies above what chance would give, times the rows."""
-        return correct * sum(self.class_counts) - rule.matched * self.class_counts[rule.label]
+        return correct * self.training_rows - rule.matched * self.class_counts[rule.label]
 
     def _tallies(self, matrix: Floats) -> Iterator[tuple[slice, Ints]]:
         """Chunks of rows with their votes by class."""

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from hec_miners.arrays import Bools, Floats, Ints
+from hec_miners.class_counts import ClassCounts, decide
 from hec_miners.records import RecordError
 from hec_miners.rules.model import RuleModel, class_shares
-from hec_miners.rules.rule import Rule, first_matches, matches
+from hec_miners.rules.rule import Rule, counts_of, first_matches, matches
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +66,7 @@ class RuleVote(RuleModel):
     def _figures(self, position: int) -> str:
         rule = self.rules[position]
         figures = f"{rule.correct} of {rule.matched}, Laplace accuracy {self.accuracy(rule):.3f}"
-        return figures + ", decides without a vote" * (position < self.exceptions)
+        return f"{figures}, decides without a vote" if position < self.exceptions else figures
 
     def _excepted(self, matrix: Floats) -> tuple[Ints, Ints]:
         """The rows that an exception decides, and its position for each."""
@@ -91,16 +92,17 @@ class RuleVote(RuleModel):
         accuracies = [self.accuracy(rule) for rule in self.rules]
         labels = np.array([rule.label for rule in self.rules], np.int64)
         preferred = np.argsort(np.negative(self.class_counts), kind="stable")
-        counts = np.reshape([rule.class_counts for rule in self.rules], (-1, len(preferred)))
+        counts = counts_of(self.rules)
         for chunk, matched_by_rule in self._matches(matrix):
             sums, votes = np.zeros((2, len(preferred), len(matrix[chunk])))
             for position, rows, earlier in self._ballots(matched_by_rule, sums.shape[1]):
                 sums[labels[position]][rows] += accuracies[position]
                 votes[labels[position]][rows] = earlier + 1
             scores = (sums / np.maximum(votes, 1)).T
-            winners = preferred[scores[:, preferred].argmax(axis=1)]
+            winners = preferred[decide(ClassCounts.of(scores[:, preferred]), margin=0)]
             unmatched = ~votes.any(axis=0)
             scores[unmatched], winners[unmatched] = self.default_counts, self.default
             rows, exceptions = self._excepted(matrix[chunk])
-            scores[rows], winners[rows] = counts[exceptions], labels[exceptions]
+            scores[rows] = counts[exceptions].dense(len(preferred))
+            winners[rows] = labels[exceptions]
             yield chunk, scores, winners

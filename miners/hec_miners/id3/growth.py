@@ -12,13 +12,13 @@ from itertools import pairwise
 import numpy as np
 
 from hec_miners.arrays import Ints
+from hec_miners.class_counts import ClassCounts
 from hec_miners.counting.blocks import add_up, filled_blocks
 from hec_miners.errors import HecError
-from hec_miners.id3.sketch import nodes_added
+from hec_miners.id3.sketch import LEAF, Sketch, nodes_added
 from hec_miners.id3.tasks import CollectRows, CountBranches, FinishNodes, Routes, Rows
 from hec_miners.rules.counts import Census
 from hec_miners.seam import Context, Plan, gather
-from hec_miners.trees.tree import LEAF, Tree
 from hec_miners.wording import named
 
 _TASK_CELLS = 1 << 20  # in a small node, and in all those of a task
@@ -34,7 +34,7 @@ class _Node:
     item: int  # that leads to it
     levels: int  # of tests that it may still have
     class_counts: Ints
-    sketch: Tree  # of itself, or of its subtree once that is finished
+    sketch: Sketch  # of itself, or of its subtree once that is finished
     children: list["_Node"] = field(default_factory=list)
 
     @property
@@ -55,7 +55,7 @@ class Growth:
         self._columns, self._starts, self._children = list[int](), list[int](), list[int]()
         self._model_nodes = 1
 
-    def sketch(self, levels: int) -> Plan[Tree]:
+    def sketch(self, levels: int) -> Plan[Sketch]:
         root = self._node(0, levels, self._census.class_counts)
         level, small = [root], []
         while level := [node for node in level if node.open]:
@@ -68,7 +68,7 @@ class Growth:
             level = [child for node in large for child in node.children]
         for nodes in self._batches(small, _ROUND_CELLS):
             yield from self._finish(nodes)
-        return Tree.join(list(_depth_first(root)))
+        return Sketch.join(list(_depth_first(root)))
 
     def _split(self, nodes: list[_Node], step: str) -> Plan[None]:
         from hec_miners.id3.kernels import choose
@@ -90,7 +90,7 @@ class Growth:
         first, gap = self._items.offsets[column], self._items.gaps[column]
         filled = (first + np.flatnonzero(table[first:gap].any(axis=1))).tolist()
         node.children = [self._node(item, node.levels - 1, table[item]) for item in filled]
-        node.sketch = Tree.node(node.sketch.class_weights[0], column, len(filled), node.item)
+        node.sketch = Sketch.node(node.item, node.sketch.class_counts, column, len(filled))
         self._count(node.sketch)
         numbers = {child.item: child.number for child in node.children}
         self._columns[node.number], self._starts[node.number] = column, len(self._children)
@@ -127,7 +127,7 @@ class Growth:
     def _node(self, item: int, levels: int, class_counts: Ints) -> _Node:
         self._columns.append(LEAF)
         self._starts.append(0)
-        leaf = Tree.node(class_counts.astype(np.float64), threshold=item)
+        leaf = Sketch.node(item, ClassCounts.of(class_counts[np.newaxis]))
         return _Node(len(self._columns) - 1, item, levels, class_counts.copy(), leaf)
 
     def _routes(self) -> Routes:
@@ -149,7 +149,7 @@ class Growth:
         if batch:
             yield batch
 
-    def _count(self, sketch: Tree) -> None:
+    def _count(self, sketch: Sketch) -> None:
         self._model_nodes += nodes_added(sketch, self._items)
         most = _MAX_NUMBERS // (self._classes + 3)
         if self._model_nodes > most:
@@ -163,7 +163,7 @@ def _numbers(nodes: list[_Node]) -> Ints:
     return np.array([node.number for node in nodes], np.int64)
 
 
-def _depth_first(root: _Node) -> Iterator[Tree]:
+def _depth_first(root: _Node) -> Iterator[Sketch]:
     pending = [root]
     while pending:
         node = pending.pop()

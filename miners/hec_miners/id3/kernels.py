@@ -12,9 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hec_miners.arrays import Array, Floats, Int32s, Ints
+from hec_miners.arrays import Array, Int32s, Ints
+from hec_miners.class_counts import EPSILON
+from hec_miners.id3.sketch import LEAF
 from hec_miners.kernel import lean_kernel, lean_subkernel
-from hec_miners.trees.tree import EPSILON, LEAF
 
 
 def _log_in_parts(count: int) -> tuple[float, float]:
@@ -186,7 +187,7 @@ def _branch(work: Workspace, height: int, column: int, commonest: int) -> int:
 
 @lean_kernel
 def grow(
-    work: Workspace, height: int, columns: Int32s, branches: Int32s, items: Floats, counts: Ints
+    work: Workspace, height: int, columns: Int32s, branches: Int32s, items: Ints, counts: Ints
 ) -> int:
     """Sketch the subtrees of the `height` nodes on the stack. Returns how many nodes they have."""
     node = 0

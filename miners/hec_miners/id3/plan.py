@@ -25,7 +25,9 @@ def plan(context: Context, settings: ID3Settings) -> Plan[TreeModel]:
     census = yield from take_census(context)
     items, columns = census.items, len(census.items.attributes)
     sketch = yield from Growth(context, census).sketch(min(columns, settings.max_depth or columns))
-    return TreeModel("id3", to_plain(settings), items.schema, model_tree(sketch, items))
+    tree = model_tree(sketch, items)
+    leaves_decide = census.complete.issuperset(tree.tested_attributes())
+    return TreeModel("id3", to_plain(settings), items.schema, tree, leaves_decide=leaves_decide)
 
 
 ID3 = Algorithm(

@@ -6,10 +6,11 @@ from typing import ClassVar
 import numpy as np
 
 from hec_miners.arrays import Array, Int32s, Ints
+from hec_miners.class_counts import ClassCounts
 from hec_miners.dataset import Data, Layout, Need
+from hec_miners.id3.sketch import Sketch
 from hec_miners.rules.block import ItemBlock, ItemTask
 from hec_miners.seam import Task
-from hec_miners.trees.tree import Tree
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +91,7 @@ class CollectRows(ItemTask[Rows]):
 
 
 @dataclass(frozen=True, eq=False)
-class FinishNodes(Task[Tree]):
+class FinishNodes(Task[Sketch]):
     """The sketches of some nodes' subtrees, one after another. It brings its rows, in order."""
 
     kind: ClassVar[str] = "id3.finish"
@@ -111,7 +112,7 @@ class FinishNodes(Task[Tree]):
         by_row = 4 * len(self.gaps) + 32 * classes + 96
         return len(self.rows.labels) * by_row + 8 * classes * int(self.gaps[-1])
 
-    def run(self, data: Data) -> Tree:
+    def run(self, data: Data) -> Sketch:
         from hec_miners.id3.kernels import Workspace, grow
 
         size, classes = len(self.rows.labels), len(data.layout.schema.classes)
@@ -131,6 +132,8 @@ class FinishNodes(Task[Tree]):
         )
         # Every test parts its rows, so there are fewer than two nodes to a row.
         columns, branches = np.zeros((2, 2 * size), np.int32)
-        items, counts = np.zeros(2 * size), np.zeros((2 * size, classes), np.int64)
+        items, counts = np.zeros(2 * size, np.int64), np.zeros((2 * size, classes), np.int64)
         nodes = np.arange(grow(work, len(roots), columns, branches, items, counts))
-        return Tree(columns[nodes], branches[nodes], items[nodes], counts[nodes].astype(np.float64))
+        return Sketch(
+            branches[nodes], columns[nodes], items[nodes], ClassCounts.of(counts[: len(nodes)])
+        )

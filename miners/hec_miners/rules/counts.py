@@ -53,6 +53,7 @@ class Census:
     items: Items
     item_counts: Ints  # a row per class; gaps count as 0
     class_counts: Ints
+    complete: set[int]  # the attributes with items that no training row lacks
 
     @property
     def rows(self) -> int:
@@ -83,8 +84,10 @@ def take_census(context: Context) -> Plan[Census]:
     counts = yield from add_up(context, lambda b, i, _: CountItems(b, i, cuts), shape, "counting")
     if not counts.any():
         raise no_rows
+    lacking = counts[:, items.gaps].sum(axis=0)
+    complete = {a for a, lacks in zip(items.attributes, lacking, strict=True) if not lacks}
     counts[:, items.gaps] = 0
-    return Census(items, counts[:, :-1], counts[:, -1])
+    return Census(items, counts[:, :-1], counts[:, -1], complete)
 
 
 def count_uncovered(context: Context, items: Items, bodies: Int32s, covers: Bools) -> Plan[Ints]:

@@ -15,8 +15,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from hec_miners.arrays import Array, Int32s, Ints
+from hec_miners.condition import Condition
 from hec_miners.discretise.plan import Cuts
-from hec_miners.rules.rule import Condition, Rule
+from hec_miners.rules.rule import Rule, as_pairs
 from hec_miners.schema import Schema
 from hec_miners.table import Column
 
@@ -92,7 +93,7 @@ class Items:
         columns = rules.bodies, rules.labels, rules.class_counts
         rows = zip(*(column.tolist() for column in columns), strict=True)
         return tuple(
-            Rule(tuple(self.condition(i) for i in body if i != NO_ITEM), label, tuple(counts))
+            Rule(tuple(self.condition(i) for i in body if i != NO_ITEM), label, as_pairs(counts))
             for body, label, counts in rows
         )
 

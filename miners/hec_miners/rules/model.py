@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from hec_miners.arrays import Array, Floats, Ints
+from hec_miners.class_counts import ClassCounts
 from hec_miners.model import Model
 from hec_miners.records import RecordError
-from hec_miners.rules.rule import Rule, first_matches
+from hec_miners.rules.rule import Pairs, Rule, as_pairs, counts_of, first_matches
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,8 +24,11 @@ class RuleModel(Model):
 
     def __post_init__(self) -> None:
         classes = len(self.schema.classes)
-        tallies = [self.class_counts, self.default_counts, *(r.class_counts for r in self.rules)]
-        if not all(len(t) == classes and 0 < sum(t) < 2**62 and min(t) >= 0 for t in tallies):
+        tallies = self.class_counts, self.default_counts
+        if not (
+            all(len(t) == classes and 0 < sum(t) < 2**62 and min(t) >= 0 for t in tallies)
+            and all(_are_counts(rule.class_counts, classes) for rule in self.rules)
+        ):
             raise RecordError("its class counts do not fit its classes")
         if len(self.cuts) != len(self.schema.attributes) or self.default not in range(classes):
             raise RecordError("its cuts or default class do not fit its columns")
@@ -31,14 +37,20 @@ class RuleModel(Model):
             if not fitting or rule.label not in range(classes) or not self.class_counts[rule.label]:
                 raise RecordError(f"rule {number} does not fit its columns and classes")
 
+    def default_rule(self) -> Rule:
+        """The default class as a last rule, which all training rows would match."""
+        return Rule((), self.default, as_pairs(self.class_counts))
+
+    @cached_property
+    def training_rows(self) -> int:
+        return sum(self.class_counts)
+
     def support(self, rule: Rule) -> float:
         """The share of the training rows that the rule matches and gets right."""
-        return rule.correct / sum(self.class_counts)
+        return rule.correct / self.training_rows
 
     def lift(self, rule: Rule) -> float:
-        return (
-            rule.correct * sum(self.class_counts) / (rule.matched * self.class_counts[rule.label])
-        )
+        return rule.correct * self.training_rows / (rule.matched * self.class_counts[rule.label])
 
     def used_attributes(self) -> list[int]:
         return sorted({condition.attribute for rule in self.rules for condition in rule.conditions})
@@ -82,8 +94,9 @@ class RuleList(RuleModel):
     """The first rule that matches decides, and its class counts give the probabilities."""
 
     def probabilities(self, matrix: Floats) -> Floats:
-        counts = np.array([*(rule.class_counts for rule in self.rules), self.default_counts])
-        return class_shares(counts, self._labels())[first_matches(self.rules, matrix)]
+        deciding, positions = np.unique(first_matches(self.rules, matrix), return_inverse=True)
+        counts = self._counts[deciding].dense(len(self.schema.classes))
+        return class_shares(counts, self._labels()[deciding])[positions]
 
     def predict(self, matrix: Floats) -> Ints:
         return self._labels()[first_matches(self.rules, matrix)]
@@ -92,8 +105,18 @@ class RuleList(RuleModel):
         reasons = [self._reason([i]) for i in range(len(self.rules) + 1)]
         return first_matches(self.rules, matrix), reasons
 
+    @cached_property
+    def _counts(self) -> ClassCounts:
+        return counts_of([*self.rules, Rule((), self.default, as_pairs(self.default_counts))])
+
     def _labels(self) -> Ints:
         return np.array([*(rule.label for rule in self.rules), self.default], np.int64)
+
+
+def _are_counts(pairs: Pairs, classes: int) -> bool:
+    labels = [-1, *(label for label, _ in pairs), classes]
+    in_order = all(label < following for label, following in pairwise(labels))
+    return bool(pairs) and in_order and all(0 < count < 2**48 for _, count in pairs)
 
 
 def class_shares(scores: Array, winners: Ints) -> Floats:

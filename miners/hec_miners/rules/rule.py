@@ -1,55 +1,31 @@
 """Class rules as a model file holds them."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
 from hec_miners.arrays import Bools, Floats, Ints
-from hec_miners.schema import Attribute, Schema
+from hec_miners.class_counts import ClassCounts
+from hec_miners.condition import Condition
+from hec_miners.records import Upgrades
+from hec_miners.schema import Schema
 
 _CHUNK_ROWS = 1 << 15
 _CHUNK_BYTES = 1 << 26
 
 
-@dataclass(frozen=True)
-class Condition:
-    """A nominal attribute has `value`, or an ordered one lies in `above < x <= up_to`.
+Pairs = tuple[tuple[int, int], ...]  # each class that has rows, in order, with their number
 
-    An open end is None. A missing or unseen value meets no condition.
-    """
 
-    attribute: int
-    value: int | None = None  # a position in the attribute's values
-    above: float | None = None
-    up_to: float | None = None
+def as_pairs(by_class: Iterable[int]) -> Pairs:
+    return tuple((label, count) for label, count in enumerate(by_class) if count)
 
-    def holds(self, cells: Floats) -> Bools:
-        met: Bools
-        if self.value is not None:
-            met = cells == self.value
-        else:
-            met = cells <= (np.inf if self.up_to is None else self.up_to)
-        return met if self.above is None else met & (cells > self.above)
 
-    def text(self, attribute: Attribute) -> str:
-        name, show = attribute.name, attribute.format
-        if self.value is not None:
-            return f"{name} = {attribute.values[self.value]}"
-        if self.up_to is None:
-            return f"{name} > {show(self.above or 0)}"
-        lower = "" if self.above is None else f"{show(self.above)} < "
-        return f"{lower}{name} <= {show(self.up_to)}"
-
-    def fits(self, schema: Schema) -> bool:
-        if not 0 <= self.attribute < len(schema.attributes):
-            return False
-        attribute = schema.attributes[self.attribute]
-        ends = [end for end in (self.above, self.up_to) if end is not None]
-        if attribute.nominal:
-            return not ends and self.value in range(len(attribute.values))
-        return self.value is None and bool(ends) and all(map(math.isfinite, ends))
+def _from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
+    """It had a count for every class."""
+    return fields | {"class_counts": list(map(list, as_pairs(fields["class_counts"])))}
 
 
 @dataclass(frozen=True)
@@ -61,15 +37,17 @@ class Rule:
 
     conditions: tuple[Condition, ...]
     label: int
-    class_counts: tuple[int, ...]
+    class_counts: Pairs
+
+    upgrades: ClassVar[Upgrades] = {1: _from_version_1}
 
     @property
     def matched(self) -> int:
-        return sum(self.class_counts)
+        return sum(count for _, count in self.class_counts)
 
     @property
     def correct(self) -> int:
-        return self.class_counts[self.label]
+        return dict(self.class_counts).get(self.label, 0)
 
     @property
     def confidence(self) -> float:
@@ -78,6 +56,13 @@ class Rule:
     def text(self, schema: Schema) -> str:
         tests = " and ".join(c.text(schema.attributes[c.attribute]) for c in self.conditions)
         return f"if {tests} then {schema.classes[self.label]}"
+
+
+def counts_of(rules: Sequence[Rule]) -> ClassCounts:
+    """With a line for each rule."""
+    sizes = np.array([len(rule.class_counts) for rule in rules], np.int32)
+    cells = np.array([cell for rule in rules for cell in rule.class_counts]).reshape(-1, 2)
+    return ClassCounts(sizes, cells[:, 0].astype(np.int32), cells[:, 1].astype(np.float64))
 
 
 def matches(

@@ -1,1 +1,12 @@
-"""Decision trees as models, whichever algorithm grew them."""
+"""Decision trees, whichever algorithm grows them.
+
+A *node* has a *split*, which sends each row down one of its *branches*. A *leaf* has none.
+
+    split.py    the kinds of split: where each sends a row, and the condition of each branch
+    tree.py     a tree as flat arrays
+    model.py    a tree as a classifier
+    paths.py    the conditions on the way to a node
+    text.py     a tree in words
+    growing/    growing a tree level by level on many workers: all but the scoring of splits
+    kernels/    the compiled loops over rows
+"""

@@ -2,48 +2,37 @@
 
 import math
 
+from hec_miners.arrays import Ints
+from hec_miners.class_counts import EPSILON, ClassCounts
 from hec_miners.schema import Schema
-from hec_miners.trees.tree import EPSILON, LEAF, Tree
+from hec_miners.trees.paths import conditions_to, last_condition
+from hec_miners.trees.tree import Tree
 
 # A line break or terminal escape in a name must not pass for part of the tree.
 _CONTROLS = {code: repr(chr(code))[1:-1] for code in [*range(32), *range(127, 160), 0x2028, 0x2029]}
 
 
-def tree_text(tree: Tree, schema: Schema) -> str:
-    lines = [
-        "|   " * (tree.depth[node] - 1)
-        + branch_text(tree, schema, node)
-        + (f": {leaf_text(tree, schema, node)}" if tree.attribute[node] == LEAF else "")
-        for node in range(1, len(tree))
-    ] or [f": {leaf_text(tree, schema, 0)}"]
-    return "".join(
-        f"{line if line.isprintable() else line.translate(_CONTROLS)}\n" for line in lines
-    )
+def tree_text(tree: Tree, schema: Schema, labels: Ints, counts: ClassCounts) -> str:
+    """A leaf ends in `class (count)`, or in `class (count/errors)`."""
+    lines, errors = [], counts.of_other_classes(labels)
+    for node in range(len(tree)):
+        line = "|   " * (tree.depth[node] - 1) + branch_text(tree, schema, node) if node else ""
+        if tree.is_leaf[node]:
+            wrong = f"/{_rounded(errors[node])}" if errors[node] > EPSILON else ""
+            line += f": {schema.classes[labels[node]]} ({_rounded(counts.totals[node])}{wrong})"
+        if line:
+            lines.append(line if line.isprintable() else line.translate(_CONTROLS))
+    return "\n".join(lines) + "\n"
 
 
 def branch_text(tree: Tree, schema: Schema, node: int) -> str:
-    """The outcome of its parent's test that leads to a node."""
-    parent, branch = tree.parent[node], tree.branch[node]
-    attribute = schema.attributes[tree.attribute[parent]]
-    if attribute.nominal:
-        return f"{attribute.name} = {attribute.values[branch]}"
-    return f"{attribute.name} {'>' if branch else '<='} {attribute.format(tree.threshold[parent])}"
-
-
-def leaf_text(tree: Tree, schema: Schema, node: int) -> str:
-    """`class (weight)`, or `class (weight/errors)`."""
-    errors = f"/{_rounded(tree.errors[node])}" if tree.errors[node] > EPSILON else ""
-    return f"{schema.classes[tree.label[node]]} ({_rounded(tree.weight[node])}{errors})"
+    condition = last_condition(tree, node)
+    return condition.text(schema.attributes[condition.attribute])
 
 
 def path_text(tree: Tree, schema: Schema, node: int) -> str:
-    """The branches from the root to a node."""
-    branches = []
-    while node:
-        branches.append(branch_text(tree, schema, node))
-        node = tree.parent[node]
-    return " and ".join(reversed(branches))
+    return " and ".join(c.text(schema.attributes[c.attribute]) for c in conditions_to(tree, node))
 
 
-def _rounded(weight: float) -> str:
-    return str(math.floor(weight * 100 + 0.5) / 100)
+def _rounded(count: float) -> str:
+    return str(math.floor(count * 100 + 0.5) / 100)

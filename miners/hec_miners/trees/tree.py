@@ -3,69 +3,46 @@
 Each subtree is then one slice, and a tree has exactly one form:
 
     outlook = sunny                  node        0   1   2   3   4
-    |   humidity <= 70: yes          attribute   0   2  -1  -1  -1
-    |   humidity > 70: no            branches    2   2   0   0   0
-    outlook = rainy: yes             threshold   0  70   0   0   0
+    |   humidity <= 70: yes          kind        1   2   0   0   0
+    |   humidity > 70: no            attribute   0   2  -1  -1  -1
+    outlook = rainy: yes             branches    2   2   0   0   0
+                                     threshold   0  70   0   0   0
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from hec_miners.arrays import Floats, Int32s, Ints
-from hec_miners.schema import Attribute
+from hec_miners.arrays import Array, Bools, Floats, Int32s, Ints, UInt8s
+from hec_miners.class_counts import EPSILON, ClassCounts
+from hec_miners.trees.split import Split, read_split
 
-# Weights and scores closer than this are equal. It is J48's margin, far above rounding noise.
-EPSILON = 1e-6
-LEAF = -1
+_TYPES = {"kind": np.uint8, "attribute": np.int32, "branches": np.int32, "threshold": np.float64}
+
+
+class Links(NamedTuple):
+    """A tree as kernels walk it. Branch j of a node leads to `children[first_child[node] + j]`."""
+
+    splits: Floats
+    first_child: Ints
+    children: Ints
 
 
 @dataclass(frozen=True, eq=False)
-class Tree:
-    """A nominal test has a branch per value; an ordered one has `<= threshold`, then `>`."""
+class Shape:
+    """Which node lies under which."""
 
-    attribute: Int32s
     branches: Int32s
-    threshold: Floats
-    class_weights: Floats  # of the training cases at each node
-
-    @staticmethod
-    def node(
-        class_weights: Floats, attribute: int = LEAF, branches: int = 0, threshold: float = 0.0
-    ) -> "Tree":
-        """A leaf, or a test for `join` to put before its subtrees."""
-        return Tree(
-            np.array([attribute], np.int32),
-            np.array([branches], np.int32),
-            np.array([threshold], np.float64),
-            class_weights[np.newaxis],
-        )
-
-    @staticmethod
-    def join(parts: Sequence["Tree"]) -> "Tree":
-        return Tree(
-            np.concatenate([part.attribute for part in parts]),
-            np.concatenate([part.branches for part in parts]),
-            np.concatenate([part.threshold for part in parts]),
-            np.concatenate([part.class_weights for part in parts]),
-        )
 
     def __len__(self) -> int:
-        return len(self.attribute)
+        return len(self.branches)
 
-    def __getitem__(self, nodes: slice | Ints) -> "Tree":
-        return Tree(
-            self.attribute[nodes],
-            self.branches[nodes],
-            self.threshold[nodes],
-            self.class_weights[nodes],
-        )
-
-    def tested_attributes(self) -> list[int]:
-        tested: list[int] = np.flatnonzero(np.bincount(self.attribute - LEAF)[1:]).tolist()
-        return tested
+    @cached_property
+    def is_leaf(self) -> Bools:
+        return np.equal(self.branches, 0)
 
     @cached_property
     def children(self) -> Ints:
@@ -76,7 +53,7 @@ class Tree:
         parents = np.repeat(np.arange(len(self)), self.branches)
         pushed_at = height[parents + 1] - (np.arange(len(parents)) - self.first_child[parents])
         children = np.empty(len(parents), np.int64)
-        children[np.argsort(pushed_at, kind="stable")] = 1 + np.argsort(height[1:-1], kind="stable")
+        children[_stable_order(pushed_at)] = 1 + _stable_order(height[1:-1])
         return children
 
     @cached_property
@@ -111,43 +88,61 @@ class Tree:
             depth, ancestor = depth + depth[ancestor], ancestor[ancestor]
         return depth
 
+
+@dataclass(frozen=True, eq=False)
+class Tree(Shape):
+    """For each node, the fields of its `Split` and the class weights of its training cases."""
+
+    kind: UInt8s
+    attribute: Int32s
+    threshold: Floats
+    class_weights: ClassCounts
+
+    @staticmethod
+    def of(splits: Floats | Sequence[Split], class_weights: ClassCounts) -> "Tree":
+        columns = zip(Split._fields, np.asarray(splits).T, strict=True)
+        arrays: dict[str, Array] = {name: column.astype(_TYPES[name]) for name, column in columns}
+        return Tree(**arrays, class_weights=class_weights)
+
+    @staticmethod
+    def join(parts: Sequence["Tree"]) -> "Tree":
+        arrays = {name: np.concatenate([getattr(p, name) for p in parts]) for name in _TYPES}
+        return Tree(**arrays, class_weights=ClassCounts.join([p.class_weights for p in parts]))
+
+    def __getitem__(self, nodes: slice | Ints) -> "Tree":
+        arrays = {name: getattr(self, name)[nodes] for name in _TYPES}
+        return Tree(**arrays, class_weights=self.class_weights[nodes])
+
+    def split(self, node: int) -> Split:
+        return read_split(self.splits[node])
+
     @cached_property
+    def splits(self) -> Floats:
+        return np.column_stack([getattr(self, name) for name in Split._fields])
+
+    @property
+    def links(self) -> Links:
+        return Links(self.splits, self.first_child, self.children)
+
+    def tested_attributes(self) -> list[int]:
+        tested: list[int] = np.flatnonzero(np.bincount(self.attribute[~self.is_leaf])).tolist()
+        return tested
+
+    @property
     def weight(self) -> Floats:
-        weight: Floats = self.class_weights.sum(axis=1)
-        return weight
+        return self.class_weights.totals
 
     @cached_property
-    def label(self) -> Ints:
-        """Each node's class. An empty leaf has its parent's."""
-        return first_best(self.class_weights[self._informed])
-
-    @cached_property
-    def errors(self) -> Floats:
-        """The weight at each node of the classes other than its own."""
-        others = np.arange(self.class_weights.shape[1]) != self.label[:, np.newaxis]
-        errors: Floats = self.class_weights.sum(axis=1, where=others)
-        return errors
-
-    @cached_property
-    def distribution(self) -> Floats:
-        """Each node's class probabilities. An empty leaf has its parent's."""
-        return self.class_weights[self._informed] / self.weight[self._informed, np.newaxis]
+    def informant(self) -> Ints:
+        """The node whose class weights speak for each: itself, or the parent of an empty leaf."""
+        return np.where(self.weight > EPSILON, np.arange(len(self)), self.parent)
 
     @cached_property
     def share(self) -> Floats:
         """The part of a case with a missing value that each node gets from its parent."""
         return np.where(self.weight > EPSILON, self.weight / self.weight[self.parent], 0.0)
 
-    @property
-    def _informed(self) -> Ints:
-        return np.where(self.weight > EPSILON, np.arange(len(self)), self.parent)
 
-
-def branch_count(attribute: Attribute) -> int:
-    return len(attribute.values) if attribute.nominal else 2
-
-
-def first_best(scores: Floats) -> Ints:
-    """In each row, the first score within EPSILON of the greatest."""
-    best: Ints = np.argmax(scores >= scores.max(axis=1, keepdims=True) - EPSILON, axis=1)
-    return best
+def _stable_order(heights: Ints) -> Ints:
+    """NumPy sorts narrow integers in linear time."""
+    return heights.astype(np.min_scalar_type(heights.max(initial=0))).argsort(kind="stable")

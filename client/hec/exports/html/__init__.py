@@ -26,7 +26,9 @@ def render(model: Model) -> str:
         kind=view.title,
         style=_asset("page.css"),
         figures=facts.figures(model, view),
-        view=Template(_asset(f"{view.name}.html")).substitute(picture=view.picture),
+        view=Template(_asset(f"{view.name}.html")).substitute(
+            picture=view.picture, unit=view.unit.title()
+        ),
         classes=facts.classes(model, view),
         importances=facts.importances(model, view),
         columns=facts.columns(model),

@@ -16,13 +16,13 @@ const decimals = (minimumFractionDigits, maximumFractionDigits) =>
   new Intl.NumberFormat("en", { minimumFractionDigits, maximumFractionDigits, roundingMode: "halfEven" }).format;
 const [whole, tenths, hundredths, fixed] = [decimals(0, 0), decimals(0, 1), decimals(0, 2), decimals(1, 1)];
 
-const amount = (weight) => (weight >= 100 ? whole : weight < 1 ? hundredths : tenths)(weight);
+const amount = (count) => (count >= 100 ? whole : count < 1 ? hundredths : tenths)(count);
 
 // Only the whole makes 100%.
 const percent = (share) => (share >= 1 ? "100%" : `${fixed(100 * Math.min(share, 0.999))}%`);
 
-// Weights are pairs of a class and its rows.
-const total = (weights) => weights.reduce((sum, [, weight]) => sum + weight, 0);
+// Counts are pairs of a class and its rows.
+const total = (counts) => counts.reduce((sum, [, count]) => sum + count, 0);
 
 function className(label) {
   const dot = element("i", "dot");
@@ -30,15 +30,15 @@ function className(label) {
   return element("span", "class", dot, model.classes[label].name);
 }
 
-function classBar(weights) {
+function classBar(counts) {
   const bar = element("span", "bar mix");
-  const sum = total(weights);
-  for (const [label, weight] of weights) {
+  const sum = total(counts);
+  for (const [label, count] of counts) {
     const part = bar.appendChild(element("i"));
-    part.style.width = `${(100 * weight) / sum}%`;
+    part.style.width = `${(100 * count) / sum}%`;
     part.style.background = model.classes[label].colour;
   }
-  bar.title = weights.map(([label, w]) => `${model.classes[label].name}: ${amount(w)}`).join("\n");
+  bar.title = counts.map(([label, w]) => `${model.classes[label].name}: ${amount(w)}`).join("\n");
   return bar;
 }
 

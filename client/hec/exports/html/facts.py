@@ -5,7 +5,7 @@ from html import escape
 
 import numpy as np
 
-from hec.exports.html.views import View
+from hec.exports.html.views import ModelView
 from hec.exports.looks import amount, class_colour, counted, percent, visible
 from hec_miners.model import Model
 from hec_miners.schema import Attribute
@@ -15,33 +15,33 @@ _MOST_VALUES = 8
 _KINDS = {"numeric": "number", "date": "date", "datetime": "date and time", "time": "time of day"}
 
 
-def figures(model: Model, view: View) -> str:
-    total = view.class_weights.sum()
+def figures(model: Model, view: ModelView) -> str:
+    total = view.class_counts.sum()
     shown = {
-        "training rows": amount(total),
+        f"training {view.unit}": amount(total),
         **{name: f"{count:,}" for name, count in model.size().items()},
         **view.figures,
-        "majority baseline": percent(view.class_weights.max() / total),
+        "majority baseline": percent(view.class_counts.max() / total),
     }
     return "".join(f"<div><dt>{name}</dt><dd>{value}</dd></div>" for name, value in shown.items())
 
 
-def classes(model: Model, view: View) -> str:
-    shares = view.class_weights / view.class_weights.sum()
+def classes(model: Model, view: ModelView) -> str:
+    shares = view.class_counts / view.class_counts.sum()
     rows = (
         [
             f'<i class="dot" style="background:{class_colour(c)}"></i>{_text(name)}',
-            amount(view.class_weights[c]),
+            amount(view.class_counts[c]),
             percent(shares[c]),
             *(column[c] for column in view.class_figures.values()),
         ]
         for c, name in enumerate(model.schema.classes)
     )
-    heads = ["Class", "Rows", "Share", *view.class_figures]
+    heads = ["Class", view.unit.title(), "Share", *view.class_figures]
     return _table("numbers", heads, rows) + _note(view.class_note)
 
 
-def importances(model: Model, view: View) -> str:
+def importances(model: Model, view: ModelView) -> str:
     shares = view.importances
     order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
     if not len(order):
@@ -54,8 +54,9 @@ def importances(model: Model, view: View) -> str:
         ]
         for j in order[:_MOST_IMPORTANCES]
     )
-    more = f" These are the top {_MOST_IMPORTANCES} of {len(order):,}."
-    note = view.importance_note + more * (len(order) > _MOST_IMPORTANCES)
+    note = view.importance_note
+    if len(order) > _MOST_IMPORTANCES:
+        note += f" These are the top {_MOST_IMPORTANCES} of {len(order):,}."
     return _table("numbers", ["Column", "", "Share"], rows) + _note(note)
 
 
@@ -68,9 +69,9 @@ def columns(model: Model) -> str:
     rows += [[_text(c.name), f"set aside, as {_text(c.reason)}", ""] for c in schema.set_aside]
     rows.append([_text(schema.target.name), _understood(schema.target), "predicted"])
     table = _table("", ["Column", "Understood as", "Use"], rows)
-    return table + _note(f"Also counted as missing: {_chips(schema.missing)}") * bool(
-        schema.missing
-    )
+    if schema.missing:
+        return table + _note(f"Also counted as missing: {_chips(schema.missing)}")
+    return table
 
 
 def settings(model: Model) -> str:
@@ -84,6 +85,8 @@ def settings(model: Model) -> str:
 def _setting(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, dict):
+        return ", ".join(f"{label}: {weight:g}" for label, weight in value.items())
     return "not set" if value is None else str(value)
 
 
@@ -95,7 +98,7 @@ def _understood(attribute: Attribute) -> str:
 
 def _chips(values: tuple[str, ...]) -> str:
     chips = " ".join(f'<span class="chip">{_text(v)}</span>' for v in values[:_MOST_VALUES])
-    return chips + " …" * (len(values) > _MOST_VALUES)
+    return f"{chips} …" if len(values) > _MOST_VALUES else chips
 
 
 def _table(style: str, heads: list[str], rows: Iterable[list[str]]) -> str:

@@ -18,7 +18,7 @@ function ruleRow(rule) {
     rule.number,
     element("span", "conditions", ...conditions.slice(1)),
     className(rule.label),
-    classBar(rule.weights),
+    classBar(rule.counts),
     amount(rule.rows),
     rule.support < 0.001 ? `${(100 * rule.support).toPrecision(1)}%` : percent(rule.support),
     percent(rule.confidence),

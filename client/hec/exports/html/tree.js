@@ -6,7 +6,7 @@ const STEP = 18; // pixels of indent for a level, if there is room
 const WORDS = 240; // pixels that indents leave for a test
 const SPARE_ROWS = 10;
 
-const { branch, parent, label, weights } = model;
+const { branch, parent, label, counts } = model;
 const count = branch.length;
 const depth = new Int32Array(count);
 const size = new Int32Array(count).fill(1);
@@ -66,8 +66,8 @@ function fitIndents(depths) {
 }
 
 function nodeRow(node, position, skipped) {
-  const sum = total(weights[node]);
-  const right = weights[node].find(([c]) => c === label[node])?.[1] ?? 0;
+  const sum = total(counts[node]);
+  const right = counts[node].find(([c]) => c === label[node])?.[1] ?? 0;
   const indent = element("span", "indent");
   indent.style.setProperty("--levels", depth[node] - skipped);
   const test = element("span", "test", indent, element("span", "twist"));
@@ -75,7 +75,7 @@ function nodeRow(node, position, skipped) {
   test.append(element(matches.has(node) ? "mark" : "span", "words", branch[node]));
   test.title = branch[node];
   const figures = [amount(sum), sum ? percent(right / sum) : "–"].map((t) => element("span", "", t));
-  const row = element("div", "node", test, className(label[node]), classBar(weights[node]), ...figures);
+  const row = element("div", "node", test, className(label[node]), classBar(counts[node]), ...figures);
   row.id = `node-${node}`;
   row.dataset.node = node;
   row.style.top = `${position * ROW}px`;
@@ -89,14 +89,14 @@ function nodeRow(node, position, skipped) {
 function drawDetail() {
   const steps = [];
   for (let node = chosen; node; node = parent[node]) steps.unshift(element("li", "", branch[node]));
-  const sum = total(weights[chosen]);
-  const shares = weights[chosen]
+  const sum = total(counts[chosen]);
+  const shares = counts[chosen]
     .toSorted((a, b) => b[1] - a[1])
     .map(([c, w]) => element("li", "", className(c), element("span", "", `${amount(w)} · ${percent(w / sum)}`)));
   byId("detail").replaceChildren(
     element("h3", "", isLeaf(chosen) ? "This leaf predicts" : "Most rows here are"),
     element("p", "verdict", className(label[chosen])),
-    sum ? classBar(weights[chosen]) : element("p", "note", "No training row came here, so the branch above decides."),
+    sum ? classBar(counts[chosen]) : element("p", "note", "No training row came here, so the branch above decides."),
     element("ul", "shares", ...shares),
     element("h3", "", "Path"),
     chosen ? element("ol", "path", ...steps) : element("p", "note", "Choose a branch to see the way to it."),

@@ -1,6 +1,7 @@
 """What the page shows of each class of model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
@@ -15,15 +16,15 @@ from hec_miners.model import Model
 from hec_miners.rules.model import RuleList, RuleModel
 from hec_miners.trees.model import TreeModel
 from hec_miners.trees.text import branch_text
-from hec_miners.trees.tree import LEAF
 
 
 @dataclass(frozen=True)
-class View:
+class ModelView:
     name: str  # of its markup and script
     title: str
     data: dict[str, Any]  # for the script
-    class_weights: Floats
+    class_counts: Floats
+    unit: str  # of every count: "rows" or "weight"
     figures: dict[str, str]  # beside the model's size
     class_figures: dict[str, list[str]]
     class_note: str
@@ -32,34 +33,36 @@ class View:
     picture: str = ""
 
 
-def view_of(model: Model) -> View:
-    if isinstance(model, TreeModel):
-        return _tree_view(model)
-    if isinstance(model, RuleModel):
-        return _rule_view(model)
+@singledispatch
+def view_of(model: Model) -> ModelView:
     raise refusal(model, "html", "the page shows only trees and rules", "text")
 
 
-def _tree_view(model: TreeModel) -> View:
-    tree, schema = model.tree, model.schema
-    leaves = np.flatnonzero(tree.attribute == LEAF)
-    labels, totals = tree.label[leaves], tree.class_weights[0]
-    right = np.bincount(labels, tree.class_weights[leaves, labels], len(totals))
-    given = np.bincount(labels, tree.weight[leaves], len(totals))
+@view_of.register
+def _tree_view(model: TreeModel) -> ModelView:
+    tree, schema, counts = model.tree, model.schema, model.counts
+    confusion, classes = model.confusion_at_leaves(), len(schema.classes)
+    totals, right = counts[:1].by_class(classes), confusion.of_class(np.arange(classes))
     branches = [visible(branch_text(tree, schema, node)) for node in range(1, len(tree))]
-    return View(
+    rounded = replace(counts, amounts=counts.amounts.round(4))
+    counted = "the training rows" if model.unit == "rows" else "the training rows' weights"
+    return ModelView(
         name="tree",
         title="Decision tree",
         data={
             "branch": ["all rows", *branches],
             "parent": tree.parent.tolist(),
-            "label": tree.label.tolist(),
-            "weights": list(map(_present, tree.class_weights.round(4).tolist())),
+            "label": model.labels.tolist(),
+            "counts": [list(rounded.line(node).items()) for node in range(len(tree))],
         },
-        class_weights=totals,
+        class_counts=totals,
+        unit=model.unit,
         figures={"right at the leaves": percent(right.sum() / totals.sum())},
-        class_figures={"Recall": _ratios(right, totals), "Precision": _ratios(right, given)},
-        class_note="Counted at the leaves, on the training rows with any weights they had. "
+        class_figures={
+            "Recall": _ratios(right, totals),
+            "Precision": _ratios(right, confusion.totals),
+        },
+        class_note=f"Counted at the leaves, on {counted}. "
         "A row with a gap is shared among branches. Expect less on new rows.",
         importances=model.importances(),
         importance_note="Each column's share of the class entropy that the tests remove.",
@@ -67,7 +70,8 @@ def _tree_view(model: TreeModel) -> View:
     )
 
 
-def _rule_view(model: RuleModel) -> View:
+@view_of.register
+def _rule_view(model: RuleModel) -> ModelView:
     attributes, totals = model.schema.attributes, np.array(model.class_counts, float)
     use = np.zeros(len(attributes))
     for rule in model.rules:
@@ -76,7 +80,7 @@ def _rule_view(model: RuleModel) -> View:
         {
             "conditions": [visible(c.text(attributes[c.attribute])) for c in rule.conditions],
             "label": rule.label,
-            "weights": _present(list(rule.class_counts)),
+            "counts": rule.class_counts,
             "rows": rule.matched,
             "support": model.support(rule),
             "confidence": rule.confidence,
@@ -85,11 +89,12 @@ def _rule_view(model: RuleModel) -> View:
         for rule in model.rules
     ]
     by_class = np.bincount([rule.label for rule in model.rules], minlength=len(totals))
-    return View(
+    return ModelView(
         name="rules",
         title="Rules",
         data={"rules": rules, "otherwise": model.default, "decision": _decision(model)},
-        class_weights=totals,
+        class_counts=totals,
+        unit="rows",
         figures={},
         class_figures={"Rules": [f"{count:,}" for count in by_class]},
         class_note="A rule counts every training row that it matches, whatever other rules say.",
@@ -98,22 +103,30 @@ def _rule_view(model: RuleModel) -> View:
     )
 
 
+@singledispatch
 def _decision(model: RuleModel) -> str:
-    if isinstance(model, RuleList):
-        return "The first rule that matches a row decides."
-    if isinstance(model, WeightedVote):
-        return "Each matching rule adds its weighted chi-squared to its class, and the most wins."
-    if not isinstance(model, RuleVote):
-        return "The rules that match a row vote."
-    first = f"Up to rule {model.exceptions}, the first match decides. After that: "
-    return first * bool(model.exceptions) + (
+    return "The rules that match a row vote."
+
+
+@_decision.register
+def _list_decision(model: RuleList) -> str:
+    return "The first rule that matches a row decides."
+
+
+@_decision.register
+def _weighted_decision(model: WeightedVote) -> str:
+    return "Each matching rule adds its weighted chi-squared to its class, and the most wins."
+
+
+@_decision.register
+def _vote_decision(model: RuleVote) -> str:
+    vote = (
         f"Each class scores the mean Laplace accuracy of its first {model.best_k} matching rules, "
         "and the highest score wins."
     )
-
-
-def _present(weights: list[float]) -> list[tuple[int, float]]:
-    return [(label, weight) for label, weight in enumerate(weights) if weight]
+    if model.exceptions:
+        return f"Up to rule {model.exceptions}, the first match decides. After that: {vote}"
+    return vote
 
 
 def _ratios(parts: Array, wholes: Array) -> list[str]:

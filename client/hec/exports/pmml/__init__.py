@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import singledispatch
 
 from hec.exports.marks import marked_numbers
 from hec.exports.pmml.elements import Fields, distribution, element, lines
@@ -18,14 +19,7 @@ _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def render(model: Model) -> str:
-    fields = Fields(model.schema)
-    if isinstance(model, TreeModel):
-        body = _model("TreeModel", model, fields, blend_fields(model, fields), nodes(model, fields))
-    elif isinstance(model, RuleList):
-        body = _model("RuleSetModel", model, fields, [], [_rule_set(model, fields)])
-    else:
-        reason = "PMML's scorers would not count its votes, or break ties, as hec does"
-        raise refusal(model, "pmml", reason, "`hec predict`, or train a tree or a rule list")
+    body = _body(model, Fields(model.schema))
     columns = [_data_field(a, model.schema.missing) for a in (*_inputs(model), model.schema.target)]
     parts = [
         element("Header", element("Application", name="hec")),
@@ -37,6 +31,22 @@ def render(model: Model) -> str:
         reason = f"a name or a value has the character {found[0]!a}, which XML cannot hold"
         raise refusal(model, "pmml", reason, "`hec predict`, or mend the text and train again")
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{document}\n'
+
+
+@singledispatch
+def _body(model: Model, fields: Fields) -> str:
+    reason = "PMML's scorers would not count its votes, or break ties, as hec does"
+    raise refusal(model, "pmml", reason, "`hec predict`, or train a tree or a rule list")
+
+
+@_body.register
+def _tree_body(model: TreeModel, fields: Fields) -> str:
+    return _model("TreeModel", model, fields, blend_fields(model, fields), nodes(model, fields))
+
+
+@_body.register
+def _list_body(model: RuleList, fields: Fields) -> str:
+    return _model("RuleSetModel", model, fields, [], [_rule_set(model, fields)])
 
 
 def _inputs(model: Model) -> list[Attribute]:

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from xml.sax.saxutils import escape, quoteattr
 
-from hec.exports.paths import one_sided
-from hec_miners.rules.rule import Condition
+from hec_miners.condition import Condition
 from hec_miners.schema import Attribute, Schema
 
 
@@ -39,9 +38,11 @@ def derived(name: str, expression: str) -> str:
     return element("DerivedField", expression, name=name, optype="continuous", dataType="double")
 
 
-def distribution(schema: Schema, counts: Iterable[float]) -> str:
-    pairs = zip(schema.classes, counts, strict=True)
-    return "".join(element("ScoreDistribution", value=c, recordCount=n) for c, n in pairs if n)
+def distribution(schema: Schema, counts: Iterable[tuple[int, float]]) -> str:
+    return "".join(
+        element("ScoreDistribution", value=schema.classes[label], recordCount=count)
+        for label, count in counts
+    )
 
 
 class Fields:
@@ -61,7 +62,7 @@ class Fields:
         return attribute.name if plain else self.own(f"seconds:{attribute.name}")
 
     def predicate(self, conditions: Iterable[Condition]) -> str:
-        sides = [self._comparison(side) for c in conditions for side in one_sided(c)]
+        sides = [self._comparison(side) for c in conditions for side in c.sides()]
         if len(sides) == 1:
             return sides[0]
         return element("CompoundPredicate", *sides, booleanOperator="and")

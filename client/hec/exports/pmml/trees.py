@@ -5,11 +5,11 @@ only one level down. So derived fields work out the part of a row that reaches e
 root's first branch gives a row with gaps the class that gets the most.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 
-from hec.exports.paths import Paths, Step
 from hec.exports.pmml.elements import (
     Fields,
     apply,
@@ -20,43 +20,49 @@ from hec.exports.pmml.elements import (
     reference,
     start,
 )
+from hec_miners.class_counts import EPSILON
+from hec_miners.condition import Condition
 from hec_miners.trees.model import TreeModel
-from hec_miners.trees.tree import EPSILON, LEAF, first_best
+from hec_miners.trees.paths import last_condition
 
 
 def nodes(model: TreeModel, fields: Fields) -> Iterator[str]:
-    tree, schema, paths = model.tree, model.schema, Paths(model)
-    labels, closed = first_best(tree.distribution), np.diff(tree.depth, append=0)
+    tree, schema, counts = model.tree, model.schema, model.counts
+    closed = 1 - np.diff(tree.depth, append=0)
     for node in range(len(tree)):
-        conditions = [step.condition for step in paths.between(tree.parent[node], node)]
+        score = schema.classes[model.labels[node]]
         yield (
-            start(
-                "Node", id=node, score=schema.classes[labels[node]], recordCount=tree.weight[node]
-            )
-            + (fields.predicate(conditions) if node else element("True"))
-            + distribution(schema, tree.class_weights[node])
-            + "</Node>" * (1 - closed[node])
+            start("Node", id=node, score=score, recordCount=counts.totals[node])
+            + (fields.predicate([last_condition(tree, node)]) if node else element("True"))
+            + distribution(schema, counts.line(node).items())
+            + "</Node>" * closed[node]
         )
         if node == 0 and len(tree) > 1:
             yield _gap_branch(model, fields)
 
 
 def blend_fields(model: TreeModel, fields: Fields) -> Iterator[str]:
-    tree, paths = model.tree, Paths(model)
+    tree = model.tree
     if len(tree) == 1:
         return
+    reaches: dict[int, list[str]] = defaultdict(list)  # of the leaves that each node speaks for
     for node, parent in enumerate(tree.parent[1:].tolist(), 1):
-        part = _part(fields, *paths.between(parent, node))
+        part = _part(fields, last_condition(tree, node), float(tree.share[node]))
         if parent:
             part = apply("*", reference(fields.own(f"reach:{parent}")), part)
         yield derived(fields.own(f"reach:{node}"), part)
-    names = [fields.own(f"p:{c}") for c in range(len(model.schema.classes))]
-    for name, shares in zip(names, tree.distribution.T, strict=True):
-        terms = [
-            apply("*", reference(fields.own(f"reach:{leaf}")), constant(shares[leaf]))
-            for leaf in np.flatnonzero((tree.attribute == LEAF) & (shares > 0))
-        ]
-        yield derived(name, apply("sum", constant(0), constant(0), *terms))
+        if tree.is_leaf[node]:
+            reaches[tree.informant[node]].append(reference(fields.own(f"reach:{node}")))
+    terms: list[list[str]] = [[] for _ in model.schema.classes]
+    for node, (reach, *more) in reaches.items():
+        if more:
+            yield derived(fields.own(f"empty:{node}"), apply("sum", reach, *more))
+            reach = reference(fields.own(f"empty:{node}"))
+        for label, share in model.distributions.line(node).items():
+            terms[label].append(apply("*", reach, constant(share)))
+    names = [fields.own(f"p:{c}") for c in range(len(terms))]
+    for name, own in zip(names, terms, strict=True):
+        yield derived(name, apply("sum", constant(0), constant(0), *own))
     best = apply("max", constant(0), *map(reference, names))
     yield derived(fields.own("enough"), apply("-", best, constant(EPSILON)))
     for c, name in enumerate(names):
@@ -64,11 +70,10 @@ def blend_fields(model: TreeModel, fields: Fields) -> Iterator[str]:
         yield derived(fields.own(f"margin:{c}"), margin)
 
 
-def _part(fields: Fields, step: Step) -> str:
+def _part(fields: Fields, condition: Condition, share: float) -> str:
     """1 if the condition holds, 0 if it does not, and the branch's share for a missing value."""
-    condition = step.condition
     attribute = fields.schema.attributes[condition.attribute]
-    common = {"field": fields.tested(attribute), "mapMissingTo": step.share}
+    common = {"field": fields.tested(attribute), "mapMissingTo": share}
     if condition.value is not None:
         return element("NormDiscrete", value=attribute.values[condition.value], **common)
     # Both sides get a bin, since PMML4S takes a value that is in no bin for a missing one.

@@ -1,6 +1,7 @@
 """One SQL expression that gives a row's class, on SQLite, DuckDB and PostgreSQL alike."""
 
 from collections import Counter
+from functools import singledispatch
 
 from hec.exports.refusal import refusal
 from hec.exports.sql.cells import cell
@@ -30,16 +31,15 @@ def render(model: Model) -> str:
     return sql.replace(BREAK, "\n") + "\n"
 
 
+@singledispatch
 def _decision(model: Model) -> str:
-    if isinstance(model, TreeModel):
-        return tree_sql(model)
-    if isinstance(model, RuleList):
-        return list_sql(model)
-    if isinstance(model, RuleVote):
-        return vote_sql(model)
-    if isinstance(model, WeightedVote):
-        return weighted_sql(model)
     raise refusal(model, "sql", "hec has no SQL for the way that it decides", "`hec predict`")
+
+
+_decision.register(TreeModel, tree_sql)
+_decision.register(RuleList, list_sql)
+_decision.register(RuleVote, vote_sql)
+_decision.register(WeightedVote, weighted_sql)
 
 
 def _check(model: Model, attributes: list[Attribute]) -> None:

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable
 
-from hec.exports.paths import one_sided
 from hec.exports.sql.syntax import chain, exact_number, name, string
-from hec_miners.rules.rule import Condition
+from hec_miners.condition import Condition
 from hec_miners.schema import Attribute, Schema
 
 
@@ -14,7 +13,7 @@ def column(attribute: Attribute) -> str:
 
 def all_of(schema: Schema, conditions: Iterable[Condition]) -> str:
     """True or false, or NULL if only missing values stand in the way."""
-    sides = [_comparison(schema, side) for condition in conditions for side in one_sided(condition)]
+    sides = [_comparison(schema, side) for condition in conditions for side in condition.sides()]
     return chain(" AND ", sides) or "TRUE"
 
 
@@ -24,5 +23,5 @@ def _comparison(schema: Schema, condition: Condition) -> str:
         return f"{column(attribute)} = {string(attribute.values[condition.value])}"
     sign, bound = ("<=", condition.up_to) if condition.above is None else (">", condition.above)
     assert bound is not None
-    moment = f" /* {attribute.format(bound)} */" * (attribute.kind != "numeric")
+    moment = f" /* {attribute.format(bound)} */" if attribute.kind != "numeric" else ""
     return f"{column(attribute)} {sign} {exact_number(bound)}{moment}"

@@ -4,12 +4,12 @@ A nominal test becomes a binary search among its codes. A leaf with several clas
 that test nothing, so that a row goes both ways, as it does at a missing value.
 """
 
+from functools import cache
 from typing import NamedTuple
 
-import numpy as np
-
+from hec_miners.condition import Condition
 from hec_miners.trees.model import TreeModel
-from hec_miners.trees.tree import LEAF
+from hec_miners.trees.split import condition_of
 
 
 class Way(NamedTuple):
@@ -45,16 +45,25 @@ def as_forks(model: TreeModel) -> tuple[list[Fork], int]:
         fork = Fork(attribute, thresholds[half - 1], *sides)
         return targets.setdefault(fork, classes + len(targets))
 
+    @cache  # a node speaks for all of its empty leaves
+    def classes_of(node: int) -> int:
+        ways = [Way(*cell) for cell in model.distributions.line(node).items()]
+        return choice(None, [0.0] * len(ways), ways, 1)
+
     reached = [0] * len(tree)
     for node in reversed(range(len(tree))):
-        attribute = int(tree.attribute[node])
-        if attribute == LEAF:
-            shares = tree.distribution[node]
-            ways = [Way(c, float(shares[c])) for c in np.flatnonzero(shares).tolist()]
-            reached[node] = choice(None, [0.0] * len(ways), ways, 1)
+        if tree.is_leaf[node]:
+            reached[node] = classes_of(int(tree.informant[node]))
         else:
+            split = tree.split(node)
             ways = [Way(reached[c], float(tree.share[c])) for c in tree.children_of(node)]
-            nominal = model.schema.attributes[attribute].nominal
-            thresholds = np.arange(len(ways) - 1.0) if nominal else tree.threshold[[node]]
-            reached[node] = choice(attribute, thresholds.tolist(), ways, 1)
+            thresholds = [_upper_end(condition_of(split, j)) for j in range(split.branches - 1)]
+            reached[node] = choice(split.attribute, thresholds, ways, 1)
     return list(targets), reached[0]
+
+
+def _upper_end(condition: Condition) -> float:
+    """The greatest number, or code, that meets a condition."""
+    end = condition.up_to if condition.value is None else condition.value
+    assert end is not None
+    return float(end)

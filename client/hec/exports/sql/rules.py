@@ -9,6 +9,7 @@ from hec_miners.cmar.model import WeightedVote
 from hec_miners.cpar.model import RuleVote
 from hec_miners.rules.model import RuleList, RuleModel
 from hec_miners.rules.rule import Rule
+from hec_miners.wording import named
 
 _MOST_VOTES = 200  # they must be added in order, which makes an expression this deep
 
@@ -59,7 +60,7 @@ def _winner(model: RuleVote, voters: Sequence[Rule]) -> str:
     votes = min(model.best_k, max(map(len, by_label)))
     if votes > _MOST_VOTES:
         reason = f"a class has more than {_MOST_VOTES} votes to add, which engines cannot nest"
-        raise refusal(model, "sql", reason, "a smaller --best-k, or `hec predict`")
+        raise refusal(model, "sql", reason, f"a smaller {named('best_k')}, or `hec predict`")
     classes = len(model.class_counts) - model.class_counts.count(0)
     width = len(str(max(rule.matched for rule in voters) + classes))
 

@@ -65,7 +65,9 @@ def case(arms: Iterable[tuple[str, str]], otherwise: str | None = None) -> str:
     lines = [f"WHEN {condition} THEN {result}" for condition, result in arms]
     if not lines:
         return otherwise or "NULL"
-    return block("CASE", lines + [f"ELSE {otherwise}"] * (otherwise is not None), "END")
+    if otherwise is not None:
+        lines.append(f"ELSE {otherwise}")
+    return block("CASE", lines, "END")
 
 
 def coalesce(terms: Sequence[str]) -> str:

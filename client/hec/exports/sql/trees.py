@@ -1,27 +1,22 @@
 """A tree in SQL. A small one lists its leaves for the reader, and is walked only for gaps."""
 
-import numpy as np
-
-from hec.exports.paths import Paths
 from hec.exports.sql.conditions import all_of, column
 from hec.exports.sql.syntax import case, chain, string
 from hec.exports.sql.walk import walk_sql
 from hec_miners.trees.model import TreeModel
-from hec_miners.trees.tree import LEAF, first_best
+from hec_miners.trees.paths import leaf_rules
 
 _MOST_LISTED = 100
 
 
 def tree_sql(model: TreeModel) -> str:
     tree, schema = model.tree, model.schema
-    leaves = np.flatnonzero(tree.attribute == LEAF).tolist()
-    if len(leaves) > _MOST_LISTED:
+    if tree.is_leaf.sum() > _MOST_LISTED:
         return walk_sql(model, only_if="TRUE")
-    labels = [string(schema.classes[c]) for c in first_best(tree.distribution[leaves])]
+    labels = [string(schema.classes[c]) for c in model.labels[tree.is_leaf]]
     if len(tree) == 1:
         return labels[0]
-    paths = Paths(model)
-    tests = [all_of(schema, (step.condition for step in paths.between(0, leaf))) for leaf in leaves]
+    tests = [all_of(schema, conditions) for _, conditions in leaf_rules(tree)]
     # DuckDB runs a subquery for every row, even for those that do not reach it.
     gaps = [f"{column(schema.attributes[j])} IS NULL" for j in model.used_attributes()]
     shared = walk_sql(model, only_if=chain(" OR ", gaps))

@@ -16,8 +16,8 @@ from collections.abc import Sequence
 from hec.exports.sql.conditions import column
 from hec.exports.sql.forks import Fork, Way, as_forks
 from hec.exports.sql.syntax import block, chain, number, scaled, string, strings, switch
+from hec_miners.class_counts import EPSILON
 from hec_miners.trees.model import TreeModel
-from hec_miners.trees.tree import EPSILON
 
 _MOST_PAGES = 256
 _LEAST_SLOTS = 16  # on a page
@@ -141,5 +141,5 @@ class _Records:
         return 1 + sum(list(self._widths.values())[: list(self._widths).index(field)])
 
     def _field(self, field: str) -> str:
-        side = f" + {self._way} * side" * (self._start(field) >= self._start("page"))
+        side = f" + {self._way} * side" if self._start(field) >= self._start("page") else ""
         return f"SUBSTR(node, {self._start(field)}{side}, {self._widths[field]})"

@@ -17,35 +17,63 @@ from typing import NamedTuple
 import numpy as np
 
 from hec_miners.arrays import Floats, Ints
-from hec_miners.c45.choice import NO_GAIN
-from hec_miners.c45.kernels.entries import Packing, class_of, count_known, differ, id_of, weight_of
-from hec_miners.c45.kernels.tally import PACKED_CLASSES, PACKED_RUN, add_packed
-from hec_miners.kernel import lean_subkernel
-from hec_miners.trees.tree import EPSILON
+from hec_miners.c45.criteria import NO_GAIN
+from hec_miners.class_counts import EPSILON
+from hec_miners.kernel import inlined, lean_subkernel
+from hec_miners.trees.kernels.entries import Packing, class_of, differ, id_of
+from hec_miners.trees.kernels.sums import PACKED_CLASSES, PACKED_RUN, add_packed
 
 _MAX_MIN_SIDE = 25.0  # Quinlan's cap on the weight demanded of each side
 _MIN_BLOCK = 16
 _BOUND_SLACK = 1e-3  # in bits: covers rounding, and f being 0 below EPSILON
 
 
+class Candidate(NamedTuple):
+    gain: float  # for an ordered attribute, less the cost of naming its cut
+    ratio: float
+    cut: int  # for an ordered attribute, the entries on the left
+
+
+_NO_CANDIDATE = Candidate(NO_GAIN, 0.0, 0)
+
+
 class Scanner(NamedTuple):
     packing: Packing
     min_cases: float
-    table: Floats  # f of whole numbers, for cases that all weigh 1
+    declared_classes: int
+    table: Floats  # f of whole numbers, for cases that are not weighted
+    # The node that is being scanned:
+    weights: Floats  # by id
+    weighted: bool
+    weight: float
+    # Workspace:
+    running: Floats  # as long as there are classes in the entries
     lefts: Floats  # the class weights before each block, and at last those of all known cases
-    bounds: Floats
-    running: Floats
+    bounds: Floats  # by block
+    terms: Floats
     counts: Ints
 
     @staticmethod
     def of(
         packing: Packing, min_cases: float, table: Floats, entries: int, classes: int
     ) -> "Scanner":
-        blocks = entries // max(_MIN_BLOCK, 2 * classes) + 3
-        lefts, counts = np.empty((blocks, classes)), np.empty((2, classes), np.int64)
         return Scanner(
-            packing, float(min_cases), table, lefts, np.empty(blocks), np.empty(classes), counts
+            *(packing, float(min_cases), classes, table, np.empty(0), False, 0.0),
+            running=np.empty(classes),
+            lefts=np.empty(entries // 2 + 3 * classes),  # a block has two entries a class, or more
+            bounds=np.empty(entries // _MIN_BLOCK + 3),
+            terms=np.empty((2, classes)),
+            counts=np.empty((2, classes), np.int64),
         )
+
+
+@lean_subkernel
+def scanner_at(s: Scanner, classes: int, weights: Floats, weighted: bool, weight: float) -> Scanner:
+    """The same workspace for another node."""
+    return Scanner(
+        s.packing, s.min_cases, s.declared_classes, s.table, weights, weighted, weight,
+        s.running[:classes], s.lefts, s.bounds, s.terms, s.counts,
+    )  # fmt: skip
 
 
 def xlogx_table(size: int) -> Floats:
@@ -55,16 +83,24 @@ def xlogx_table(size: int) -> Floats:
 
 
 @lean_subkernel
-def _f(x: float, table: Floats) -> float:
-    if len(table):
-        return table[np.uint64(int(x))]  # type: ignore[no-any-return]
-    return x * math.log2(x) if x >= EPSILON else 0.0
+def midpoint(below: float, above: float) -> float:
+    middle = (below + above) / 2  # in just this way: its rounding shows in the threshold
+    return middle if below <= middle < above else below
 
 
 @lean_subkernel
-def _add_weights(entries: Ints, packing: Packing, weights: Floats, totals: Floats) -> None:
+def _f(x: float, table: Floats, weighted: bool) -> float:
+    if weighted:
+        return x * math.log2(x) if x >= EPSILON else 0.0
+    return table[np.uint64(int(x))]  # type: ignore[no-any-return]
+
+
+@lean_subkernel
+def _add_weights(
+    entries: Ints, packing: Packing, weights: Floats, weighted: bool, totals: Floats
+) -> None:
     """Add the entries' weights to `totals`, by class."""
-    if len(weights):
+    if weighted:
         for i in range(len(entries)):
             totals[class_of(entries[i], packing)] += weights[id_of(entries[i], packing)]
     elif len(totals) > PACKED_CLASSES:
@@ -80,50 +116,49 @@ def _add_weights(entries: Ints, packing: Packing, weights: Floats, totals: Float
 
 
 @lean_subkernel
-def _weight_and_bits(class_weights: Floats, table: Floats) -> tuple[float, float]:
+def _weight_and_bits(class_weights: Floats, table: Floats, weighted: bool) -> tuple[float, float]:
     weight, bits = 0.0, 0.0
     for c in range(len(class_weights)):
         weight += class_weights[c]
-        bits -= _f(class_weights[c], table)
-    return weight, bits + _f(weight, table)
+        bits -= _f(class_weights[c], table, weighted)
+    return weight, bits + _f(weight, table, weighted)
 
 
 @lean_subkernel
-def _ratio(gain: float, branch_bits: float, known: float, weight: float, table: Floats) -> float:
+def _ratio(scanner: Scanner, gain: float, branch_bits: float, known: float) -> float:
     """Gain over split information, in which the missing cases are one more branch."""
-    split_bits = _f(weight, table) - branch_bits - _f(weight - known, table)
+    table, weighted, weight = scanner.table, scanner.weighted, scanner.weight
+    split_bits = _f(weight, table, weighted) - branch_bits - _f(weight - known, table, weighted)
     return 0.0 if abs(split_bits) < EPSILON else gain * weight / split_bits
 
 
 @lean_subkernel
-def scan_nominal(
-    scanner: Scanner, entries: Ints, weights: Floats, weight: float
-) -> tuple[float, float]:
-    """The gain and gain ratio of one branch per value. `weight` is the node's."""
-    packing, table = scanner.packing, scanner.table[: 0 if len(weights) else len(scanner.table)]
-    branch, totals = scanner.running, scanner.lefts[0]
+def scan_nominal(scanner: Scanner, entries: Ints) -> Candidate:
+    """One branch per value."""
+    packing, table, weighted = scanner.packing, scanner.table, scanner.weighted
+    branch, totals = scanner.running, scanner.lefts[: len(scanner.running)]
     for c in range(len(totals)):
         totals[c] = 0.0
-    start, stop = 0, count_known(entries)
-    bits_left, branch_bits, big_branches = 0.0, 0.0, 0
-    while start < stop:
-        end = _run_end(entries[:stop], start, packing)
+    start, bits_left, branch_bits, big_branches = 0, 0.0, 0.0, 0
+    while start < len(entries):
+        end = _run_end(entries, start, packing)
         for c in range(len(branch)):
             branch[c] = 0.0
-        _add_weights(entries[start:end], packing, weights, branch)
+        _add_weights(entries[start:end], packing, scanner.weights, weighted, branch)
         for c in range(len(branch)):
             totals[c] += branch[c]
-        branch_weight, bits = _weight_and_bits(branch, table)
+        branch_weight, bits = _weight_and_bits(branch, table, weighted)
         bits_left += bits
-        branch_bits += _f(branch_weight, table)
-        big_branches += branch_weight > scanner.min_cases - EPSILON
+        branch_bits += _f(branch_weight, table, weighted)
+        if branch_weight > scanner.min_cases - EPSILON:
+            big_branches += 1
         start = end
     if big_branches < 2:
-        return NO_GAIN, 0.0
-    known, bits = _weight_and_bits(totals, table)
+        return _NO_CANDIDATE
+    known, bits = _weight_and_bits(totals, table, weighted)
     saved = bits - bits_left
-    gain = 0.0 if abs(saved * known / weight) < EPSILON else saved / weight
-    return gain, _ratio(gain, branch_bits, known, weight, table)
+    gain = 0.0 if abs(saved * known / scanner.weight) < EPSILON else saved / scanner.weight
+    return Candidate(gain, _ratio(scanner, gain, branch_bits, known), 0)
 
 
 @lean_subkernel
@@ -138,99 +173,99 @@ def _run_end(entries: Ints, start: int, packing: Packing) -> int:
 
 
 @lean_subkernel
-def scan_ordered(
-    scanner: Scanner, entries: Ints, weights: Floats, weight: float
-) -> tuple[float, float, int]:
-    """The best cut's corrected gain, its gain ratio, and the number of entries on its left."""
-    table = scanner.table[: 0 if len(weights) else len(scanner.table)]
-    first, last = _tried_range(scanner, entries, weights, weight)
+def scan_ordered(scanner: Scanner, entries: Ints) -> Candidate:
+    """The first best of the tries."""
+    table, weighted, classes = scanner.table, scanner.weighted, len(scanner.running)
+    first, last = _tried_range(scanner, entries)
     if first >= last:
-        return NO_GAIN, 0.0, 0
+        return _NO_CANDIDATE
     # A try follows some of the entries from `first` to before `last`.
     size = _MIN_BLOCK
-    while size < 2 * len(scanner.running) or 4 * size * size <= last - first:
+    while size < 2 * classes or 4 * size * size <= last - first:
         size += _MIN_BLOCK
     blocks = (last - first + size - 1) // size
-    tries = _count_blocks(scanner, entries[: count_known(entries)], weights, first, last, size)
+    tries = _count_blocks(scanner, entries, first, last, size)
     if tries == 0:
-        return NO_GAIN, 0.0, 0
-    totals, bounds = scanner.lefts[blocks + 1], scanner.bounds
-    known, bits = _weight_and_bits(totals, table)
+        return _NO_CANDIDATE
+    totals, bounds = _lefts_before(scanner, blocks + 1), scanner.bounds
+    known, bits = _weight_and_bits(totals, table, weighted)
     # Naming one of the tries costs log2(tries) bits, which the cut must first earn back.
-    break_even, margin = math.log2(tries) - bits, EPSILON * weight
-    likeliest = _bound_blocks(scanner, blocks, known, table)
+    break_even, margin = math.log2(tries) - bits, EPSILON * scanner.weight
+    likeliest = _bound_blocks(scanner, blocks, known)
 
     best = break_even + margin / 2
     for turn in range(-1, blocks):
         b = likeliest if turn < 0 else turn
         if bounds[b] >= best - margin and turn != likeliest:
             block = entries[first + b * size : min(first + (b + 1) * size, last) + 1]
-            bounds[b] = _sweep(scanner, block, weights, b, totals, known, table, math.inf)[0]
+            bounds[b] = _sweep(scanner, block, b, totals, known, math.inf)[0]
             best = max(best, bounds[b])
     if best < break_even + margin:
-        return NO_GAIN, 0.0, 0
+        return _NO_CANDIDATE
 
     b = 0
     while bounds[b] < best - margin:
         b += 1
     block = entries[first + b * size : min(first + (b + 1) * size, last) + 1]
-    score, cut, left = _sweep(scanner, block, weights, b, totals, known, table, best - margin)
-    gain = (score - break_even) / weight
+    score, cut, left = _sweep(scanner, block, b, totals, known, best - margin)
+    gain = (score - break_even) / scanner.weight
     if gain < EPSILON:
-        return NO_GAIN, 0.0, 0
-    branch_bits = _f(left, table) + _f(known - left, table)
-    return gain, _ratio(gain, branch_bits, known, weight, table), first + b * size + cut
+        return _NO_CANDIDATE
+    branch_bits = _f(left, table, weighted) + _f(known - left, table, weighted)
+    return Candidate(gain, _ratio(scanner, gain, branch_bits, known), first + b * size + cut)
+
+
+@inlined
+def _lefts_before(scanner: Scanner, block: int) -> Floats:
+    classes = len(scanner.running)
+    return scanner.lefts[block * classes : (block + 1) * classes]
 
 
 @lean_subkernel
-def least_side(known: float, classes: int, min_cases: float) -> float:
+def least_side(scanner: Scanner, known: float) -> float:
     """The weight that a try leaves on each side."""
-    side = 0.1 * known / classes
-    return min_cases if side < min_cases + EPSILON else min(side, _MAX_MIN_SIDE)
+    side = 0.1 * known / scanner.declared_classes
+    return scanner.min_cases if side < scanner.min_cases + EPSILON else min(side, _MAX_MIN_SIDE)
 
 
 @lean_subkernel
-def _tried_range(
-    scanner: Scanner, entries: Ints, weights: Floats, weight: float
-) -> tuple[int, int]:
+def _tried_range(scanner: Scanner, entries: Ints) -> tuple[int, int]:
     """The first entry with enough weight up to it, and the last with enough from it on."""
-    packing, stop = scanner.packing, count_known(entries)
-    known = weight - (len(entries) - stop)
-    if len(weights) and stop < len(entries):
-        known = 0.0
+    packing, weights, stop = scanner.packing, scanner.weights, len(entries)
+    if not scanner.weighted:
+        outside = int(least_side(scanner, float(stop)) - EPSILON)
+        return outside, stop - 1 - outside
+    # The known weight matters only between these two.
+    least = 10 * scanner.declared_classes * scanner.min_cases
+    known, most = 0.0, least * _MAX_MIN_SIDE
+    if scanner.weight > least:
         for i in range(stop):
             known += weights[id_of(entries[i], packing)]
-            if known > 10 * _MAX_MIN_SIDE * len(scanner.running) * scanner.min_cases:
-                break  # more would change nothing
-    elif len(weights):
-        known = weight
-    side = least_side(known, len(scanner.running), scanner.min_cases)
-    if len(weights) == 0:
-        return int(side - EPSILON), stop - 1 - int(side - EPSILON)
+            if known > most:
+                break
+    side = least_side(scanner, known)
     first, last, left, right = -1, stop, 0.0, 0.0
     while first < stop - 1 and left <= side - EPSILON:
         first += 1
-        left += weight_of(entries[first], packing, weights)
-    while last > 0 and right <= side - EPSILON:
+        left += weights[id_of(entries[first], packing)]
+    while last > max(first, 0) and right <= side - EPSILON:
         last -= 1
-        right += weight_of(entries[last], packing, weights)
+        right += weights[id_of(entries[last], packing)]
     return (first, last) if stop else (0, 0)
 
 
 @lean_subkernel
-def _count_blocks(
-    scanner: Scanner, entries: Ints, weights: Floats, first: int, last: int, size: int
-) -> int:
+def _count_blocks(scanner: Scanner, entries: Ints, first: int, last: int, size: int) -> int:
     """Fill `lefts`, and `bounds` with the tries in each block. Returns the tries in all."""
-    packing, lefts = scanner.packing, scanner.lefts
-    blocks, start, tries = (last - first + size - 1) // size, 0, 0
+    packing, blocks, start, tries = scanner.packing, (last - first + size - 1) // size, 0, 0
     # The entries before the first block and after the last are counted in the same way.
     for b in range(blocks + 2):
         stop = min(first + b * size, last) if b <= blocks else len(entries)
-        for c in range(lefts.shape[1]):
-            lefts[b, c] = lefts[b - 1, c] if b else 0.0
-        block = entries[start:stop]
-        _add_weights(block, packing, weights, lefts[b])
+        block, lefts = entries[start:stop], _lefts_before(scanner, b)
+        earlier = _lefts_before(scanner, max(b - 1, 0))
+        for c in range(len(lefts)):
+            lefts[c] = earlier[c] if b else 0.0
+        _add_weights(block, packing, scanner.weights, scanner.weighted, lefts)
         if 0 < b <= blocks:
             following, cuts = entries[start + 1 : stop + 1], 0
             for i in range(len(block)):
@@ -242,28 +277,33 @@ def _count_blocks(
 
 
 @lean_subkernel
-def _bound_blocks(scanner: Scanner, blocks: int, known: float, table: Floats) -> int:
+def _bound_blocks(scanner: Scanner, blocks: int, known: float) -> int:
     """Turn each block's count of tries into a bound on their scores. Returns the highest."""
-    lefts, bounds, terms, totals = scanner.lefts, scanner.bounds, scanner.running, blocks + 1
-    likeliest, terms_at = 0, -1
+    table, weighted, bounds, terms = (
+        scanner.table,
+        scanner.weighted,
+        scanner.bounds,
+        scanner.running,
+    )
+    totals, likeliest, terms_at = _lefts_before(scanner, blocks + 1), 0, -1
     for b in range(blocks):
         if bounds[b] == 0 or blocks == 1:
             bounds[b] = math.inf if bounds[b] else -math.inf
             continue
+        starts, ends = _lefts_before(scanner, b), _lefts_before(scanner, b + 1)
         before, after = 0.0, 0.0
         for c in range(len(terms)):
-            before += lefts[b, c]
-            after += lefts[b + 1, c]
+            before += starts[c]
+            after += ends[c]
             if terms_at != b:
-                terms[c] = _f(lefts[b, c], table) + _f(lefts[totals, c] - lefts[b, c], table)
-        middle = float(int(before + after + 1) >> 1) if len(table) else (before + after) / 2
-        f_left, f_right = _f(middle, table), _f(known - middle, table)
+                terms[c] = _term(starts[c], totals[c], table, weighted)
+        middle = (before + after) / 2 if weighted else float(int(before + after + 1) >> 1)
+        f_left, f_right = _f(middle, table, weighted), _f(known - middle, table, weighted)
         slope = f_left / middle - f_right / (known - middle)
         bound = _BOUND_SLACK - f_left - f_right + slope * (middle - before)
         for c in range(len(terms)):
-            end = lefts[b + 1, c]
-            term = _f(end, table) + _f(lefts[totals, c] - end, table)
-            bound += max(terms[c], term - slope * (end - lefts[b, c]))
+            term = _term(ends[c], totals[c], table, weighted)
+            bound += max(terms[c], term - slope * (ends[c] - starts[c]))
             terms[c] = term
         bounds[b], terms_at = bound, b + 1
         if bound > bounds[likeliest]:
@@ -272,53 +312,58 @@ def _bound_blocks(scanner: Scanner, blocks: int, known: float, table: Floats) ->
 
 
 @lean_subkernel
+def _term(left: float, total: float, table: Floats, weighted: bool) -> float:
+    return _f(left, table, weighted) + _f(total - left, table, weighted)
+
+
+@lean_subkernel
 def _sweep(
-    scanner: Scanner,
-    block: Ints,
-    weights: Floats,
-    b: int,
-    totals: Floats,
-    known: float,
-    table: Floats,
-    goal: float,
+    scanner: Scanner, block: Ints, b: int, totals: Floats, known: float, goal: float
 ) -> tuple[float, int, float]:
     """Score the cuts of block `b`, given with the entry after it, until one reaches `goal`.
 
     Returns the best score and, if it reached the goal, the cut's place and the weight on its left.
+    Moving a case to the left changes only its own class's term of the score.
     """
-    packing, start = scanner.packing, scanner.lefts[b]
-    best, left = -math.inf, 0.0
+    packing, table, start = scanner.packing, scanner.table, _lefts_before(scanner, b)
+    best, left, all_terms = -math.inf, 0.0, 0.0
     for c in range(len(totals)):
         left += start[c]
-    if len(weights):
-        lefts = scanner.running
+    if scanner.weighted:
+        # Logarithms are dear, so a term is brought up to date only at a cut.
+        lefts, terms, terms_for, moved = scanner.running, scanner.terms[0], scanner.terms[1], 0
         for c in range(len(totals)):
-            lefts[c] = start[c]
+            lefts[c] = terms_for[c] = start[c]
+            terms[c] = _term(start[c], totals[c], table, scanner.weighted)
+            all_terms += terms[c]
         for i in range(len(block) - 1):
-            moved = weights[id_of(block[i], packing)]
-            lefts[class_of(block[i], packing)] += moved
-            left += moved
-            if differ(block[i], block[i + 1], packing):
-                score = -_f(left, table) - _f(known - left, table)
-                for c in range(len(totals)):
-                    score += _f(lefts[c], table) + _f(totals[c] - lefts[c], table)
-                best = max(best, score)
-                if best >= goal:
-                    return best, i + 1, left
+            weight = scanner.weights[id_of(block[i], packing)]
+            lefts[class_of(block[i], packing)] += weight
+            left += weight
+            if not differ(block[i], block[i + 1], packing):
+                continue
+            for k in range(moved, i + 1):
+                own = class_of(block[k], packing)
+                if terms_for[own] != lefts[own]:
+                    term = _term(lefts[own], totals[own], table, scanner.weighted)
+                    all_terms += term - terms[own]
+                    terms[own], terms_for[own] = term, lefts[own]
+            moved, best = i + 1, max(best, all_terms - _term(left, known, table, scanner.weighted))
+            if best >= goal:
+                return best, i + 1, left
         return best, 0, 0.0
-    # Whole numbers: moving one case changes only its own class's terms.
-    on_left, on_right, terms = scanner.counts[0], scanner.counts[1], 0.0
+    on_left, on_right = scanner.counts[0], scanner.counts[1]
     for c in range(len(totals)):
         on_left[c], on_right[c] = int(start[c]), int(totals[c] - start[c])
-        terms += table[on_left[c]] + table[on_right[c]]
+        all_terms += table[on_left[c]] + table[on_right[c]]
     one, cases_left, cases = np.uint64(1), np.uint64(int(left)), np.uint64(int(known))
     for i in range(len(block) - 1):
         own = class_of(block[i], packing)
-        k, r = np.uint64(on_left[own]), np.uint64(on_right[own])
-        on_left[own], on_right[own] = k + one, r - one
-        terms += (table[k + one] - table[k]) + (table[r - one] - table[r])
+        went, stay = np.uint64(on_left[own]), np.uint64(on_right[own])
+        on_left[own], on_right[own] = went + one, stay - one
+        all_terms += (table[went + one] - table[went]) + (table[stay - one] - table[stay])
         cases_left += one
-        score = terms - (table[cases_left] + table[cases - cases_left])
+        score = all_terms - (table[cases_left] + table[cases - cases_left])
         best = max(best, score if differ(block[i], block[i + 1], packing) else -math.inf)
         if best >= goal:
             return best, i + 1, float(cases_left)

@@ -1,320 +1,376 @@
 """Growing a whole subtree, depth first, from lists that are sorted once.
 
-`lists` has a row of entries per attribute and a last row in case order. A node owns the same
-slice of every row. Nodes wait on a stack, and the one on top owns the highest slice, so its
-children can take its place and spread upwards when missing cases go down several branches:
-
-    | waiting | waiting | node      |                 ->  | waiting | waiting | child 1 | child 0 |
+A case's *id* is its position among the subtree's cases. `lists` has a row of entries for each
+attribute, and a node has the same slice of every row as it has of the pool (see `routing`). A
+child that gets shared cases has its lists merged with theirs only when its turn comes, and never if
+it is a leaf. The heaviest child comes last, and then takes its parent's place, so few copies exist
+at once.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from hec_miners.arrays import Bools, Floats, Int32s, Ints, UInt32s
-from hec_miners.c45.choice import NO_GAIN, choose_attribute, weight_and_errors, worth_splitting
-from hec_miners.c45.kernels.cells import (
-    ADDRESS,
-    CODES,
-    NOMINAL,
-    WIDTH,
-    Source,
-    read_key,
-    threshold_between_rows,
+from hec_miners.arrays import Bools, Floats, Ints, UInt16s, UInt32s
+from hec_miners.c45.criteria import NO_GAIN, choose_attribute, worth_splitting
+from hec_miners.c45.kernels.gain import (
+    Scanner,
+    least_side,
+    midpoint,
+    scan_nominal,
+    scan_ordered,
+    scanner_at,
 )
-from hec_miners.c45.kernels.entries import (
+from hec_miners.c45.kernels.screen import SCREEN_CASES, Screen, is_hopeless, prepare_screen
+from hec_miners.class_counts import EPSILON
+from hec_miners.kernel import inlined, lean_kernel, lean_subkernel
+from hec_miners.trees.kernels.cells import TableView, column_of, read_value
+from hec_miners.trees.kernels.entries import (
     Packing,
-    class_of,
-    count_known,
+    clear_places,
     differ,
     id_of,
-    weight_of,
+    known_entries,
+    merge_lists,
 )
-from hec_miners.c45.kernels.gain import Scanner, least_side, scan_nominal, scan_ordered
-from hec_miners.c45.kernels.routing import to_shares
-from hec_miners.c45.kernels.screen import SCREEN_CASES, Screen, is_hopeless, prepare_screen
-from hec_miners.c45.kernels.sorting import Sorter, sort_cases
-from hec_miners.kernel import inlined, lean_kernel, lean_subkernel
-from hec_miners.trees.tree import EPSILON, LEAF
+from hec_miners.trees.kernels.nodes import (
+    DONE,
+    OUT_OF_CASES,
+    OUT_OF_NODES,
+    Nodes,
+    add_children,
+    child_of,
+    classes_at,
+    start_tree,
+    store_weights,
+    weights_at,
+)
+from hec_miners.trees.kernels.routing import (
+    Pool,
+    Router,
+    awaits_shared,
+    cases_at,
+    copy_cases,
+    give_portion,
+    group_cases,
+    hand_down,
+    receive,
+    weigh_branch,
+)
+from hec_miners.trees.kernels.sorting import Sorter, sort_cases
+from hec_miners.trees.kernels.sums import PACKED_CLASSES, Cases, sum_by_class, weight_and_errors
+from hec_miners.trees.split import NO_ATTRIBUTE, Split, branch_of, split_on
 
-for _decision in weight_and_errors, worth_splitting, choose_attribute:
-    lean_subkernel(_decision)
-
-OUT_OF_NODES, OUT_OF_ENTRIES = -1, -2
-_START, _STOP, _DEPTH, _WEIGHTED = range(4)  # a waiting node
 _NEVER = 2**62
 
 
-class Nodes(NamedTuple):
-    """The arrays of a `Tree`."""
-
-    attribute: Int32s
-    branches: Int32s
-    threshold: Floats
-    class_weights: Floats
-
-
 class Grower(NamedTuple):
+    pool: Pool  # of ids
     lists: Ints
-    list_weights: Floats  # beside the last row of `lists`
-    stack: Ints
     spare: Ints
-    weights: Floats  # by id, at the current node
-    branch: UInt32s  # by id, at the current node; one past the last for missing
+    places: Ints  # by branch
+    # By id; the weights and branches are those at the current node:
+    labels: UInt16s
+    weights: Floats
+    branch: UInt32s
+    # By class:
+    renumbered: Ints
+    class_weights: Floats  # at the current node, as its entries number the classes
+    # By attribute, at the current node:
     gains: Floats
     ratios: Floats
     cuts: Ints
-    spent_from: Ints  # the depth from which an attribute has one value left
-    sizes: Ints
-    places: Ints
-    receivers: Ints
-    shares: Floats
+    spent_from: Ints  # the depth from which it has one value left, so that its list is not kept
+    # By node:
+    stack: Ints
+    parent: Ints
+    depth: Ints
+    grown_errors: Floats
 
     @staticmethod
-    def of(cases: int, attributes: int, branches: int, entries: int, nodes: int) -> "Grower":
+    def of(
+        cases: int,
+        attributes: int,
+        branches: int,
+        classes: int,
+        room: int,
+        nodes: int,
+        fractions: bool,
+    ) -> "Grower":
         def ints(*shape: int) -> Ints:
             return np.empty(shape, np.int64)
 
         return Grower(
-            lists=ints(attributes + 1, entries),
-            list_weights=np.empty(entries),
-            stack=ints(nodes, 4),
+            pool=Pool.of(room, nodes, fractions),
+            lists=ints(attributes, room),
             spare=ints(cases),
+            places=ints(branches + 1),
+            labels=np.empty(cases, np.uint16),
             weights=np.empty(cases),
             branch=np.empty(cases, np.uint32),
+            renumbered=ints(classes),
+            class_weights=np.empty(classes),
             gains=np.empty(attributes),
             ratios=np.empty(attributes),
             cuts=ints(attributes),
             spent_from=ints(attributes),
-            sizes=ints(branches + 1),
-            places=ints(branches),
-            receivers=ints(branches),
-            shares=np.empty(branches + 1),
+            stack=ints(nodes),
+            parent=ints(nodes),
+            depth=ints(nodes),
+            grown_errors=np.empty(nodes),
         )
 
 
 @lean_kernel
 def grow_subtree(
-    source: Source,
-    rows: UInt32s,
-    row_weights: Floats,
+    table: TableView,
+    root: Cases,
     many_valued: Bools,
     max_depth: int,
     sorter: Sorter,
     scanner: Scanner,
     screen: Screen,
+    router: Router,
     work: Grower,
     nodes: Nodes,
 ) -> int:
-    """Fill `nodes`. Returns how many there are, or which workspace was too small."""
-    packing, lists, stack = scanner.packing, work.lists, work.stack
-    cases = lists[len(many_valued)]
-    for i in range(len(rows)):
-        cases[i] = int(source.labels[rows[i]]) << packing.class_shift | i
-    for i in range(len(row_weights)):
-        work.list_weights[i] = row_weights[i]
-    for a in range(len(many_valued)):
-        for i in range(len(rows)):
-            lists[a, i] = cases[i]
-        sort_cases(source.columns[a], rows, packing, sorter, lists[a])
-        work.spent_from[a] = _NEVER
-    stack[0, _START], stack[0, _STOP] = 0, len(rows)
-    stack[0, _DEPTH], stack[0, _WEIGHTED] = 0, len(row_weights) > 0
+    """Fill `nodes`. Returns DONE, or what it ran out of."""
+    pool, stack, packing, rows = work.pool, work.stack, scanner.packing, root.rows
+    by_id = TableView(table.columns, work.labels, table.classes, table.weight_bound)
+    _sort_lists(table, root, packing, sorter, work)
+    start_tree(nodes)
+    sum_by_class(table, root, router.sums, router.class_weights)
+    if not store_weights(nodes, 0, router.class_weights):
+        return OUT_OF_NODES
+    weight, errors = weight_and_errors(weights_at(nodes, 0))
+    stack[0], work.parent[0], work.depth[0] = 0, 0, 0
+    height = 1 if max_depth > 0 and worth_splitting(weight, errors, scanner.min_cases) else 0
 
-    height, count = 1, 0
     while height:
-        height, node, count = height - 1, count, count + 1
-        start, stop, depth = stack[height, _START], stack[height, _STOP], stack[height, _DEPTH]
-        weights = work.weights[: len(rows) if stack[height, _WEIGHTED] else 0]
-        class_weights = nodes.class_weights[node]
-        _enter(cases[start:stop], work.list_weights[start:stop], packing, weights, class_weights)
-        nodes.attribute[node], nodes.branches[node], nodes.threshold[node] = LEAF, 0, 0.0
-        if depth >= max_depth or not worth_splitting(class_weights, scanner.min_cases):
-            continue
-        _score_attributes(source, scanner, screen, work, stack[height], weights, class_weights)
+        height -= 1
+        node = stack[height]
+        last_child = height == 0 or work.parent[stack[height - 1]] != work.parent[node]
+        if awaits_shared(pool, node) and not _receive_lists(work, node, last_child):
+            return OUT_OF_CASES
+        cases = cases_at(pool, node)
+        if cases.weighted:
+            for i in range(len(cases.rows)):
+                work.weights[cases.rows[i]] = cases.weights[i]
+        classes = _number_classes(nodes, node, packing, work)
+        weight = weight_and_errors(weights_at(nodes, node))[0]
+        here = scanner_at(scanner, classes, work.weights, cases.weighted, weight)
+        _score_attributes(table, here, screen, work, node)
         a = choose_attribute(work.gains, work.ratios, many_valued)
-        if a == LEAF:
+        if a == NO_ATTRIBUTE:
             continue
 
-        column, entries, cut = source.columns[a], lists[a, start:stop], work.cuts[a]
-        branches = column[CODES] if column[NOMINAL] else 2
-        nodes.attribute[node], nodes.branches[node] = a, branches
-        if not column[NOMINAL]:
-            below, above = id_of(entries[cut - 1], packing), id_of(entries[cut], packing)
-            nodes.threshold[node] = threshold_between_rows(column, rows[below], rows[above])
-        receivers = _assign_branches(column, rows, entries, cut, branches, packing, weights, work)
-        if count + height + branches > len(stack):
+        split = _split_for(table, rows, a, packing, work, node)
+        if not add_children(nodes, node, split):
             return OUT_OF_NODES
-        children, place = stack[height : height + branches], start
-        for k in range(branches):  # the last branch lowest
-            children[k, _START], children[k, _DEPTH] = place, depth + 1
-            place += work.sizes[branches - 1 - k]
-            children[k, _STOP], children[k, _WEIGHTED] = place, len(weights) > 0 or receivers > 0
-        if place > len(cases):
-            return OUT_OF_ENTRIES
-        _split_lists(work, start, stop, children, receivers, packing, weights)
-        height += branches
-    return count
+        _group_ids(by_id, rows, split, cases, router, work)
+        waiting, most = height, 0.0
+        for j in range(split.branches):
+            if not weigh_branch(by_id, cases, split.branches, j, router):
+                continue
+            child = child_of(nodes.links, node, j)
+            if not store_weights(nodes, child, router.class_weights):
+                return OUT_OF_NODES
+            weight, errors = weight_and_errors(weights_at(nodes, child))
+            work.parent[child], work.depth[child] = node, work.depth[node] + 1
+            if work.depth[child] < max_depth and worth_splitting(weight, errors, scanner.min_cases):
+                hand_down(pool, node, split.branches, j, child, router)
+                stack[height] = child
+                if weight > most:
+                    stack[height], stack[waiting], most = stack[waiting], child, weight
+                height += 1
+        if height > waiting:
+            _split_lists(work, node, split.branches, router.bounds, packing)
+    return DONE
+
+
+@inlined
+def _sort_lists(
+    table: TableView, root: Cases, packing: Packing, sorter: Sorter, work: Grower
+) -> None:
+    rows, pool = root.rows, work.pool
+    for i in range(len(rows)):
+        pool.rows[i], work.labels[i] = i, table.labels[rows[i]]
+        work.spare[i] = int(work.labels[i]) << packing.class_shift | i
+    for i in range(len(root.weights)):
+        pool.weights[i] = root.weights[i]
+    give_portion(pool, 0, 0, len(rows), len(rows), root.weighted)
+    for a in range(len(work.lists)):
+        places = work.lists[a, : len(rows)]
+        for i in range(len(rows)):
+            places[i] = work.spare[i]
+        clear_places(places[sort_cases(column_of(table, a), rows, packing, sorter, places) :])
+        work.spent_from[a] = _NEVER
+
+
+@inlined
+def _list_at(work: Grower, a: int, node: int) -> Ints:
+    portion = work.pool.portions[node]
+    return known_entries(work.lists[a, portion.start : portion.stop])
+
+
+@inlined
+def _receive_lists(work: Grower, node: int, last_child: bool) -> bool:
+    """As `receive`, with the lists too."""
+    pool = work.pool
+    portion, parent = pool.portions[node], pool.portions[work.parent[node]]
+    own_start, own_stop = portion.start, portion.stop
+    shared_start, shared_stop = portion.shared_start, portion.shared_stop
+    received = receive(pool, node)
+    start, stop = portion.start, portion.stop
+    for a in range(len(work.lists)):
+        if received and work.spent_from[a] > work.depth[node]:
+            row = work.lists[a]
+            own, shared = row[own_start:own_stop], row[shared_start:shared_stop]
+            merged, vacated = row[start:stop], row[parent.start :]
+            merge_lists(known_entries(own), known_entries(shared), merged)
+            if last_child:
+                for i in range(len(merged)):
+                    vacated[i] = merged[i]
+    if received and last_child:
+        copy_cases(pool, start, stop, True, 1.0, parent.start)
+        give_portion(pool, node, parent.start, parent.start + stop - start, parent.top, True)
+    return received
+
+
+@inlined
+def _number_classes(nodes: Nodes, node: int, packing: Packing, work: Grower) -> int:
+    """Fill `class_weights`, and return how many classes the node's entries tell apart.
+
+    Scanning takes time for each class, so where there are many, only those present are numbered.
+    """
+    present, weights, classes = (
+        classes_at(nodes, node),
+        weights_at(nodes, node),
+        len(work.renumbered),
+    )
+    if classes <= PACKED_CLASSES:
+        for c in range(classes):
+            work.class_weights[c] = 0.0
+        for i in range(len(present)):
+            work.class_weights[present[i]] = weights[i]
+    else:
+        classes = len(present)
+        for i in range(classes):
+            work.class_weights[i], work.renumbered[present[i]] = (
+                weights[i],
+                i << packing.class_shift,
+            )
+        if node == 0 or classes < nodes.sizes[work.parent[node]]:
+            _renumber(work, node, packing)
+    return classes
 
 
 @lean_subkernel
-def _enter(
-    cases: Ints, case_weights: Floats, packing: Packing, weights: Floats, class_weights: Floats
-) -> None:
-    """Make `weights` those of this node, and sum them by class."""
-    for c in range(len(class_weights)):
-        class_weights[c] = 0.0
-    for i in range(len(cases)):
-        if len(weights):
-            weights[id_of(cases[i], packing)] = case_weights[i]
-        class_weights[class_of(cases[i], packing)] += case_weights[i] if len(weights) else 1.0
+def _renumber(work: Grower, node: int, packing: Packing) -> None:
+    others = ~((1 << packing.rank_shift) - (1 << packing.class_shift))
+    for a in range(len(work.lists)):
+        if work.spent_from[a] > work.depth[node]:
+            entries = _list_at(work, a, node)
+            for i in range(len(entries)):
+                label = work.labels[id_of(entries[i], packing)]
+                entries[i] = entries[i] & others | work.renumbered[label]
 
 
 @inlined
 def _score_attributes(
-    source: Source,
-    scanner: Scanner,
-    screen: Screen,
-    work: Grower,
-    node: Ints,
-    weights: Floats,
-    class_weights: Floats,
+    table: TableView, scanner: Scanner, screen: Screen, work: Grower, node: int
 ) -> None:
-    start, stop, depth = node[_START], node[_STOP], node[_DEPTH]
-    weight = weight_and_errors(class_weights)[0]
-    screened = len(weights) == 0 and stop - start <= SCREEN_CASES
+    depth, cases, packing = work.depth[node], len(cases_at(work.pool, node).rows), scanner.packing
+    screened = not scanner.weighted and cases <= SCREEN_CASES
     if screened:
-        prepare_screen(screen, class_weights, scanner.table)
-    first_try = int(least_side(weight, len(class_weights), scanner.min_cases) - EPSILON)
+        prepare_screen(screen, work.class_weights[: len(scanner.running)], scanner.table)
+    first_try = int(least_side(scanner, scanner.weight) - EPSILON)
     for a in range(len(work.gains)):
         work.gains[a], work.ratios[a] = NO_GAIN, 0.0
         if work.spent_from[a] <= depth:
             continue
-        entries = work.lists[a, start:stop]
-        known = count_known(entries)
-        work.spent_from[a] = _NEVER
-        if known == 0 or not differ(entries[0], entries[known - 1], scanner.packing):
+        work.spent_from[a], entries = _NEVER, _list_at(work, a, node)
+        if len(entries) == 0 or not differ(entries[0], entries[-1], packing):
             work.spent_from[a] = depth + 1
-        elif source.columns[a, NOMINAL]:
-            work.gains[a], work.ratios[a] = scan_nominal(scanner, entries, weights, weight)
+        elif column_of(table, a).nominal:
+            work.gains[a], work.ratios[a], _ = scan_nominal(scanner, entries)
         elif not (
             screened
-            and known == len(entries)
-            and is_hopeless(screen, entries, scanner.packing, first_try)
+            and len(entries) == cases
+            and is_hopeless(screen, len(scanner.running), entries, packing, first_try)
         ):
-            work.gains[a], work.ratios[a], work.cuts[a] = scan_ordered(
-                scanner, entries, weights, weight
-            )
+            work.gains[a], work.ratios[a], work.cuts[a] = scan_ordered(scanner, entries)
 
 
 @lean_subkernel
-def _assign_branches(
-    column: Ints,
-    rows: UInt32s,
-    entries: Ints,
-    cut: int,
-    branches: int,
-    packing: Packing,
-    weights: Floats,
-    work: Grower,
-) -> int:
-    """Fill `branch`, `sizes`, `shares` and `receivers`, the branches that get missing cases.
-
-    Returns how many those are.
-    """
-    known = count_known(entries)
-    if known == len(entries) and not column[NOMINAL]:
-        for i in range(len(entries)):
-            work.branch[id_of(entries[i], packing)] = i >= cut
-        work.sizes[0], work.sizes[1] = cut, known - cut
-        return 0
-    for j in range(branches + 1):
-        work.sizes[j], work.shares[j] = 0, 0.0
-    for i in range(len(entries)):
-        case, j = id_of(entries[i], packing), int(i >= cut)
-        if i >= known:
-            j = branches
-        elif column[NOMINAL]:
-            j = read_key(column[ADDRESS], column[WIDTH], column[CODES], rows[case])
-        work.branch[case] = j
-        work.sizes[j] += 1
-        if known < len(entries):
-            work.shares[j] += weight_of(entries[i], packing, weights)
-    receivers = 0
-    if known < len(entries):
-        to_shares(work.shares[:branches])
-        for j in range(branches):
-            if work.shares[j]:
-                work.sizes[j] += work.sizes[branches]
-                work.receivers[receivers] = j
-                receivers += 1
-    return receivers
+def _split_for(
+    table: TableView, rows: UInt32s, a: int, packing: Packing, work: Grower, node: int
+) -> Split:
+    column, entries, threshold = column_of(table, a), _list_at(work, a, node), 0.0
+    if not column.nominal:
+        below, above = entries[work.cuts[a] - 1], entries[work.cuts[a]]
+        below_row, above_row = rows[id_of(below, packing)], rows[id_of(above, packing)]
+        threshold = midpoint(read_value(column, below_row), read_value(column, above_row))
+    return split_on(a, column.nominal > 0, column.codes, threshold)
 
 
 @inlined
-def _split_lists(
-    work: Grower,
-    start: int,
-    stop: int,
-    children: Ints,
-    receivers: int,
-    packing: Packing,
-    weights: Floats,
+def _group_ids(
+    by_id: TableView, rows: UInt32s, split: Split, cases: Cases, router: Router, work: Grower
 ) -> None:
-    """Replace the node's slice of each list, in order, by its children's."""
-    attributes, branches = len(work.gains), len(children)
-    for a in range(attributes + 1):
-        if a < attributes and work.spent_from[a] != _NEVER:
+    """As `split_cases`, for cases that are ids. It also notes each id's branch."""
+    column, ids, shared = column_of(by_id, split.attribute), cases.rows, 0
+    for i in range(len(ids)):
+        branch = branch_of(split, read_value(column, rows[ids[i]]))
+        router.branch[i] = work.branch[ids[i]] = branch
+        shared += branch == split.branches
+    group_cases(by_id, split.branches, shared > 0, cases, router)
+
+
+@inlined
+def _split_lists(work: Grower, node: int, branches: int, bounds: Ints, packing: Packing) -> None:
+    """Group the node's slice of each list as its cases have just been grouped."""
+    portion = work.pool.portions[node]
+    for a in range(len(work.lists)):
+        if work.spent_from[a] != _NEVER:
             continue
-        if branches == 2 and receivers == 0:
-            _split_in_two(work.lists[a, start:stop], work.branch, packing, work.spare)
+        places = work.lists[a, portion.start : portion.stop]
+        if branches == 2 and bounds[2] == len(places):
+            _split_in_two(places, bounds[1], work.branch, packing, work.spare)
         else:
-            for j in range(branches):
-                work.places[j] = children[branches - 1 - j, _START]
-            _spread(work.lists[a], start, stop, branches, work.receivers[:receivers], packing, work)
-    if children[0, _WEIGHTED]:
-        cases = work.lists[attributes]
-        for j in range(branches):
-            for i in range(children[branches - 1 - j, _START], children[branches - 1 - j, _STOP]):
-                missing = work.branch[id_of(cases[i], packing)] == branches
-                share = work.shares[j] if missing else 1.0
-                work.list_weights[i] = weight_of(cases[i], packing, weights) * share
+            _spread(places, bounds[: branches + 1], work.branch, packing, work.spare, work.places)
 
 
 @lean_subkernel
-def _split_in_two(entries: Ints, branch: UInt32s, packing: Packing, spare: Ints) -> None:
-    """Branch 1 first. Each entry is written to both sides, so no jump is mispredicted."""
-    ones, zeros = np.uint64(0), np.uint64(0)
+def _split_in_two(
+    places: Ints, middle: int, branch: UInt32s, packing: Packing, spare: Ints
+) -> None:
+    """Each entry is written to both sides, so no jump is mispredicted."""
+    entries, zeros, ones = known_entries(places), np.uint64(0), np.uint64(0)
     for i in range(len(entries)):
         entry = entries[i]
         side = np.uint64(branch[id_of(entry, packing)])
-        entries[ones], spare[zeros] = entry, entry
-        ones, zeros = ones + side, zeros + (side ^ np.uint64(1))
-    rest = entries[np.int64(ones) :]
-    for i in range(len(rest)):
-        rest[i] = spare[i]
+        entries[zeros], spare[ones] = entry, entry
+        zeros, ones = zeros + (side ^ np.uint64(1)), ones + side
+    clear_places(places[np.int64(zeros) : middle])
+    second = places[middle:]
+    for i in range(np.int64(ones)):
+        second[i] = spare[i]
+    clear_places(entries[middle + np.int64(ones) :])
 
 
 @lean_subkernel
 def _spread(
-    row: Ints,
-    start: int,
-    stop: int,
-    branches: int,
-    receivers: Ints,
-    packing: Packing,
-    work: Grower,
+    places: Ints, starts: Ints, branch: UInt32s, packing: Packing, spare: Ints, next_place: Ints
 ) -> None:
-    """Write each entry at its branch's place, and a missing one at every receiver's."""
-    entries, spare, places = row[start:stop], work.spare, work.places
+    entries = known_entries(places)
     for i in range(len(entries)):
         spare[i] = entries[i]
+    if len(entries) < len(places):
+        clear_places(entries)
+    for j in range(len(starts)):
+        next_place[j] = starts[j]
     for i in range(len(entries)):
-        j = work.branch[id_of(spare[i], packing)]
-        if j < branches:
-            row[np.uint64(places[j])] = spare[i]
-            places[j] += 1
-        else:
-            for k in range(len(receivers)):
-                row[places[receivers[k]]] = spare[i]
-                places[receivers[k]] += 1
+        j = branch[id_of(spare[i], packing)]
+        places[np.uint64(next_place[j])] = spare[i]
+        next_place[j] += 1

@@ -8,76 +8,74 @@ from typing import Any
 import numpy as np
 
 from hec_miners.arrays import Floats, Ints, UInt16s, UInt32s
-from hec_miners.c45.kernels.cells import (
-    ADDRESS,
-    CODES,
-    NOMINAL,
-    WIDTH,
-    load,
-    threshold_between_codes,
-)
-from hec_miners.c45.kernels.entries import MISSING_RANK
-from hec_miners.c45.kernels.gain import Scanner, scan_nominal, scan_ordered
+from hec_miners.c45.kernels.gain import Scanner, midpoint, scan_nominal, scan_ordered, scanner_at
 from hec_miners.kernel import lean_kernel, lean_subkernel
+from hec_miners.trees.kernels.cells import ColumnView, TableView, column_of, load
+from hec_miners.trees.kernels.sums import Cases
+
+
+@lean_kernel
+def gather_labels(labels: UInt16s, rows: UInt32s, gathered: UInt16s) -> None:
+    for i in range(len(rows)):
+        gathered[i] = labels[rows[i]]
 
 
 @lean_kernel
 def fill_histograms(
-    columns: Ints, rows: UInt32s, labels: UInt16s, weights: Floats, classes: int, cells: Floats
+    table: TableView, attributes: Ints, cases: Cases, labels: UInt16s, cells: Floats
 ) -> None:
     """Add the cases, whose own `labels` are given, to `cells`."""
-    for a in range(len(columns)):
-        column = columns[a]
-        if column[WIDTH] == 1:
-            _fill(column, np.uint8, rows, labels, weights, classes, cells)
-        elif column[WIDTH] == 2:
-            _fill(column, np.uint16, rows, labels, weights, classes, cells)
+    for k in range(len(attributes)):
+        column = column_of(table, attributes[k])
+        if column.width == 1:
+            _fill(column, np.uint8, cases, labels, table.classes, cells)
+        elif column.width == 2:
+            _fill(column, np.uint16, cases, labels, table.classes, cells)
         else:
-            _fill(column, np.uint32, rows, labels, weights, classes, cells)
-        cells = cells[(column[CODES] + 1) * classes :]
+            _fill(column, np.uint32, cases, labels, table.classes, cells)
+        cells = cells[(column.codes + 1) * table.classes :]
 
 
 @lean_subkernel
 def _fill(
-    column: Ints,
-    kind: Any,
-    rows: UInt32s,
-    labels: UInt16s,
-    weights: Floats,
-    classes: int,
-    cells: Floats,
+    column: ColumnView, kind: Any, cases: Cases, labels: UInt16s, classes: int, cells: Floats
 ) -> None:
-    address, missing, stride = column[ADDRESS], np.uint64(column[CODES]), np.uint64(classes)
+    rows, missing, stride = cases.rows, np.uint64(column.codes), np.uint64(classes)
     for i in range(len(rows)):
-        code = min(np.uint64(load(address, rows[i], kind)), missing)
-        cells[code * stride + labels[i]] += weights[i] if len(weights) else 1.0
+        code = min(np.uint64(load(column.address, rows[i], kind)), missing)
+        cells[code * stride + labels[i]] += cases.weights[i] if cases.weighted else 1.0
 
 
 @lean_kernel
 def score_histograms(
-    columns: Ints, cells: Floats, weight: float, scanner: Scanner, entries: Ints, scores: Floats
+    table: TableView,
+    attributes: Ints,
+    scanner: Scanner,
+    entries: Ints,
+    first_attribute: int,
+    gains: Floats,
+    ratios: Floats,
+    thresholds: Floats,
 ) -> None:
-    """Fill a row of `scores` per column: gain, gain ratio and threshold.
+    """Fill in the attributes' candidates, from the histograms that are the scanner's `weights`.
 
     The cells in use, listed as entries, are the sorted list with its equal cases merged.
     """
-    classes, packing = len(scanner.running), scanner.packing
-    for a in range(len(columns)):
-        column, used = columns[a], 0
-        for code in range(column[CODES] + 1):
-            rank = code << packing.rank_shift if code < column[CODES] else MISSING_RANK
+    classes, packing, cells = table.classes, scanner.packing, scanner.weights
+    for k in range(len(attributes)):
+        column, used, at = column_of(table, attributes[k]), 0, attributes[k] - first_attribute
+        for code in range(column.codes):
             for c in range(classes):
-                entries[used] = rank | c << packing.class_shift | code * classes + c
-                used += cells[code * classes + c] > 0
-        cut, threshold = 0, 0.0
-        if column[NOMINAL]:
-            gain, ratio = scan_nominal(scanner, entries[:used], cells, weight)
+                cell = code * classes + c
+                entries[used] = code << packing.rank_shift | c << packing.class_shift | cell
+                used += cells[cell] > 0
+        here = scanner_at(scanner, classes, cells, scanner.weighted, scanner.weight)
+        if column.nominal:
+            gains[at], ratios[at], _ = scan_nominal(here, entries[:used])
         else:
-            gain, ratio, cut = scan_ordered(scanner, entries[:used], cells, weight)
-        if cut:
-            below, above = entries[cut - 1], entries[cut]
-            threshold = threshold_between_codes(
-                column, below >> packing.rank_shift, above >> packing.rank_shift
-            )
-        scores[a, 0], scores[a, 1], scores[a, 2] = gain, ratio, threshold
-        cells = cells[(column[CODES] + 1) * classes :]
+            gains[at], ratios[at], cut = scan_ordered(here, entries[:used])
+            if cut:
+                below = load(column.values, entries[cut - 1] >> packing.rank_shift, np.float64)
+                above = load(column.values, entries[cut] >> packing.rank_shift, np.float64)
+                thresholds[at] = midpoint(below, above)
+        cells = cells[(column.codes + 1) * classes :]

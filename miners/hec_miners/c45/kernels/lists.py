@@ -2,21 +2,22 @@
 
 import numpy as np
 
-from hec_miners.arrays import Floats, Ints, UInt16s, UInt32s, UInt64s
-from hec_miners.c45.kernels.cells import NOMINAL, threshold_between_rows
-from hec_miners.c45.kernels.entries import Packing, id_of
-from hec_miners.c45.kernels.gain import Scanner, scan_nominal, scan_ordered
-from hec_miners.c45.kernels.sorting import Sorter, sort_cases
+from hec_miners.arrays import Ints, UInt32s, UInt64s
+from hec_miners.c45.kernels.gain import Scanner, midpoint, scan_nominal, scan_ordered
 from hec_miners.kernel import lean_kernel
+from hec_miners.trees.kernels.cells import TableView, column_of, read_value
+from hec_miners.trees.kernels.entries import Packing, id_of
+from hec_miners.trees.kernels.sorting import Sorter, sort_cases
 
 
 @lean_kernel
 def sort_list(
-    column: Ints, rows: UInt32s, labels: UInt16s, packing: Packing, sorter: Sorter, entries: Ints
-) -> None:
+    table: TableView, attribute: int, rows: UInt32s, packing: Packing, sorter: Sorter, entries: Ints
+) -> int:
+    """Returns the list's length."""
     for i in range(len(rows)):
-        entries[i] = int(labels[rows[i]]) << packing.class_shift | rows[i]
-    sort_cases(column, rows, packing, sorter, entries)
+        entries[i] = int(table.labels[rows[i]]) << packing.class_shift | rows[i]
+    return sort_cases(column_of(table, attribute), rows, packing, sorter, entries)
 
 
 @lean_kernel
@@ -27,27 +28,29 @@ def mark_members(rows: UInt32s, members: UInt64s) -> None:
 
 
 @lean_kernel
-def keep_members(entries: Ints, members: UInt64s, packing: Packing, kept: Ints) -> None:
-    """Fill `kept`, which may be the start of `entries`, with the entries of the marked rows."""
-    place, i = np.uint64(0), np.uint64(0)
-    while place < np.uint64(len(kept)):
+def keep_members(entries: Ints, members: UInt64s, packing: Packing, kept: Ints) -> int:
+    """Copy the entries of the marked rows, and return how many those are.
+
+    `kept` may be `entries` itself. Otherwise it needs one spare place.
+    """
+    place = np.uint64(0)
+    for i in range(len(entries)):
         entry = entries[i]
         row = id_of(entry, packing)
         kept[place] = entry
         place += (members[row >> np.uint64(6)] >> (row & np.uint64(63))) & np.uint64(1)
-        i += np.uint64(1)
+    return np.int64(place)  # type: ignore[return-value]
 
 
 @lean_kernel
 def score_list(
-    column: Ints, scanner: Scanner, entries: Ints, weights: Floats, weight: float
+    table: TableView, attribute: int, scanner: Scanner, entries: Ints
 ) -> tuple[float, float, float]:
-    """Gain, gain ratio and threshold."""
-    if column[NOMINAL]:
-        gain, ratio = scan_nominal(scanner, entries, weights, weight)
-        return gain, ratio, 0.0
-    gain, ratio, cut = scan_ordered(scanner, entries, weights, weight)
-    if cut == 0:
-        return gain, ratio, 0.0
-    below, above = id_of(entries[cut - 1], scanner.packing), id_of(entries[cut], scanner.packing)
-    return gain, ratio, threshold_between_rows(column, np.uint32(below), np.uint32(above))
+    """The gain, gain ratio and threshold of the attribute's candidate."""
+    column, threshold = column_of(table, attribute), 0.0
+    found = scan_nominal(scanner, entries) if column.nominal else scan_ordered(scanner, entries)
+    if found.cut:
+        below = np.uint32(id_of(entries[found.cut - 1], scanner.packing))
+        above = np.uint32(id_of(entries[found.cut], scanner.packing))
+        threshold = midpoint(read_value(column, below), read_value(column, above))
+    return found.gain, found.ratio, threshold

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hec_miners.arrays import Floats, Ints
-from hec_miners.c45.kernels.entries import Packing, class_of, differ
 from hec_miners.kernel import lean_subkernel
+from hec_miners.trees.kernels.entries import Packing, class_of, differ
 
 SCREEN_CASES = 2048  # in larger nodes, skipping blocks is quicker
 _SCALE = 2.0**32  # scores are whole numbers here, as their maximum needs no jump
@@ -45,10 +45,10 @@ def prepare_screen(screen: Screen, class_weights: Floats, table: Floats) -> None
 
 
 @lean_subkernel
-def is_hopeless(screen: Screen, entries: Ints, packing: Packing, first: int) -> bool:
+def is_hopeless(screen: Screen, classes: int, entries: Ints, packing: Packing, first: int) -> bool:
     """True only if the attribute is no candidate. Tries follow entry `first` and end as early."""
     changes, places, saved = screen.changes, screen.places, 0
-    for c in range(len(places)):
+    for c in range(classes):
         places[c] = screen.firsts[c]
     for i in range(min(first, len(entries))):
         own = class_of(entries[i], packing)

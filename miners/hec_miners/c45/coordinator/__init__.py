@@ -1,0 +1,1 @@
+"""The steps of the plan, which run on the server and see no rows."""

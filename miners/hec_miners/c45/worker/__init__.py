@@ -1,0 +1,1 @@
+"""What tasks do on a worker. Importing these imports numba, so only running tasks do."""
