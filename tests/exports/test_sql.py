@@ -1,5 +1,7 @@
 """The SQL expression, run by SQLite, DuckDB and PostgreSQL."""
 
+import csv
+import io
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +11,8 @@ from hec.exports import export
 from hec_miners.condition import Condition
 from hec_miners.errors import HecError
 from hec_miners.rules.rule import Rule, as_pairs
-from hec_miners.schema import Attribute
+from hec_miners.schema import Attribute, Notation
+from hec_readers.encoding.matrices import MatrixReader
 from tests.exports import engines, support
 from tests.exports.support import (
     LEAVES,
@@ -137,6 +140,10 @@ def test_numbers_in_any_type(engine, kind, values, expected):
         (("no", "yes"), "BOOLEAN", [False, True, None]),
         (("caf\xe9", "tea"), "TEXT", ["cafe\u0301", " tea ", "TEA"]),
         (("1", "1.0"), "TEXT", ["1", "1.0", "1.00"]),
+        (("1", "20"), "DECIMAL(18, 3)", [1, 20, 2]),
+        (("007", "0.50"), "DECIMAL(18, 3)", [7, 0.5, 70]),
+        (("-1.5", "0"), "DECIMAL(18, 6)", [-1.5, 0, 1.5]),
+        ((" a", "a"), "TEXT", [" a", "a\t", "b"]),
     ],
 )
 def test_categories_in_any_type(engine, categories, kind, values):
@@ -157,13 +164,99 @@ def test_dates_and_times_as_text_and_in_their_own_types(engine, kind, typed):
         assert engine.run(export(model, "sql")) == predicted(model, matrix)
 
 
+def from_a_file(model, text, path):
+    """What `hec predict` says of a CSV file with this one cell."""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, quoting=csv.QUOTE_ALL).writerows([["x", "other"], [text, 1]])
+    [rows] = MatrixReader(model).read([path], threads=1)
+    return predicted(model, rows.matrix)[0]
+
+
+def sensitive_model(attribute, **reading):
+    """Its class differs between the values that a cell could be mistaken for, and a gap."""
+    if attribute.nominal:
+        model = tree_model([attribute], "abc", [(0, 0), *LEAVES])
+    else:
+        cuts = {"numeric": [-1, 1, 2, 65, 1000], "time": [30_000, 31_000]}
+        model = support.ladder(attribute, cuts.get(attribute.kind, [1704184000, 1704185000]))
+    return replace(model, schema=replace(model.schema, columns=("x", "other"), **reading))
+
+
+def categories(*values):
+    return Attribute("x", "nominal", values)
+
+
+def numbers(**notation):
+    return Attribute("x", "numeric", notation=Notation(**notation))
+
+
 @pytest.mark.parametrize(
-    ("kind", "text"), [("numeric", "1,5"), ("date", "01/02/2024"), ("time", "08:30 pm")]
+    ("attribute", "texts"),
+    [
+        (categories("no", "yes"), ["yes\t", "yes\r", "\tno \r\n", "no\xa0", "\u3000no", "\r"]),
+        (categories("no", "yes"), ["yes.", "'no'", "'no'.", "yes..", "Yes", "yes.0", "Zo\xeb"]),
+        (categories("Inc.", "'b c'"), ["Inc", "Inc.", "Inc..", "b c", "b c."]),
+        (categories("a", "a."), ["a", "a.", "'a'"]),
+        (categories("FALSE", "TRUE"), ["tRue", "false.", "True"]),
+        (categories("10", "2.0"), ["10.000", "10.", "2", "2.00.", "1", "100", "1.0", "10..", "02"]),
+        (categories("007", "250.10"), ["7", " 7", "007.0", "250.1", "250.100", "250.10."]),
+        (categories("-0.5", "250.1"), ["-0.50", "250.10", "-0.5"]),
+        (numbers(), ["70\t", "70\r", "\xa070", "####", "#N/A", "+.5", "70.", "-7E+1", "1.234"]),
+        (numbers(unit="kg"), ["70 kg", "1.5kg", "-3 kg\r", "70"]),
+        (numbers(unit="$"), ["$70", "$ 1.5", "$-3", "70$", "70"]),
+        (numbers(unit="%"), ["70%", "1.5 %", "0", ""]),
+        (numbers(decimal_mark=",", group_mark="."), ["70", "1.5", "1.2345"]),
+        (Attribute("x", "time"), ["08:30\r", "########", "08:30:00.5"]),
+        (Attribute("x", "datetime"), ["2024-01-02 08:30\r", "####", "2024-01-02 14:00 +0530"]),
+    ],
 )
-def test_an_unreadable_cell_fails_the_query(engine, kind, text):
-    model = support.ladder(Attribute("x", kind), [1.0])
+def test_text_gives_the_class_that_a_file_gives(engine, attribute, texts, tmp_path):
+    model = sensitive_model(attribute)
+    expected = [from_a_file(model, text, tmp_path / "new.csv") for text in texts]
+    assert run(engine, model, "TEXT", texts) == expected
+
+
+def test_a_mark_for_a_gap_is_not_respelt(engine):
+    model = sensitive_model(categories("no", "9"), missing=("9.0", "no."))
+    assert run(engine, model, "TEXT", ["no", "9", "9.0", "no."]) == list("abcc")
+
+
+def test_the_query_survives_being_read_as_text(engine):
+    sql = export(sensitive_model(categories("no", "yes")), "sql")
+    engine.load({"x": "TEXT"}, [["no\r"], ["yes\xa0"]])
+    assert engine.run(io.TextIOWrapper(io.BytesIO(sql.encode()), "ascii").read()) == list("ab")
+
+
+@pytest.mark.parametrize(
+    ("attribute", "texts"),
+    [
+        (numbers(), ["60-70", "1.2.3", "1e", "e5", "+", "--1", "1+", "1e5.5", ".-1", "2024-01-02"]),
+        (numbers(), ["1,5", "(70)", "1,00,000", "1 000", "70 kg", "$70", "\u221270", "1_000"]),
+        (numbers(unit="kg"), ["70 g", "70 mkg", "kg 70", "7kg0", "kg", "60-70 kg", "7 0 kg"]),
+        (numbers(unit="$"), ["($70)", "$1,000", "\xa370", "$70$"]),
+        (numbers(unit="%"), ["0.7", "70"]),
+        (numbers(decimal_mark=","), ["1.234", "-1.234", " 1.234", "+1.234e0", "1,5"]),
+        (numbers(unit="\u20ac", group_mark="."), ["1.234 \u20ac"]),
+        (Attribute("x", "time"), ["08:30 pm", "8:30:00", "24:00", "08:60", "08:30.5", "08:30:5"]),
+        (Attribute("x", "date"), ["01/02/2024", "0000-00-00", "2023-02-29", "2024-13-01"]),
+        (
+            Attribute("x", "datetime"),
+            ["2024-01-02 8:30", "2024-01-2 08:30", "2024-01-02 14:00+5:30", "2024-01-02-03"],
+        ),
+    ],
+)
+def test_a_cell_in_any_other_form_fails_the_query(engine, attribute, texts):
+    for text in texts:
+        with pytest.raises(Exception, match=r"(?i)overflow|out of range|invalid input|convert"):
+            run(engine, sensitive_model(attribute), "TEXT", [text])
+
+
+@pytest.mark.parametrize("kind", ["FLOAT8", "DECIMAL(18, 3)"])
+def test_a_decimal_comma_in_training_binds_only_text(engine, kind):
+    model = sensitive_model(numbers(), decimal=",")
+    assert run(engine, model, kind, [1.234, -1.234]) == predicted(model, np.c_[[1.234, -1.234]])
     with pytest.raises(Exception, match=r"(?i)overflow|out of range"):
-        run(engine, model, "TEXT", [text])
+        run(engine, model, "TEXT", ["1.234"])
 
 
 @pytest.mark.parametrize("attribute", [*numeric(1), Attribute("x0", "nominal", ("u", "v"))])

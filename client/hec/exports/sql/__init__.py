@@ -4,9 +4,9 @@ from collections import Counter
 from functools import singledispatch
 
 from hec.exports.refusal import refusal
-from hec.exports.sql.cells import cell
+from hec.exports.sql.cells import row_query
 from hec.exports.sql.rules import list_sql, vote_sql, weighted_sql
-from hec.exports.sql.syntax import BREAK, block, name
+from hec.exports.sql.syntax import BREAK, block
 from hec.exports.sql.trees import tree_sql
 from hec_miners.cmar.model import WeightedVote
 from hec_miners.cpar.model import RuleVote
@@ -24,9 +24,7 @@ def render(model: Model) -> str:
     _check(model, attributes)
     sql = _decision(model)
     if attributes:
-        names = ", ".join(name(attribute.name) for attribute in attributes)
-        cells = (cell(attribute, model.schema.missing) for attribute in attributes)
-        row = block(f"WITH hec_row({names}) AS MATERIALIZED (SELECT", cells, ")", ",")
+        row = row_query(model.schema, attributes)
         sql = block(f"( {_ADVICE}", [row, f"SELECT {sql}", "FROM hec_row AS r"], ")")
     return sql.replace(BREAK, "\n") + "\n"
 

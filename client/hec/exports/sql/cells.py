@@ -1,57 +1,66 @@
 """A table's cells as hec would read them, whichever SQL types they have.
 
 Each becomes a float64, or one of the column's known categories, or NULL for a missing or unseen
-value. Going by way of a cell's text is what works for every type on every engine.
+value. Any other cell fails the query. Going by way of a cell's text is what works for every type
+on every engine.
 """
 
+import json
 import math
 import re
 import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from hec.exports.marks import marked_numbers
-from hec.exports.sql.syntax import BREAK, case, chain, exact_number, name, string, strings
-from hec_miners.schema import Attribute
+from hec.exports.sql.moments import date_reading, time_reading
+from hec.exports.sql.syntax import BREAK, block, case, exact_number, name, string, strings
+from hec_miners.schema import Attribute, Notation, Schema
+from hec_readers.encoding.encoders import _spelling
+from hec_readers.inference.notation import trained_way
 from hec_readers.inference.numerals import MISSING_WORDS
+from hec_readers.inference.units import PER_CENT, is_currency
+
+Arm = tuple[str, str]  # of a CASE: a condition and its result
 
 _GAPS = strings(sorted(word for word in MISSING_WORDS if word.isascii() and "\\" not in word))
+# JSON has the only escapes that the engines share. A carriage return written as itself would be
+# lost, in silence, by whatever reads the query from a file as text.
+_BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001))))
+_BLANKS_SQL = f"JSON({string(json.dumps([_BLANKS]))}) ->> 0"
 # Loaders make booleans of these, which read as true and false, or in SQLite as 1 and 0.
 _TRUE, _FALSE = {"true", "t", "yes", "y", "1"}, {"false", "f", "no", "n", "0"}
-_DAYS_TO_1970 = 719_469
 
 
-def cell(attribute: Attribute, marks: tuple[str, ...]) -> str:
-    """`marks` are the user's own for a missing value."""
-    column = name(attribute.name)
-    text = f"CAST({column} AS TEXT)"
-    if all(value == value.strip() for value in attribute.values):
-        text = f"TRIM({text})"
-    if attribute.nominal:
-        return _category(attribute, text)
-    if attribute.kind == "numeric":
-        readings = _number(column, text, marked_numbers(marks))
-    elif attribute.kind == "time":
-        readings = [(_shaped(text, "00:00", ""), _seconds([], text, 1))]
-    else:
-        midnight = f"{_days(text)} * CAST(86400 AS FLOAT8)"
-        readings = [(_shaped(text, "0000-00-00", " T"), _seconds([midnight], text, 12))]
-    gaps = [
-        f"COALESCE(LOWER({text}), '') IN {_GAPS}",
-        *[f"{text} IN {strings(marks)}"] * bool(marks),
+def row_query(schema: Schema, attributes: Sequence[Attribute]) -> str:
+    """A WITH clause for `hec_row`, which has the cells of these attributes under their names."""
+    columns = [name(attribute.name) for attribute in attributes]
+    texts = [f"hec_{number}" for number in range(1, len(attributes) + 1)]
+    trimmed = (f"TRIM(CAST({column} AS TEXT), hec_blanks)" for column in columns)
+    cells = (_cell(schema, a, text) for a, text in zip(attributes, texts, strict=True))
+    blanks = f"FROM (SELECT {_BLANKS_SQL} AS hec_blanks) AS blanks"
+    parts = [
+        block(f"hec_texts({', '.join(texts)}) AS MATERIALIZED (SELECT", trimmed, f"{blanks})", ","),
+        block(
+            f"hec_row({', '.join(columns)}) AS MATERIALIZED (SELECT", cells, "FROM hec_texts)", ","
+        ),
     ]
-    return case([(" OR ".join(gaps), "NULL"), *readings], _failure(text))
+    return "WITH " + f",{BREAK}".join(parts)
 
 
-def _number(column: str, text: str, marks: list[float]) -> list[tuple[str, str]]:
-    value = f"CAST({column} AS FLOAT8)"
-    for mark in filter(math.isfinite, marks):
-        value = f"NULLIF({value}, {exact_number(mark)})"
-    readings = [(f"LTRIM({text}, '+-.0123456789eE') = ''", value)]
-    # The engines share no way to write infinity.
-    for sign, infinity in ("", math.inf), ("-", -math.inf):
-        beyond = "NULL" if infinity in marks else f"{sign}1.797693134862315e308"
-        readings.append((f"LOWER({text}) IN ('{sign}inf', '{sign}infinity')", beyond))
-    return readings
+def _cell(schema: Schema, attribute: Attribute, text: str) -> str:
+    """`text` is the cell's text without the blanks around it."""
+    marked = [(f"{text} IN {strings(schema.missing)}", "NULL")] if schema.missing else []
+    if attribute.nominal:
+        return _category(attribute, text, marked)
+    if attribute.kind == "numeric":
+        readings = _number(schema, attribute, text)
+    elif attribute.kind == "time":
+        readings = [time_reading(text)]
+    else:
+        readings = [date_reading(text)]
+    gap = f"COALESCE(RTRIM(LOWER({text}), '#'), '') IN {_GAPS}"
+    return case([(gap, "NULL"), *marked, *readings], _failure(text))
 
 
 def _failure(text: str) -> str:
@@ -60,81 +69,140 @@ def _failure(text: str) -> str:
     return f"{overflow} /* fails: the column is absent, or the cell unreadable */"
 
 
-def _category(attribute: Attribute, text: str) -> str:
-    if not attribute.values:
+def _is_typed(column: str, text: str) -> str:
+    """Whether a cell that spells a number is held as one, and not as text.
+
+    DuckDB and PostgreSQL give a literal the column's type. SQLite sorts numbers before all text.
+    """
+    literal = f"CAST(CASE WHEN FALSE THEN {column} ELSE '01' END AS TEXT)"
+    value = f"COALESCE({column}, NULL)"
+    sorts_first = f"{value} < '+0' AND {value} < '-0' AND {text} = CAST({column} AS TEXT)"
+    return f"({literal} <> '01' OR {sorts_first})"
+
+
+def _number(schema: Schema, attribute: Attribute, text: str) -> list[Arm]:
+    column, notation = name(attribute.name), attribute.notation or Notation()
+    marks = marked_numbers(schema.missing)
+    points_group = (schema.decimal or trained_way(notation, "numeric")) == ","
+
+    def reading(numeral: str, value: str) -> Arm:
+        readable = _is_numeral(numeral)
+        if points_group:  # the text 1.234 may be a thousand and more
+            grouped = f"{numeral} LIKE '%.___' OR LOWER({numeral}) LIKE '%.___e%'"
+            readable += f"{BREAK}  AND (NOT ({grouped}) OR {_is_typed(column, text)})"
+        for mark in filter(math.isfinite, marks):
+            value = f"NULLIF({value}, {exact_number(mark)})"
+        return readable, value
+
+    # SQLite's text of a float lacks its last digits, so the cell itself is cast where it can be.
+    untrimmed = f"{text} = CAST({column} AS TEXT)"
+    plain = f"CASE WHEN {untrimmed} THEN CAST({column} AS FLOAT8) ELSE CAST({text} AS FLOAT8) END"
+    readable, value = reading(text, plain)
+    if notation.unit in PER_CENT:  # 75% may have become 75 or 0.75
+        value = case([(f"COALESCE({value}, 0) = 0", value)], _failure(text))
+    arms = [(readable, value)]
+    for has_unit, numeral in _beside_unit(notation.unit, text):
+        readable, value = reading(numeral, f"CAST({numeral} AS FLOAT8)")
+        arms.append((f"{has_unit} AND {readable}", value))
+    # The engines share no way to write infinity.
+    for sign, infinity in ("", math.inf), ("-", -math.inf):
+        beyond = "NULL" if infinity in marks else f"{sign}1.797693134862315e308"
+        arms.append((f"LOWER({text}) IN ('{sign}inf', '{sign}infinity')", beyond))
+    return arms
+
+
+def _beside_unit(unit: str | None, text: str) -> list[tuple[str, str]]:
+    """For each place where the unit may stand: whether it does, and the rest of the text."""
+    if unit is None:
+        return []
+    rest = f"TRIM(REPLACE({text}, {string(unit)}, ''))"
+    after, before = f"{rest} || {string(unit)}", f"{string(unit)} || {rest}"
+    forms = [after, before] if is_currency(unit) else [after]
+    return [(f"REPLACE({text}, ' ', '') = REPLACE({form}, ' ', '')", rest) for form in forms]
+
+
+def _is_numeral(text: str) -> str:
+    """Whether it is one number as programs write them. SQLite would read 60-70 as 60."""
+    unsigned = f"LTRIM({text}, '+-.')"
+    exponent = f"LTRIM({unsigned}, '.0123456789')"
+    sign = f"SUBSTR({text}, 1, LENGTH({text}) - LENGTH({unsigned}))"
+    tests = [
+        f"{exponent} <> {unsigned} AND {text} NOT LIKE '%.%.%' AND RTRIM({text}, 'eE+-') = {text}",
+        f"{sign} IN ('', '+', '-', '.', '+.', '-.')",
+        f"LOWER(RTRIM({exponent}, '0123456789')) IN ('', 'e', 'e+', 'e-')",
+    ]
+    return f"{BREAK}  AND ".join(tests)
+
+
+def _category(attribute: Attribute, text: str, marked: list[Arm]) -> str:
+    values, column = attribute.values, name(attribute.name)
+    if not values:
         return "CAST(NULL AS TEXT)"
-    arms = [(f"{text} IN {strings(attribute.values)}", text), (f"{text} IS NULL", "NULL")]
-    arms += [
-        (f"{text} IN {strings(spellings)}", string(value))
-        for value, spellings in _respellings(attribute.values).items()
+    padded = {value: value for value in values if value != value.strip()}
+    arms = [
+        *_lookup(f"CAST({column} AS TEXT)", padded),
+        (f"{text} IN {strings(values)}", text),
+        (f"COALESCE({text}, '') IN ('', '?')", "NULL"),
+        *marked,
+        (f"{text} = {string(attribute.name)}", f"CAST({_failure(text)} AS TEXT)"),
+        *_respellings(values, text),
     ]
-    return case([*arms, (f"{text} = {string(attribute.name)}", f"CAST({_failure(text)} AS TEXT)")])
+    if all(value.lower() in _TRUE | _FALSE for value in values):
+        words = ((word, value) for value in values for word in _as_boolean(value))
+        arms += _lookup(text, _unrivalled(words))
+    if codes := _reformatted_codes(values):
+        code = f"CASE WHEN {text} LIKE '%.%' THEN RTRIM(RTRIM({text}, '0'), '.') ELSE {text} END"
+        arms.append((_is_typed(column, text), case(_lookup(code, codes))))
+    return case(arms)
 
 
-def _respellings(values: tuple[str, ...]) -> dict[str, list[str]]:
-    """For each value, the other texts that can stand for it and for no other."""
-    boolean = all(value.lower() in _TRUE | _FALSE for value in values)
-    pairs = [(value, other) for value in values for other in sorted(_spellings(value, boolean))]
-    claims, known = Counter(other for _, other in pairs), set(values)
-    respellings = defaultdict(list)
-    for value, other in pairs:
-        if claims[other] == 1 and other not in known:
-            respellings[value].append(other)
-    return respellings
+def _as_boolean(value: str) -> tuple[str, str]:
+    return ("true", "1") if value.lower() in _TRUE else ("false", "0")
 
 
-def _spellings(value: str, boolean: bool) -> set[str]:
-    spellings = {unicodedata.normalize("NFC", value), unicodedata.normalize("NFD", value)}
-    if value.lower() in ("true", "false"):
-        spellings |= {value.lower(), value.title(), value.upper()}
-    if boolean:
-        spellings |= {"true", "1"} if value.lower() in _TRUE else {"false", "0"}
-    if whole := re.fullmatch(r"(-?)0*(\d+)(\.0+)?", value):
-        spellings |= {whole[1] + whole[2] + ending for ending in ("", ".0", ".00")}
-    elif re.fullmatch(r"-?\d*\.\d+", value):
-        spellings.add(repr(float(value)))
-    return spellings
+def _reformatted_codes(values: Sequence[str]) -> dict[str, str]:
+    """Values such as 007 and 0.50, whose zeros a numeric type does not keep, by 7 and 0.5."""
+    numerals = [value for value in values if re.fullmatch(r"-?\d*\.?\d+", value)]
+    codes = _unrivalled((_without_zeros(value), value) for value in numerals)
+    return {code: value for code, value in codes.items() if "." in code or code != value}
 
 
-def _shaped(text: str, start: str, then: str) -> str:
-    """Whether the text starts with this ISO 8601 form, and goes on only with a time."""
-    shape = f"{text} LIKE '{start.replace('0', '_')}%'"
-    return f"{shape} AND LTRIM({text}, '0123456789-:.{then}{'+Z' * bool(then)}') = ''"
+def _respellings(values: Sequence[str], text: str) -> list[Arm]:
+    """The other texts that the readers take for a value, as `_spelling` has them."""
+    keys = _unrivalled((_spelling(value, number=False), value) for value in values)
+    unstopped = f"SUBSTR({text}, 1, LENGTH({text}) - CAST({text} LIKE '%.' AS INTEGER))"
+    stem = f"TRIM({unstopped}, '''')"
+    forms = {
+        unicodedata.normalize(form, key): value
+        for key, value in keys.items()
+        for form in ("NFC", "NFD")
+    }
+    truths = {key: value for key, value in keys.items() if key in ("true", "false")}
+    arms = [*_lookup(stem, forms), *_lookup(f"LOWER({stem})", truths)]
+    if wholes := {key: value for key, value in keys.items() if re.fullmatch(r"-?\d+", key)}:
+        to_point = f"RTRIM({stem}, '0')"
+        whole = f"SUBSTR({stem}, 1, LENGTH({to_point}) - 1)"
+        zeros_follow = f"{stem} LIKE '%0' AND {to_point} LIKE '%.'"
+        arms += [(f"{zeros_follow} AND {test}", value) for test, value in _lookup(whole, wholes)]
+    return arms
 
 
-def _digits(text: str, start: int, length: int = 2) -> str:
-    return f"CAST('0' || SUBSTR({text}, {start}, {length}) AS INTEGER)"
+def _lookup(key: str, values: dict[str, str]) -> list[Arm]:
+    """Arms that give the value for each of these keys."""
+    same = [text for text, value in values.items() if text == value]
+    arms = [(f"{key} IN {strings(same)}", key)] if same else []
+    return arms + [(f"{key} = {string(k)}", string(v)) for k, v in values.items() if k != v]
 
 
-def _days(text: str) -> str:
-    """Since 1970, counting years from March so that the leap day comes last."""
-    month = _digits(text, 6)
-    year = f"({_digits(text, 1, 4)} - CAST({month} < 3 AS INTEGER))"
-    terms = [
-        f"365 * {year}",
-        *(_quotient(year, divisor) for divisor in (4, -100, 400)),
-        _quotient(f"(153 * (({month} + 9) % 12) + 2)", 5),
-        f"{_digits(text, 9)} - {_DAYS_TO_1970}",
-    ]
-    return f"({chain(' + ', terms)})"
+def _unrivalled(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """The keys that stand for one value alone, with that value."""
+    listed = list(pairs)
+    claims = Counter(key for key, _ in listed)
+    return {key: value for key, value in listed if claims[key] == 1}
 
 
-def _quotient(whole: str, divisor: int) -> str:
-    """DuckDB's `/` keeps the fraction, and the others' drops it."""
-    return f"({whole} - {whole} % {abs(divisor)}) / {divisor}"
-
-
-def _seconds(midnight: list[str], text: str, start: int) -> str:
-    """Add `HH:MM:SS.fff+HH:MM` from `start` on; it may stop early, and the zone is optional."""
-    after_minutes = f"SUBSTR({text}, {start + 5})"
-    zone = f"LTRIM({after_minutes}, ':.0123456789')"
-    second = f"SUBSTR({after_minutes}, 1, LENGTH({after_minutes}) - LENGTH({zone}))"
-    offset = f"REPLACE(LTRIM({zone}, ' Z'), ':', '')"
-    terms = [
-        *midnight,
-        f"3600 * {_digits(text, start)} + 60 * {_digits(text, start + 3)} + {_digits(second, 2)}",
-        f"(3600 * {_digits(offset, 2)} + 60 * {_digits(offset, 4)})"
-        f" * CASE WHEN {offset} LIKE '-%' THEN 1 ELSE -1 END",
-        f"CAST('0' || SUBSTR({second}, 4) AS FLOAT8)",
-    ]
-    return chain(f"{BREAK}  + ", terms)
+def _without_zeros(numeral: str) -> str:
+    """007 as 7, and .50 as 0.5."""
+    whole, _, fraction = numeral.removeprefix("-").partition(".")
+    sign = "-" if numeral.startswith("-") else ""
+    return f"{sign}{whole.lstrip('0') or '0'}.{fraction}".rstrip("0").removesuffix(".")
