@@ -72,6 +72,10 @@ SAVED = {
         for i, b in enumerate(BASKETS)
     ),
     "long with no header": "".join(f"{i},{item}\n" for i, item in LONG),
+    "decomposed accents": CLEAN.replace("é", "e\u0301", 1),
+    "fenced": f"```csv\n{CLEAN}```\n",
+    "one cell and a separator": "sep=;\n" + "".join(f'"{line}";\n' for line in CLEAN.split()),
+    "long with a title": "Sales,\n\n" + "".join(f"T{i},{item},\n" for i, item in LONG),
     "gzip": gzip.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
     "long": "order_id,product\n" + "".join(f"{i}, {item}\n" for i, item in LONG * 2) + ",\n",
@@ -106,6 +110,7 @@ def test_reading_options(saved):
     [
         ("", "no baskets"),
         (",,\n\n", "no baskets"),
+        ("Item 1,Item 2\n", "no baskets"),
         (CLEAN.encode("utf-16"), "encoding"),
         (CLEAN.encode("cp1252"), "encoding"),
         (gzip.compress(CLEAN.encode())[:-9], "cut short"),
@@ -236,6 +241,10 @@ def test_several_files_and_folders(tmp_path, ending):
 @pytest.mark.parametrize("name", ["shop.csv", "swapped.csv", "flags.csv", "cells.csv"])
 def test_an_unknown_column_cannot_be_ignored(name):
     assert "has no column 'nothing'" in mine(SHOP / name, "--ignore", "nothing").stderr
+
+
+def test_items_typed_in_two_ways_are_pointed_out():
+    assert "'Tea', 'tea' count as different items" in mine("-", input=CLEAN + "Tea\n").stderr
 
 
 def test_marks_that_are_items(saved):

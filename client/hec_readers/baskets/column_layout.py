@@ -162,7 +162,7 @@ def _hold_places(names: list[str], sample: _Sample) -> bool:
     moving = len({(j, c) for row in rows for j, c in enumerate(row) if c}) > len(
         {cell for row in rows for cell in row if cell}
     )
-    return not repeats and (any(map(any, gaps)) or (words and moving))
+    return moving and not repeats and (words or any(map(any, gaps)))
 
 
 def _are_amounts(sample: _Sample) -> bool:

@@ -34,6 +34,7 @@ class Tabular:
 
     header: bool | None
     delimiter: str
+    skip_rows: int
 
 
 def find_lines(
@@ -53,13 +54,16 @@ def find_lines(
         raise HecError(f"{text.name} is JSON. Save a basket a line, or load it in Python.")
     comments = _comment_starts(text.decode(head, text.line).split("\n")[:SAMPLE_ROWS])
     lines = without_comments(head, comments).decode().split("\n")[:SAMPLE_ROWS]
+    if given != options.delimiter and _within_cells(lines):
+        given = None
     delimiter, nested = _find_delimiter(text.name, lines, given or shape.item_mark, usual)
     if nested:
         cells = (cell_items(unwrapped(line), delimiter) for line in lines)
         every = list(itertools.starmap(Row, enumerate(cells, text.line)))
     else:
         every = list(split_rows("\n".join(lines), delimiter, text.line))
-    rows = [row for row in every if row.used]
+    width = max((row.used for row in every), default=0)  # without any trailing separators
+    rows = [Row(row.line, row.cells[:width]) for row in every if row.used]
     if not nested and shape.format != "baskets":
         try:
             header = _table_header(text.name, rows, shape, options.header, expect_table)
@@ -67,8 +71,10 @@ def find_lines(
             if usual is None:
                 raise
             header = None  # like data had a basket a line
+        if header:
+            return Tabular(options.header, delimiter, options.skip_rows)
         if header is not None:
-            return Tabular(None if header and options.header is None else header, delimiter)
+            return Tabular(False, delimiter, _title_lines(rows, options))
     heading, body = _heading(rows, options.header)
     if options.numeric or options.categorical:
         raise HecError(
@@ -113,8 +119,9 @@ def _comment_starts(lines: list[str]) -> tuple[str, ...]:
             re.split(r"[\s,;|]", line)[0] for line in marked if line[len(sign) :][:1].isalnum()
         ]
         in_items = re.search(rf"[ \t,;|]{sign}\w", others) or len(set(firsts)) < len(firsts)
+        in_items = in_items or any(re.match(r"#[A-Z/0]+[!?A]", line) for line in marked)  # #N/A
         starts.append(sign if marked and not in_items else f"{sign} ")
-    return tuple(starts)
+    return (*starts, "```")  # the fence of text that was pasted from a page
 
 
 def _find_delimiter(
@@ -127,15 +134,23 @@ def _find_delimiter(
         return given or find_mark(inner) or BLANKS, True
     if given:
         return given, False
-    mark = find_mark(lines)
-    if mark is None and usual is None and (within := find_mark(inner)):
+    if usual is None and (within := _within_cells(lines)):
         return within, True
+    mark = find_mark(lines)
     if mark is None:
         return usual or BLANKS, False
     blanks = sum(BLANKS in line.strip() for line in lines)
     if mark != usual and 20 * sum(mark in line for line in lines) < blanks:
         raise unclear_delimiter(source, mark)
     return mark, False
+
+
+def _within_cells(lines: list[str]) -> str | None:
+    """The mark between items, if each line is one cell."""
+    if not any('"' in line for line in lines):
+        return None
+    lines = [line.rstrip(" \t,;") for line in lines]
+    return None if find_mark(lines) else find_mark(list(map(unwrapped, lines)))
 
 
 def _table_header(
@@ -174,6 +189,12 @@ def _table_header(
     raise _unclear_format(source, width)
 
 
+def _title_lines(rows: list[Row], options: ReadOptions) -> int:
+    """The lines above a table that has no header."""
+    first = next((row for row in rows[:_TITLE_ROWS] if row.used > 1), None)
+    return options.skip_rows if first is None or options.header is False else first.line - 1
+
+
 def _headerless_table(source: str, rows: list[list[str]], flags: bool) -> bool | None:
     """False for a table, or None for baskets that are all of one size."""
     firsts, lasts = [row[0] for row in rows], [row[-1] for row in rows]
@@ -183,13 +204,14 @@ def _headerless_table(source: str, rows: list[list[str]], flags: bool) -> bool |
     if len(ids) <= SURE_ROWS // 2 and len(set(lasts)) <= SURE_ROWS // 2 and len(rows) > SURE_ROWS:
         return None
     apart, coded = ids.isdisjoint(lasts), signs.are_codes(ids)
-    if width == 2 and all(lasts) and apart and len(rows) > 2:
+    filled = sum(map(bool, lasts)) >= 0.9 * len(lasts)
+    if width == 2 and filled and apart and len(rows) > 2:
         if coded != signs.are_codes(lasts):
             return False
         if len(rows) > SURE_ROWS:
             raise _unclear_format(source, width)
     grouped = len([*itertools.groupby(firsts)]) == len(ids)
-    if coded and grouped and SURE_ROWS < len(ids) < len(rows) and all(lasts):
+    if coded and grouped and SURE_ROWS < len(ids) < len(rows) and filled:
         raise _unclear_format(source, width)
     return None
 
@@ -225,9 +247,7 @@ def _heading(rows: list[Row], header: bool | None) -> tuple[Row | None, list[Row
     for i, row in enumerate(rows[:_TITLE_ROWS]):
         names, body = list(filter(None, row.cells)), rows[i + 1 :]
         below = {cell for other in body if other.cells != row.cells for cell in other.cells}
-        if not body:
-            break
-        if len(names) > 2 and signs.are_positions(names):
+        if body and len(names) > 2 and signs.are_positions(names):
             if not all(map(signs.is_number, filter(None, below))):
                 return row, body
         elif not below.isdisjoint(names):
@@ -237,7 +257,7 @@ def _heading(rows: list[Row], header: bool | None) -> tuple[Row | None, list[Row
             if all(any(test(name) for test in known) for name in names) or _numbered(names):
                 return row, body
         gaps = [b.line > a.line + 1 for a, b in itertools.pairwise(rows)]
-        if gaps[i] and len(body) > SURE_ROWS and 4 * sum(gaps) < len(gaps):
+        if len(body) > SURE_ROWS and gaps[i] and 4 * sum(gaps) < len(gaps):
             return _heading(body, None)
     return None, rows
 

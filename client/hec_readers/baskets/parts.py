@@ -1,5 +1,6 @@
 """Baskets with their items numbered, and merging those that were numbered apart."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -62,6 +63,9 @@ class Baskets:
         if not is_text(self.items):
             return self
         items = pc.utf8_trim_whitespace(self.items)
+        if not bools(pc.string_is_ascii(items)).all():  # what looks the same is the same
+            texts = (unicodedata.normalize("NFC", item) for item in items.to_pylist())
+            items = strings(text.replace("\N{NO-BREAK SPACE}", " ") for text in texts)
         return Baskets(items, self.cells, self.sizes).without(among(items, ["", *gaps]))
 
 

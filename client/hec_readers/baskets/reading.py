@@ -9,17 +9,18 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from hec_miners.errors import HecError
-from hec_miners.wording import counted, named, quote
-from hec_readers.arrow import select
+from hec_miners.wording import counted, listing, named, quote
+from hec_readers.arrow import select, view
 from hec_readers.baskets.column_layout import find_columns
 from hec_readers.baskets.columns import ItemColumn, ItemColumns, grouped
 from hec_readers.baskets.line_layout import Tabular, find_lines
 from hec_readers.baskets.lines import Lines, unclear_delimiter
 from hec_readers.baskets.lists import from_lists
 from hec_readers.baskets.opening import basket_files, is_sheet, opened_text, rereadable
-from hec_readers.baskets.parts import Baskets, merge, no_baskets
+from hec_readers.baskets.parts import Baskets, is_text, merge, no_baskets
 from hec_readers.baskets.shape import Shape
 from hec_readers.baskets.splitting import BLANKS
 from hec_readers.baskets.tables import TableItems, find_items
@@ -68,7 +69,8 @@ def read_baskets(
     if _are_paths(data):
         with rereadable(data) as (paths, renaming):
             read = _from_files(paths, shape, options, threads, like)
-        return replace(read, notices=tuple(map(renaming, read.notices)))
+        notices = *map(renaming, read.notices), *_near_twins(read.baskets)
+        return replace(read, notices=notices)
     if isinstance(data, pa.Array | pa.ChunkedArray):
         data = {"items": data}
     if isinstance(data, Mapping) or hasattr(data, "columns") or getattr(data, "ndim", 1) == 2:
@@ -77,6 +79,20 @@ def read_baskets(
         raise HecError(f"lists have no columns. To leave out items, give {named('exclude')}.")
     baskets = from_lists(data)
     return BasketReading(merge([baskets.tidied(options.missing) if options.missing else baskets]))
+
+
+def _near_twins(baskets: Baskets) -> list[str]:
+    """A notice of items that may be one, typed in two ways."""
+    if not is_text(baskets.items):
+        return []
+    folded = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(baskets.items, "NFKD")), ".")
+    groups = view(folded.dictionary_encode().indices, np.int32)
+    shared = np.flatnonzero(np.bincount(groups) > 1)
+    if not len(shared):
+        return []
+    twins = listing(select(baskets.items, groups == shared[0]).to_pylist())
+    more = f", and so do {counted(len(shared) - 1, 'more such group')}" if len(shared) > 1 else ""
+    return [f"{twins} count as different items{more}."]
 
 
 def _are_paths(data: Any) -> bool:
@@ -101,7 +117,7 @@ def _from_files(
         if isinstance(found, BasketReading):
             return found
         if found is not None:
-            options = replace(options, header=found.header)
+            options = replace(options, header=found.header, skip_rows=found.skip_rows)
             if found.delimiter == BLANKS:
                 options = replace(options, delimiter=BLANKS)
         layout = like if isinstance(like, TableItems) else None

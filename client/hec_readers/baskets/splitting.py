@@ -36,7 +36,10 @@ def is_list(text: str) -> bool:
 
 def find_mark(lines: Sequence[str]) -> str | None:
     """What separates the items of some lines. None if no line has a mark outside quotes."""
-    bare = _PADDING.sub(lambda found: found[1] or found[0], _QUOTED.sub("x", "\n".join(lines)))
+    text = "\n".join(lines)
+    if not any(mark in text for mark in _DELIMITERS):
+        return None
+    bare = _PADDING.sub(lambda found: found[1] or found[0], _QUOTED.sub("x", text))
     filled = [line for line in map(str.strip, bare.split("\n")) if line]
     found = {mark: sum(mark in line for line in filled) for mark in _DELIMITERS}
     if not any(found.values()):

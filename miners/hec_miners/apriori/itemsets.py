@@ -40,11 +40,15 @@ class Itemsets:
     counts: list[Ints]
 
     def sets(self, k: int, rows: Array) -> Sets:
+        items = np.empty(len(rows) * (k + 1), np.int32)
+        self.write(k, rows, np.arange(0, len(items), k + 1), items)
+        return Sets.of(items.reshape(-1, k + 1))
+
+    def write(self, k: int, rows: Array, starts: Ints, items: Int32s) -> None:
         from hec_miners.apriori.kernels import unrank_sets
 
-        items = np.empty((len(rows), k + 1), np.int32)
-        unrank_sets(self.levels[k].sets, rows.astype(np.int64, copy=False), self.items, items)
-        return Sets.of(items)
+        rows = rows.astype(np.int64, copy=False)
+        unrank_sets(self.levels[k].sets, rows, self.items, starts, items)
 
     def extendable(self, k: int, equally: bool) -> Bools:
         """The sets of a level that have a frequent superset, or one that is `equally` frequent."""

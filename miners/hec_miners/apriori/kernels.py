@@ -148,15 +148,26 @@ def gather_sets(items: Int32s, offsets: Ints, rows: Ints, gathered: Int32s) -> N
             at += np.uint64(1)
 
 
-@lean_kernel
-def unrank_sets(sets: Int32s, rows: Ints, items: Int32s, found: Int32s) -> None:
-    """Some sets of ranks as sets of items, each sorted by insertion."""
+@kernel
+def unrank_sets(sets: Int32s, rows: Ints, items: Int32s, starts: Ints, found: Int32s) -> None:
+    """Write some sets of ranks as sets of items in ascending order, each at its start.
+
+    `sorted_[j]` holds a set's first j items in order, which the next set mostly shares.
+    """
+    length, one = np.uint64(sets.shape[1]), np.uint64(1)
+    sorted_ = np.empty((sets.shape[1] + 1, sets.shape[1]), np.int32)
     for i in range(len(rows)):
-        for j in range(sets.shape[1]):
-            item = items[sets[rows[i], j]]
+        row, previous, shared = np.uint64(rows[i]), np.uint64(rows[max(i - 1, 0)]), np.uint64(0)
+        while i > 0 and shared < length and sets[row, shared] == sets[previous, shared]:
+            shared += one
+        for j in range(shared, length):
+            item = items[np.uint32(sets[row, j])]
             for k in range(j):
-                found[i, k], item = min(found[i, k], item), max(found[i, k], item)
-            found[i, j] = item
+                sorted_[j + one, k], item = min(sorted_[j, k], item), max(sorted_[j, k], item)
+            sorted_[j + one, j] = item
+        start = np.uint64(starts[i])
+        for k in range(length):
+            found[start + k] = sorted_[length, k]
 
 
 @lean_kernel

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
 from hec_miners.apriori.counter import Counter, scope_of
 from hec_miners.apriori.itemsets import Itemsets, find_itemsets, frequent_items, too_many
-from hec_miners.apriori.patterns import Patterns, Sets, joined
+from hec_miners.apriori.patterns import Patterns, Sets, joined, rarity
 from hec_miners.apriori.settings import AprioriSettings
 from hec_miners.arrays import Array, Bools, Ints
 from hec_miners.seam import Plan
@@ -51,12 +52,12 @@ def mine(
         scope = scope_of(frequent_items(counts, min_count), counts, baskets)
         depth, limit = _depth(settings, settings.max_length), settings.max_results
         itemsets = yield from find_itemsets(counter, scope, counts, min_count, depth, limit)
-        for k, rows in _wanted(itemsets, settings, settings.max_length):
-            if settings.itemsets:
-                found.add(_itemsets(itemsets, baskets, k, rows))
-            else:
-                for rules in _rules(itemsets, baskets, settings, k, rows, rows, ()):
-                    found.add(rules)
+        wanted = list(_wanted(itemsets, settings, settings.max_length))
+        if settings.itemsets:
+            return _commonest_first(itemsets, baskets, wanted, settings.top)
+        for k, rows in wanted:
+            for rules in _rules(itemsets, baskets, settings, k, rows, rows, ()):
+                found.add(rules)
     rules = joined(baskets, found.parts)
     if settings.classes:
         rules = _grouped(rules, list(census.consequents))
@@ -82,8 +83,7 @@ class _Collection:
                 f"Raise {named('min_confidence')} or {named('min_support')}, or give "
                 f"{named('top')} or {named('max_length')}."
             )
-            what = "itemsets" if settings.itemsets else "rules"
-            raise too_many(settings.max_results, what, remedy)
+            raise too_many(settings.max_results, "rules", remedy)
 
 
 def _depth(settings: AprioriSettings, length: int | None) -> int | None:
@@ -102,10 +102,22 @@ def _wanted(
             yield k, np.arange(len(level))
 
 
-def _itemsets(itemsets: Itemsets, baskets: int, k: int, rows: Ints) -> Patterns:
-    counts, nothing = itemsets.counts[k][rows], Sets.of(np.empty((len(rows), 0), np.int32))
-    everything = np.full(len(rows), baskets)
-    return Patterns(baskets, itemsets.sets(k, rows), nothing, counts, counts, everything)
+def _commonest_first(
+    itemsets: Itemsets, baskets: int, wanted: list[tuple[int, Ints]], top: int | None
+) -> Patterns:
+    """Each set is written straight to its place, since moving it costs as much as counting it."""
+    sizes = [len(rows) for _, rows in wanted]
+    counts = np.concatenate([itemsets.counts[k][rows] for k, rows in wanted])
+    order = rarity(counts, baskets).argsort(kind="stable")
+    lengths = np.arange(1, len(wanted) + 1).repeat(sizes)[order]
+    sets = Sets(np.empty(lengths.sum(), np.int32), lengths)
+    starts = np.empty(len(order), np.int64)
+    starts[order] = sets.offsets()[:-1]
+    for (k, rows), first in zip(wanted, accumulate(sizes, initial=0), strict=False):
+        itemsets.write(k, rows, starts[first : first + len(rows)], sets.items)
+    counts, nothing = counts[order], Sets.of(np.empty((len(order), 0), np.int32))
+    found = Patterns(baskets, sets, nothing, counts, counts, np.full(len(order), baskets))
+    return found.take(np.arange(min(top, len(found)))) if top else found
 
 
 def _rules(

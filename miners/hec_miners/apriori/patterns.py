@@ -28,7 +28,9 @@ class Sets:
         return Sets(np.concatenate(items), np.concatenate(lengths))
 
     def offsets(self) -> Ints:
-        return np.append(0, self.lengths.cumsum())
+        offsets = np.zeros(len(self.lengths) + 1, np.int64)
+        self.lengths.cumsum(out=offsets[1:])
+        return offsets
 
     def holding(self, marked: Bools) -> Bools:
         """Which sets have one of the marked items."""
@@ -86,10 +88,15 @@ class Patterns:
 
     def best(self, by: Measure, top: int | None) -> "Patterns":
         """In falling order of a measure, then of count. Ties keep their order."""
-        # NumPy sorts narrow integers by counting, which is several times quicker.
-        rarity = (self.baskets - self.counts).astype(np.min_scalar_type(self.baskets))
-        keys: list[Array] = [rarity] if by == "support" else [rarity, -self.measure(by)]
+        keys = [rarity(self.counts, self.baskets)]
+        if by != "support":
+            keys.append(-self.measure(by))
         return self.take(np.lexsort(keys)[:top])
+
+
+def rarity(counts: Ints, baskets: int) -> Array:
+    """A key for falling counts. NumPy sorts narrow integers several times as quickly."""
+    return (baskets - counts).astype(np.min_scalar_type(baskets))
 
 
 def joined(baskets: int, parts: list[Patterns]) -> Patterns:

@@ -6,7 +6,7 @@ from typing import ClassVar, TypeVar
 
 import numpy as np
 
-from hec_miners.apriori.baskets import CELLS, SIZES, count_items, read_baskets
+from hec_miners.apriori.baskets import CELLS, EVERY_BASKET, SIZES, count_items, read_baskets
 from hec_miners.arrays import Array, Int32s, Ints, UInt32s
 from hec_miners.dataset import Data, Layout, Need
 from hec_miners.seam import Task
@@ -72,7 +72,7 @@ class CountItems(_BasketTask[Ints]):
     def run(self, data: Data) -> Ints:
         counts = np.zeros(len(data.layout.schema.classes), np.int64)
         for block in self.span.blocks:
-            counts += count_items(*read_baskets(data, block, self.within), len(counts))
+            counts += _item_counts(data, block, self.within)
         return counts
 
 
@@ -127,6 +127,13 @@ class CountSets(_BasketTask[Ints]):
         return total
 
 
+def _item_counts(data: Data, block: int, within: int) -> Ints:
+    def count() -> Ints:
+        return count_items(*read_baskets(data, block, within), len(data.layout.schema.classes))
+
+    return data.cache.get(("item counts", block), count) if within == EVERY_BASKET else count()
+
+
 def _index(data: Data, block: int, scope: Scope) -> tuple[Array, ...]:
     from hec_miners.apriori.kernels import fill_bits, fill_lists
 
@@ -137,7 +144,7 @@ def _index(data: Data, block: int, scope: Scope) -> tuple[Array, ...]:
         bits = np.zeros((len(scope.items) + 1, -(-len(sizes) // 64)), np.uint64)
         fill_bits(cells, sizes, ranks, bits)
         return (bits,)
-    starts = np.append(0, count_items(cells, sizes, len(ranks))[scope.items].cumsum())
+    starts = np.append(0, _item_counts(data, block, scope.within)[scope.items].cumsum())
     lists = np.full(starts[-1] + len(sizes), -1, np.int32)
     index = lists, starts, np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.uint64)
     fill_lists(cells, sizes, ranks, *index)
