@@ -71,6 +71,11 @@ SAVED = {
         f"R{i}," + ",".join("2" if x in b else "" for x in ["007", "café", "jam", "tea"]) + "\n"
         for i, b in enumerate(BASKETS)
     ),
+    "flags and a remark": "007,café,jam,tea,seen\n"
+    + "".join(
+        ",".join("1.0E0" if x in b else "0" for x in ["007", "café", "jam", "tea"]) + ",checked\n"
+        for b in BASKETS
+    ),
     "long with no header": "".join(f"{i},{item}\n" for i, item in LONG),
     "decomposed accents": CLEAN.replace("é", "e\u0301", 1),
     "fenced": f"```csv\n{CLEAN}```\n",

@@ -92,10 +92,12 @@ def _without_blank_rows(sample: _Sample) -> _Sample:
 
 
 def _is_label(name: str, position: int, sample: _Sample) -> bool:
-    """Whether a column names or dates each row."""
+    """Whether a column is about each row, and no item of it."""
     cells = sample[name]
     if signs.are_flags(cells):
         return False
+    if len(set(cells)) == 1 < len(cells) and len(sample) > 3 and not signs.is_number(cells[0]):
+        return True  # a remark that is the same in every row
     if signs.names_id(name) or signs.names_date(name):
         return 2 * len(set(cells)) > len(cells) or not any(map(signs.is_number, cells))
     if position > 0 or len(set(cells)) < len(cells):

@@ -53,7 +53,8 @@ def find_lines(
     if re.match(rb"""\s*(\[\s*[\[{]|\{\s*"[^"]*"\s*:)""", head):
         raise HecError(f"{text.name} is JSON. Save a basket a line, or load it in Python.")
     comments = _comment_starts(text.decode(head, text.line).split("\n")[:SAMPLE_ROWS])
-    lines = without_comments(head, comments).decode().split("\n")[:SAMPLE_ROWS]
+    lines = without_comments(head, comments).decode().split("\n")
+    lines = lines[: SAMPLE_ROWS + next((i for i, line in enumerate(lines) if line), 0)]
     if given != options.delimiter and _within_cells(lines):
         given = None
     delimiter, nested = _find_delimiter(text.name, lines, given or shape.item_mark, usual)
@@ -114,7 +115,9 @@ def _comment_starts(lines: list[str]) -> tuple[str, ...]:
     starts = []
     for sign in "#", "%", "//":
         marked = [line for line in lines if line.startswith(sign)]
-        others = "\n".join(line for line in lines if not line.startswith(f"{sign} "))
+        others = "\n".join(
+            line for line in lines if sign in line and not line.startswith(f"{sign} ")
+        )
         firsts = [
             re.split(r"[\s,;|]", line)[0] for line in marked if line[len(sign) :][:1].isalnum()
         ]
@@ -298,7 +301,7 @@ def _other_columns(heading: Row | None, rows: list[Row], gaps: tuple[str, ...]) 
 def _counts_or_names(cells: list[str], baskets: list[list[str]]) -> bool:
     if len(cells) < 3 or not signs.are_codes(cells) or not all(cells):
         return False
-    items = Counter(item for basket in baskets for item in basket)
+    items = Counter(itertools.chain.from_iterable(baskets))
     unlike_items = not any(signs.are_codes([cells[0], item]) for item in items)
     many = len(cells) > SURE_ROWS
     if cells == [str(len(basket)) for basket in baskets]:

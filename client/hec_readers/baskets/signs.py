@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from hec_readers.inference.numerals import MISSING_WORDS
 
-SAMPLE_ROWS = 2000
+SAMPLE_ROWS = 500
 SURE_ROWS = 10  # in fewer, a basket's items may well occur nowhere else
 GAP_WORDS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "?", "\\N")
 
@@ -57,7 +57,11 @@ def quantity(cell: str) -> float | None:
     word = cell.strip().lower()
     if word in _PRESENT or word in _ABSENT:
         return float(word in _PRESENT)
-    return float(word.replace(",", ".")) if re.fullmatch(r"-?\d+([.,]\d+)?", word) else None
+    return (
+        float(word.replace(",", "."))
+        if re.fullmatch(r"-?\d+([.,]\d+)?(e[-+]?\d+)?", word)
+        else None
+    )
 
 
 def are_flags(cells: Iterable[str]) -> bool:

@@ -12,33 +12,39 @@ import math
 
 import numpy as np
 
+from hec_miners.apriori.prefetch import prefetch
 from hec_miners.arrays import Floats, Int32s, Ints, UInt32s, UInt64s
 from hec_miners.counting.bits import popcount
 from hec_miners.counting.kernels import count_in_bits
 from hec_miners.kernel import kernel, lean_kernel, lean_subkernel
 
+_AHEAD = 8  # baskets that are fetched from memory before they are needed
+
 
 @lean_kernel
 def count_holders(cells: UInt32s, sizes: UInt32s, last_seen: Ints, counts: Ints) -> None:
     """`last_seen` is workspace that starts as zeros."""
-    at = 0
-    for basket in range(1, len(sizes) + 1):
-        for _ in range(sizes[basket - 1]):
+    start = np.uint64(0)
+    for basket in range(len(sizes)):
+        for at in range(start, start + sizes[basket]):
             item = cells[at]
-            counts[item] += last_seen[item] != basket
-            last_seen[item] = basket
-            at += 1
+            counts[item] += last_seen[item] != basket + 1
+            last_seen[item] = basket + 1
+        start += sizes[basket]
 
 
 @lean_kernel
-def fill_bits(cells: UInt32s, sizes: UInt32s, ranks: Int32s, bits: UInt64s) -> None:
-    """`bits` has a spare last row, for rank -1."""
-    at = 0
-    for basket in range(len(sizes)):
-        bit = np.uint64(1) << np.uint64(basket & 63)
-        for _ in range(sizes[basket]):
-            bits[ranks[cells[at]], basket >> 6] |= bit
-            at += 1
+def fill_bits(cells: UInt32s, sizes: UInt32s, ranks: Int32s, words: UInt64s, bits: UInt64s) -> None:
+    """`words` is zeroed workspace for 64 baskets: a word for rank -1, then one for each rank."""
+    start = np.uint64(0)
+    for word in range(bits.shape[1]):
+        for basket in range(np.uint64(64 * word), np.uint64(min(64 * word + 64, len(sizes)))):
+            bit = np.uint64(1) << (basket & np.uint64(63))
+            for at in range(start, start + sizes[basket]):
+                words[np.uint32(ranks[cells[at]] + 1)] |= bit
+            start += sizes[basket]
+        for rank in range(len(bits)):
+            bits[rank, word], words[rank + 1] = words[rank + 1], 0
 
 
 @kernel
@@ -85,7 +91,10 @@ def count_pairs(
     """Count (a, a + 1), (a, a + 2) and so on to the last item, for each a from first to stop."""
     row = 0
     for a in range(first, stop):
-        for place in range(starts[a], starts[a + 1]):
+        begin, end = np.uint64(starts[a]), np.uint64(starts[a + 1])
+        for place in range(begin, end):
+            ahead = places[min(place + np.uint64(_AHEAD), end - np.uint64(1))]
+            prefetch(lists.ctypes.data + np.uint64(4) * ahead)
             at = np.uint64(places[place] + 1)
             while lists[at] >= 0:
                 counts[np.uint64(row + lists[at] - a - 1)] += 1
@@ -105,7 +114,10 @@ def count_sparse(
     for rank in range(len(slots)):
         slots[rank] = 0
     rests = np.empty((len(sets), sets.shape[1] - 1), np.int32)
-    bounds = np.empty(2, np.uint64)
+    bounds, most = np.empty(2, np.uint64), 1
+    for rank in range(len(starts) - 1):
+        most = max(most, starts[rank + 1] - starts[rank] + 1)
+    chosen = np.empty(most, np.uint32)  # the places of the baskets that the hints let through
     begin = 0
     while begin < len(sets):
         first, end, used = sets[begin, 0], begin, 1
@@ -121,15 +133,19 @@ def count_sparse(
                 rests[end, j - 1] = slots[rank]
             wanted, fewest = wanted | hint, min(fewest, popcount(hint))
             end += 1
-        bits = np.zeros((used, (starts[first + 1] - starts[first] + 63) >> 6), np.uint64)
         basket = 0
-        for place in range(starts[first], starts[first + 1]):
-            if popcount(hints[place] & wanted) >= fewest:
-                at = np.uint64(places[place] + 1)
-                while lists[at] >= 0:
-                    bits[slots[lists[at]], basket >> 6] |= np.uint64(1) << np.uint64(basket & 63)
-                    at += np.uint64(1)
-                basket += 1
+        for place in range(np.uint64(starts[first]), np.uint64(starts[first + 1])):
+            chosen[basket] = places[place]
+            basket += popcount(hints[place] & wanted) >= fewest
+        bits = np.zeros((used, (basket + 63) >> 6), np.uint64)
+        for i in range(np.uint64(basket)):
+            word, bit = i >> np.uint64(6), np.uint64(1) << (i & np.uint64(63))
+            ahead = chosen[min(i + np.uint64(_AHEAD), np.uint64(basket - 1))]
+            prefetch(lists.ctypes.data + np.uint64(4) * ahead)
+            at = chosen[i] + np.uint64(1)
+            while lists[at] >= 0:
+                bits[np.uint32(slots[np.uint32(lists[at])]), word] |= bit
+                at += np.uint64(1)
         bounds[0], bounds[1] = 0, (basket + 63) >> 6
         count_in_bits(bits, rests[begin:end], bounds, counts[begin:end])
         for r in range(begin, end):

@@ -141,8 +141,8 @@ def _index(data: Data, block: int, scope: Scope) -> tuple[Array, ...]:
     ranks = np.full(len(data.layout.schema.classes), -1, np.int32)
     ranks[scope.items] = np.arange(len(scope.items))
     if scope.dense:
-        bits = np.zeros((len(scope.items) + 1, -(-len(sizes) // 64)), np.uint64)
-        fill_bits(cells, sizes, ranks, bits)
+        bits = np.empty((len(scope.items), -(-len(sizes) // 64)), np.uint64)
+        fill_bits(cells, sizes, ranks, np.zeros(len(bits) + 1, np.uint64), bits)
         return (bits,)
     starts = np.append(0, _item_counts(data, block, scope.within)[scope.items].cumsum())
     lists = np.full(starts[-1] + len(sizes), -1, np.int32)
