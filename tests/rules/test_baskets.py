@@ -181,6 +181,12 @@ def test_items_keep_their_type_and_text():
         mined(["tea,jam"])
 
 
+def test_a_long_table_is_judged_by_its_start(saved):
+    rows = "".join(f'{i + 16 * n},"{item}"\n' for n in range(40) for i, item in LONG)
+    found = mined(saved("order,product\n" + rows))
+    assert found == {items: (40 * n, share) for items, (n, share) in EXPECTED.items()}
+
+
 def test_ordinary_table(saved):
     rows = [
         f"{age},{age % 2},{'yes' if age > 30 else 'no' if age > 1 else ''}" for age in range(1, 41)

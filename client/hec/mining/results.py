@@ -12,6 +12,7 @@ from hec.output import format_of, save
 from hec.spreadsheet import TABLE_FORMATS, write_tables
 from hec_miners.apriori.patterns import Measure, Patterns, Sets
 from hec_miners.apriori.result import Mined
+from hec_miners.arrays import Int32s
 from hec_miners.errors import HecError
 from hec_readers.arrow import Cells, from_numpy, nulled, strings, whole
 from hec_system.files import PathLike
@@ -82,7 +83,26 @@ def _figures(patterns: Patterns, measures: tuple[Measure, ...]) -> dict[str, Cel
 
 def _lists(sets: Sets, items: Cells) -> Cells:
     offsets = from_numpy(sets.offsets().astype(np.int32))
-    return pa.ListArray.from_arrays(offsets, items.take(from_numpy(sets.items)))
+    return pa.ListArray.from_arrays(offsets, _taken(items, sets.items))
+
+
+def _taken(items: Cells, positions: Int32s) -> Cells:
+    """Arrow takes short texts so slowly that this would be a sixth of a whole search."""
+    if pa.types.is_string(items.type) and len(positions):
+        from hec.mining.kernels import SHORT_BYTES, gather_texts
+
+        ends = np.frombuffer(items.buffers()[1], np.int32)[items.offset :][: len(items) + 1].copy()
+        longest = int(np.diff(ends).max())
+        if 0 < longest <= SHORT_BYTES and longest * len(positions) < 2**30:
+            data = np.append(
+                np.frombuffer(items.buffers()[2], np.uint8), np.zeros(SHORT_BYTES, np.uint8)
+            )
+            offsets = np.empty(len(positions) + 1, np.int32)
+            texts = np.empty(longest * len(positions) + SHORT_BYTES, np.uint8)
+            gather_texts(ends, data, positions, offsets, texts)
+            buffers = [None, pa.py_buffer(offsets), pa.py_buffer(texts[: offsets[-1]])]
+            return pa.Array.from_buffers(pa.string(), len(positions), buffers)
+    return items.take(from_numpy(positions))
 
 
 def _entry(name: str) -> str:

@@ -17,7 +17,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import filelock
 import numpy as np
 import pyarrow as pa
 
@@ -53,6 +52,8 @@ class Manifest:
 
 class State:
     def __init__(self, folder: PathLike) -> None:
+        import filelock  # slow to import, and most mining keeps no state
+
         self.folder = Path(folder)
         self._manifest = self.folder / "manifest.json"
         self._lock = filelock.FileLock(self.folder / "lock", timeout=0)
@@ -65,7 +66,7 @@ class State:
         self.folder.mkdir(parents=True, exist_ok=True)
         try:
             self._lock.acquire()
-        except filelock.Timeout:
+        except TimeoutError:
             raise HecError(
                 f"another process is writing to the stream in {self.folder}. Wait for it to end."
             ) from None

@@ -240,7 +240,7 @@ def _names_columns(names: list[str], body: Sequence[Sequence[str]]) -> bool:
         worded = None in map(signs.quantity, names[1:]) or signs.names_id(names[0])
         if worded and names[0] not in below and None not in map(signs.quantity, amounts):
             return not signs.are_codes([names[0], *(row[0] for row in body)])
-    return not any(name in below or signs.is_number(name) for name in names)
+    return below.isdisjoint(names) and 3 * sum(map(signs.is_number, names)) < len(names)
 
 
 def _heading(rows: list[Row], header: bool | None) -> tuple[Row | None, list[Row]]:

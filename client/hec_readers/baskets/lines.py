@@ -87,7 +87,8 @@ def without_comments(lines: bytes, starts: tuple[str, ...]) -> bytes:
     present = [re.escape(start.encode()) for start in starts if start[0].encode() in lines]
     if not present:
         return lines
-    return re.sub(rb"(?m)^(?:%s).*" % b"|".join(present), b"", lines)
+    # A pattern that starts with a line end is many times as quick as one with ^.
+    return re.sub(rb"\n(?:%s).*" % b"|".join(present), b"\n", b"\n" + lines)[1:]
 
 
 def mark_name(mark: str) -> str:

@@ -12,11 +12,15 @@ from pathlib import Path
 from typing import Any
 
 from hec_miners.errors import HecError
+from hec_readers.baskets.signs import SAMPLE_ROWS
 from hec_readers.formats.arff import is_arff
+from hec_readers.formats.delimited import delimited_source
 from hec_readers.formats.files import _WORKBOOK_MAGIC, TableFile, _names_file, table_files
 from hec_readers.formats.streams import Text, decompressed
 from hec_readers.formats.workbook import _sheet, _text
 from hec_readers.options import ReadOptions
+from hec_readers.parallel import Pool
+from hec_readers.source import Source
 from hec_system.files import PathLike
 
 
@@ -43,6 +47,20 @@ def opened_text(path: Path, options: ReadOptions) -> Iterator[tuple[Text, list[s
         else:
             text = Text(str(path), decompressed(stream), options.encoding)
             yield None if is_arff(text) else (text, [])
+
+
+@contextmanager
+def opened_start(file: TableFile, options: ReadOptions, pool: Pool) -> Iterator[Source]:
+    """A table, of which only the first rows need be there. That saves parsing a block of text."""
+    if not file.folders and not is_sheet(file.path):
+        with opened_text(file.path, options) as opened:
+            lines = opened[0].peek().split(b"\n", SAMPLE_ROWS + options.skip_rows) if opened else []
+        start = b"\n".join(lines[:-1])
+        if len(lines) > SAMPLE_ROWS + options.skip_rows and start.count(b'"') % 2 == 0:
+            yield delimited_source(Text(str(file.path), io.BytesIO(start), "utf-8"), options, pool)
+            return
+    with file.open(options, pool) as source:
+        yield source
 
 
 def is_sheet(path: Path) -> bool:

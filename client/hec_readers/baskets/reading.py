@@ -19,7 +19,13 @@ from hec_readers.baskets.columns import ItemColumn, ItemColumns, grouped
 from hec_readers.baskets.line_layout import Tabular, find_lines
 from hec_readers.baskets.lines import Lines, unclear_delimiter
 from hec_readers.baskets.lists import from_lists
-from hec_readers.baskets.opening import basket_files, is_sheet, opened_text, rereadable
+from hec_readers.baskets.opening import (
+    basket_files,
+    is_sheet,
+    opened_start,
+    opened_text,
+    rereadable,
+)
 from hec_readers.baskets.parts import Baskets, is_text, merge, no_baskets
 from hec_readers.baskets.shape import Shape
 from hec_readers.baskets.splitting import BLANKS
@@ -122,7 +128,7 @@ def _from_files(
                 options = replace(options, delimiter=BLANKS)
         layout = like if isinstance(like, TableItems) else None
         if layout is None:
-            with files[0].open(options, pool) as source:
+            with opened_start(files[0], options, pool) as source:
                 columns = find_columns(source, shape, options)
             if columns is not None:
                 return _from_sources(columns, _sources(files, options, pool))

@@ -14,7 +14,7 @@ from hec_miners.seam import Context, Plan, gather
 
 CANDIDATES = 1 << 17  # in one round
 _SHARE_STEPS = 1 << 22  # less work than this is not worth a task of its own
-_DENSE = 1 / 40  # the mean share of baskets that hold an item, above which bit sets are quicker
+_DENSE = 1 / 32  # the mean share of baskets that hold an item, above which bit sets are quicker
 
 
 def scope_of(items: Int32s, item_counts: Ints, baskets: int, within: int = EVERY_BASKET) -> Scope:

@@ -87,7 +87,7 @@ def find_itemsets(
         if not parts:
             break
         levels.append(parts[0][0] if len(parts) == 1 else concatenated([p[0] for p in parts]))
-        counts.append(np.concatenate([found for _, found in parts]))
+        counts.append(parts[0][1] if len(parts) == 1 else np.concatenate([p[1] for p in parts]))
     return Itemsets(scope.items, levels, counts)
 
 
@@ -115,6 +115,8 @@ def _frequent_sets(
 ) -> Plan[tuple[Level, Ints]]:
     counts = yield from counter.ranked_sets(scope, level.sets)
     frequent = counts >= min_count
+    if frequent.all():  # as is usual for long sets
+        return level, counts
     return level.where(frequent), counts[frequent]
 
 

@@ -115,7 +115,7 @@ def _commonest_first(
     starts[order] = sets.offsets()[:-1]
     for (k, rows), first in zip(wanted, accumulate(sizes, initial=0), strict=False):
         itemsets.write(k, rows, starts[first : first + len(rows)], sets.items)
-    counts, nothing = counts[order], Sets.of(np.empty((len(order), 0), np.int32))
+    counts, nothing = counts[order], Sets(sets.items[:0], np.zeros(len(order), np.int64))
     found = Patterns(baskets, sets, nothing, counts, counts, np.full(len(order), baskets))
     return found.take(np.arange(min(top, len(found)))) if top else found
 
