@@ -5,8 +5,14 @@ import sys
 
 import numpy as np
 
+from hec_jobs.request import Learner
+from hec_jobs.survey import Questions
+from hec_jobs.tables import submit
+from hec_jobs.training import TRAIN, Training
+from hec_miners.registry import CLASSIFIERS
 from hec_miners.schema import Attribute, Schema
 from hec_miners.table import Column, Table, code_type
+from hec_miners.threads import Threads
 
 
 def hec(*arguments, check=True, **options):
@@ -55,3 +61,16 @@ def random_table(seed, rows=200, attributes=6, classes=3, gaps=0.1, noise=0.5):
     return Table(
         Schema(tuple(described), target), tuple(columns), labels.astype(code_type(classes))
     )
+
+
+def train(reading, algorithm="c45", **settings):
+    """The outcome of a training job on one thread, as the commands run it."""
+    datasets = []
+    learner = Learner(algorithm, CLASSIFIERS[algorithm].settings(**settings))
+    request = Training("", submit(reading, Questions(), datasets), learner)
+    return Threads(1).run(TRAIN, request, datasets)
+
+
+def set_aside(reading):
+    """The columns of a table that a job would not learn from."""
+    return submit(reading, Questions(), []).survey.set_aside[0]

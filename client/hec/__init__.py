@@ -16,6 +16,7 @@ _HOMES = {
     "load": "hec.estimators",
     "connect": "hec.cluster",
     "local_cluster": "hec.cluster",
+    "on_workers": "hec.cluster",
     "association_rules": "hec.mining",
     "frequent_itemsets": "hec.mining",
     "RuleStream": "hec.mining",
@@ -25,6 +26,7 @@ _HOMES = {
 if TYPE_CHECKING:
     from hec.cluster import connect as connect
     from hec.cluster import local_cluster as local_cluster
+    from hec.cluster import on_workers as on_workers
     from hec.estimators import C45Classifier as C45Classifier
     from hec.estimators import CBA2Classifier as CBA2Classifier
     from hec.estimators import CBAClassifier as CBAClassifier

@@ -9,12 +9,12 @@ Cells pass through three parts:
 - `encoding` turns cells into codes and numbers: `columns` and `target` for training, and `matrices`
   for prediction, where the model's schema has settled the kinds already.
 
-`reading` runs them over files, and `memory` over arrays and frames. `options` declares what a user
-can say about a table. `cells` and `arrow` are small tools for Arrow's arrays.
+`reading` runs them over files, `memory` over arrays and frames, and `parts` on a cluster's workers.
+`options` declares what a user can say about a table.
+ `cells` and `arrow` are small tools for Arrow's arrays.
 """
 
 from hec_readers.encoding.matrices import MatrixReader, MatrixRows, matrix_rows
-from hec_readers.inference.identifiers import set_aside_identifiers
 from hec_readers.memory import memory_columns, memory_matrix, memory_table
 from hec_readers.options import ReadOptions
 from hec_readers.reading import Columns, Reading, read_columns, read_table
@@ -31,5 +31,4 @@ __all__ = [
     "memory_table",
     "read_columns",
     "read_table",
-    "set_aside_identifiers",
 ]

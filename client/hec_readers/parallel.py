@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Self, TypeVar
 
-from hec_miners.threads import usable_cores
+from hec_system.limits import usable_cores
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -9,9 +9,8 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from hec_miners.arrays import Bools, Floats, Ints
+from hec_miners.arrays import Floats
 from hec_miners.errors import HecError
-from hec_miners.model import Model
 from hec_miners.schema import Attribute, Schema, SetAside
 from hec_miners.seam import Progress
 from hec_miners.table import Column, Table
@@ -58,18 +57,6 @@ class Reading:
     table: Table
     notices: tuple[str, ...] = ()
     declared: frozenset[str] = frozenset()  # columns whose kind the file or the user gave
-
-    def without(self, held_out: Bools) -> "Reading":
-        return replace(self, table=self.table.without(held_out))
-
-    def matrix(self, model: Model, rows: Ints | slice = slice(None)) -> Floats:
-        """Some rows, for a model that was trained on this table or on part of it."""
-        table, attributes = self.table, model.schema.attributes
-        columns = {a.name: c for a, c in zip(table.schema.attributes, table.columns, strict=True)}
-        matrix = np.full((len(table.labels[rows]), len(attributes)), np.nan)
-        for j in model.used_attributes():
-            matrix[:, j] = columns[attributes[j].name].numbers(attributes[j], rows)
-        return matrix
 
 
 def read_table(
@@ -247,14 +234,14 @@ def build(
             if report:
                 report(Progress("reading", counted(rows, "row")))
     if not rows:
-        raise HecError(f"{read[0].name} has no rows of data, only the names of its columns.")
+        raise no_rows(read[0].name)
     finished = each(lambda j: builders[j].finish())
     return Columns(
         tuple(attribute for attribute, _ in finished),
         tuple(column for _, column in finished),
         (*(n for s in read for n in s.notices), *(n for b in builders for n in b.notices)),
         frozenset(b.field.name for b in builders if b.field.declared),
-        weights=_joined_weights(weights, sizes),
+        weights=joined_weights(weights, sizes),
     )
 
 
@@ -271,7 +258,11 @@ def same_columns(first: Source, source: Source, fields: Iterable[Field]) -> list
     return [source.position(field.name, f"unlike {first.name}") for field in fields]
 
 
-def _joined_weights(weights: list[Floats | None], sizes: list[int]) -> Floats | None:
+def no_rows(name: str) -> HecError:
+    return HecError(f"{name} has no rows of data, only the names of its columns.")
+
+
+def joined_weights(weights: list[Floats | None], sizes: list[int]) -> Floats | None:
     if all(part is None for part in weights):
         return None
     parts = zip(weights, sizes, strict=True)

@@ -41,6 +41,38 @@ class Batch:
     weights: Floats | None = None
 
 
+@dataclass(frozen=True)
+class Span:
+    """Some of a file's rows: by their bytes in text, or by their row groups in Parquet."""
+
+    start: int
+    stop: int
+    first_line: int
+    last: bool  # it ends the file
+
+
+@dataclass(frozen=True)
+class Division:
+    """How a file can be cut into spans."""
+
+    group_rows: tuple[int, ...] | None = None  # of its row groups; None for text
+
+
+@dataclass(frozen=True)
+class Heading:
+    """What a source says of itself, as a record."""
+
+    name: str
+    fields: tuple[Field, ...]
+    decimal: str | None
+    target: str | None
+
+    def source(
+        self, batches: Callable[[list[int]], Iterator[Batch]] = lambda _: iter(())
+    ) -> "Source":
+        return Source(self.name, list(self.fields), batches, self.decimal, self.target)
+
+
 @dataclass
 class Source:
     name: str
@@ -51,6 +83,8 @@ class Source:
     notices: list[str] = field(default_factory=list)
     proved_decimal: str | None = None  # `decimal`, if some cells leave no doubt of it
     headerless: bool = False  # so its columns have `numbered` names
+    division: Division | None = None  # if it could have been opened for a span
+    repeated_headers: int = 0  # skipped in a span, which gives no notice of them
 
     def __post_init__(self) -> None:
         check_width(self.name, len(self.fields))
@@ -63,6 +97,9 @@ class Source:
     @property
     def names(self) -> list[str]:
         return [field.name for field in self.fields]
+
+    def heading(self) -> Heading:
+        return Heading(self.name, tuple(self.fields), self.decimal, self.target)
 
     def find(self, name: str) -> list[int]:
         """The columns of this name or, failing that, of this name in another letter case."""

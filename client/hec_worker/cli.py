@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -37,8 +38,13 @@ log = logging.getLogger("hec.worker")
 @click.option(
     "--bind",
     metavar="HOST:PORT",
-    help="Where to listen for other workers, such as 0.0.0.0:5556. If every worker does, a tree's "
-    "table is sent once, not to each. [loopback if the server is there, otherwise nowhere]",
+    help="Where to listen for other workers, such as 0.0.0.0:5556, so that they take data from "
+    "each other and not from the server. [loopback if the server is there, otherwise nowhere]",
+)
+@click.option(
+    "--data-dir",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Let jobs that are run --on-workers read the files under this folder. [none]",
 )
 @click.option(
     "--threads", type=click.IntRange(1, 1024), metavar="N", help="Tasks to run at once. [all cores]"
@@ -47,7 +53,8 @@ log = logging.getLogger("hec.worker")
     "--memory",
     type=parse_size,
     metavar="SIZE",
-    help="Stay within this much memory, such as 4G, by taking only tasks that fit. [no limit]",
+    help="Stay within this much memory, such as 4G, by taking only tasks that fit. "
+    "[nine tenths of the machine's or the container's]",
 )
 @click.option(
     "--cache-dir",
@@ -63,6 +70,7 @@ def main(
     server: str,
     key: Path,
     bind: str | None,
+    data_dir: Path | None,
     threads: int | None,
     memory: int | None,
     cache_dir: Path | None,
@@ -71,9 +79,10 @@ def main(
 ) -> None:
     """Run tasks for a hec server, job after job, until stopped."""
     with daemon(verbose, ClusterError) as stop:
-        from hec_miners.threads import usable_cores
         from hec_protocol.sockets import Address
+        from hec_readers.parts.inputs import Inputs
         from hec_system.files import cache_home
+        from hec_system.limits import usable_cores
         from hec_worker.peers import own_address
         from hec_worker.worker import Worker
 
@@ -82,7 +91,15 @@ def main(
         folder, lock = _claim_folder(cache_dir or cache_home())
         threads = threads or usable_cores()
         worker = Worker(
-            address, key, folder, threads=threads, memory=memory, cache_size=cache_size, bind=own
+            address,
+            key,
+            folder,
+            threads=threads,
+            memory=memory,
+            cache_size=cache_size,
+            bind=own,
+            inputs=Inputs(data_dir),
+            overflow=_start_afresh,
         )
         log.info("starting (threads: %d, cache: %s)", threads, folder)
         from hec_worker.compiling import share_compiling
@@ -92,6 +109,12 @@ def main(
         lock.release()
     log.info("stopped")
     os._exit(0)  # a kernel cannot be interrupted, and its task has moved to another worker
+
+
+def _start_afresh() -> None:
+    """The server moves this worker's tasks, and finds out which of them is at fault."""
+    log.error("a task has passed this worker's memory, so the worker starts afresh")
+    os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
 
 
 def _claim_folder(parent: Path) -> tuple[Path, "BaseFileLock"]:

@@ -10,7 +10,7 @@ import re
 import threading
 import weakref
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -18,11 +18,13 @@ import numpy as np
 
 from hec_miners.arrays import Array
 from hec_protocol.chunks import MAX_CHUNK, ChunkedArray, chunk_id, raw_size
+from hec_protocol.values import Buffer
 from hec_system.files import open_private, private_folder
 from hec_system.sizes import KIB, format_size
 
 # Gives the id and the raw bytes of each chunk, in any order.
-Source = Callable[[list[bytes]], Iterable[tuple[bytes, bytes]]]
+Source = Callable[[list[bytes]], Iterable[tuple[bytes, Buffer]]]
+Found = Callable[[bytes, int], None]  # is told of a chunk in a file, and where it starts
 Wanted = dict[str, tuple[ChunkedArray, int]]  # arrays and their parts, by digest
 
 _NAME = re.compile("[0-9a-f]{64}")
@@ -51,12 +53,15 @@ class ArrayFile:
         self.reserved = 0  # the parts that `size` is known to cover
         self.checked = 0  # the parts that are known to be right
         self.pins = 0
+        self.chunks: tuple[bytes, ...] = ()  # those of its parts, once a task has wanted it
         self._written = -1  # the parts that may be there: all, until the file is seen to be new
         self._view: Array | None = None
         self._mapped: weakref.ref[mmap.mmap] | None = None
         self._loading, self._mapping = threading.Lock(), threading.RLock()
 
-    def load(self, array: ChunkedArray, parts: int, source: Source, piece: int) -> None:
+    def load(
+        self, array: ChunkedArray, parts: int, source: Source, piece: int, found: Found
+    ) -> None:
         """Make sure of some parts. Tasks that need the same array take turns, and fetch it once."""
         private_folder(self.path.parent)
         with self._loading, open_private(self.path, "r+b") as stream:
@@ -70,6 +75,7 @@ class ArrayFile:
                 stream.seek(array.offsets[part])
                 if self._written >> part & 1 and chunk_id(stream.read(raw_size(chunk))) == chunk:
                     self._mark(part)
+                    found(chunk, array.offsets[part])
                 else:
                     absent.setdefault(chunk, []).append(part)
             for chunk, raw in source(list(absent)):
@@ -79,6 +85,7 @@ class ArrayFile:
                         stream.write(memoryview(raw)[start : start + piece])
                     stream.flush()
                     self._mark(part)
+                    found(chunk, array.offsets[part])
 
     def view(self, array: ChunkedArray, parts: int) -> Array:
         """The whole array, read-only, of which these loaded parts are right."""
@@ -129,6 +136,7 @@ class DiskCache:
         self.folder, self._limit, self._keep_mapped = private_folder(folder), limit, keep_mapped
         self._changed = threading.Condition()
         self._files: OrderedDict[str, ArrayFile] = OrderedDict()
+        self._places: dict[bytes, dict[str, int]] = {}  # each chunk's start in the files with it
         for path in sorted(folder.iterdir(), key=lambda path: path.stat().st_mtime):
             if _NAME.fullmatch(path.name):
                 status = path.stat()  # a file that is partly filled is sparse
@@ -146,12 +154,7 @@ class DiskCache:
         try:
             yield files
         finally:
-            with self._changed:
-                for file in files.values():
-                    file.pins -= 1
-                    if not (self._keep_mapped or file.pins):
-                        file.unmap()
-                self._changed.notify_all()
+            self._unpin(files.values())
 
     @contextmanager
     def hold_loaded(self, wanted: Wanted) -> Iterator[dict[str, ArrayFile] | None]:
@@ -168,13 +171,47 @@ class DiskCache:
     def load(self, file: ArrayFile, array: ChunkedArray, parts: int, source: Source) -> None:
         """Fill a held file. The disk may be smaller than the limit, so an error evicts the rest."""
         piece = MAX_CHUNK if self._keep_mapped else _PIECE
+        file.chunks = array.chunks
+
+        def found(chunk: bytes, start: int) -> None:
+            with self._changed:
+                self._places.setdefault(chunk, {})[file.path.name] = start
+
         try:
-            file.load(array, parts, source, piece)
+            file.load(array, parts, source, piece, found)
         except OSError:
             with self._changed:
                 for name in [name for name, other in self._files.items() if not other.pins]:
                     self._evict(name)
-            file.load(array, parts, source, piece)
+            file.load(array, parts, source, piece, found)
+
+    def store(self, parts: Sequence[Array]) -> ChunkedArray:
+        """Keep the parts of an array that was made here, for other tasks and other workers."""
+        raw = [np.ascontiguousarray(part).view(np.uint8).data for part in parts]
+        array = ChunkedArray(parts[0].dtype.str, tuple(map(chunk_id, raw)))
+        by_id, every = dict(zip(array.chunks, raw, strict=True)), (1 << len(parts)) - 1
+        # It must not wait for room: the tasks that hold the rest may be waiting for these chunks.
+        with self._changed:
+            self._make_room({array.digest: (array, every)})
+            file = self._pin(array.digest, array, every)
+        try:
+            if file.pins == 1:  # so that damage since an earlier job is mended
+                file.distrust()
+            self.load(file, array, every, lambda chunks: ((c, by_id[c]) for c in chunks))
+        finally:
+            self._unpin([file])
+        return array
+
+    def read(self, chunk: bytes) -> bytes | None:
+        """A chunk's raw bytes, if this process has seen it in a file and it is still right."""
+        with self._changed:
+            places = list(self._places.get(chunk, {}).items())
+        for name, start in places:
+            with suppress(OSError), (self.folder / name).open("rb") as stream:
+                stream.seek(start)
+                if chunk_id(raw := stream.read(raw_size(chunk))) == chunk:
+                    return raw
+        return None
 
     def let_go(self) -> None:
         with self._changed:
@@ -208,6 +245,14 @@ class DiskCache:
         self._size += growth
         return file
 
+    def _unpin(self, files: Iterable[ArrayFile]) -> None:
+        with self._changed:
+            for file in files:
+                file.pins -= 1
+                if not (self._keep_mapped or file.pins):
+                    file.unmap()
+            self._changed.notify_all()
+
     def _make_room(self, wanted: Wanted) -> bool:
         growth = sum(self._growth(name, *wanted[name]) for name in wanted)
         if self._size + growth <= self._limit:
@@ -233,6 +278,11 @@ class DiskCache:
         file = self._files.pop(name)
         file.unmap()
         self._size -= file.size
+        for chunk in file.chunks:
+            places = self._places.get(chunk, {})
+            places.pop(name, None)
+            if not places:
+                self._places.pop(chunk, None)
         with suppress(OSError):
             file.path.unlink()
 

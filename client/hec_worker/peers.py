@@ -1,22 +1,23 @@
 """The short tasks that running tasks ask of other workers, and that others ask of this one."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from hec_jobs.registry import pack_task, unpack_task
 from hec_miners.dataset import UnansweredError
 from hec_miners.records import RecordError, from_plain, to_plain
-from hec_miners.registry import TASKS
 from hec_miners.seam import Task
 from hec_protocol import messages as m
 from hec_protocol.errors import ProtocolError
 from hec_protocol.exchange import Answer, Exchange, Serve, read_contacts
 from hec_protocol.keys import ClusterKey
 from hec_protocol.sockets import ANY_LOOPBACK_PORT, Address
-from hec_protocol.values import pack, unpack
+from hec_protocol.values import Buffer, pack, unpack
 from hec_worker.disk_cache import DiskCache
-from hec_worker.job import Job, TaskData
+from hec_worker.job import Job
+from hec_worker.task_data import TaskData
 
 R = TypeVar("R")
 
@@ -32,8 +33,12 @@ def own_address(server: Address, bind: str | None) -> Address | None:
 
 class Peers:
     def __init__(self, name: str, disk: DiskCache, bind: Address | None) -> None:
-        self._own_names, self._disk, self._bind = {"", name}, disk, bind
+        self.name, self._disk, self._bind = name, disk, bind
         self._exchange: Exchange | None = None
+
+    @property
+    def has_port(self) -> bool:
+        return self._exchange is not None
 
     # On the socket's thread
 
@@ -58,20 +63,29 @@ class Peers:
     # On other threads
 
     def ask(self, job: Job, calls: Sequence[tuple[str, Task[R]]]) -> list[R]:
-        far = {k: call for k, call in enumerate(calls) if call[0] not in self._own_names}
+        far = {k: call for k, call in enumerate(calls) if call[0] not in ("", self.name)}
         answers = dict(zip(far, self._call(job, list(far.values())), strict=True))
         tasks = list(enumerate(task for _, task in calls))
         own = {k: self._run(job, task) for k, task in tasks if k not in far}
         return [_reply(task, answers[k]) if k in far else own[k] for k, task in tasks]
 
+    def fetch(
+        self, worker: str, job: str, chunk: bytes, answered: Callable[[Buffer | None], None]
+    ) -> None:
+        if (exchange := self._exchange) is None:
+            answered(None)
+        else:
+            [answer] = exchange.call(job, [(worker, m.CHUNK_CALL, chunk)])
+            answer.add_done_callback(lambda done: answered(done.result()))
+
     def answer(self, job: Job | None, call: m.Call) -> m.Reply | m.Failure:
         try:
             if job is not None:
-                task = from_plain(TASKS[call.kind], unpack(call.body))
-                return m.Reply(call.ticket, pack(to_plain(self._run(job, task))))
+                task = unpack_task(call.kind, call.body)
+                return m.Reply(call.attempt_id, pack(to_plain(self._run(job, task))))
         except Exception as problem:  # the caller then does the work, and meets any real error
             log.debug("could not answer a worker: %r", problem)
-        return m.Failure(call.ticket, "nobody", "")
+        return m.Failure(call.attempt_id, "nobody", "")
 
     def _run(self, job: Job, task: Task[R]) -> R:
         """It takes no slot, fetches nothing and asks nobody, so it cannot wait for its caller."""
@@ -86,7 +100,7 @@ class Peers:
             return []
         if (exchange := self._exchange) is None:
             raise UnansweredError("this worker has no port for the others")
-        return exchange.call(job.id, [(to, task.kind, pack(to_plain(task))) for to, task in calls])
+        return exchange.call(job.id, [(to, task.kind, pack_task(task)) for to, task in calls])
 
 
 def _reply(task: Task[R], answer: Answer) -> R:

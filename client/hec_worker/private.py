@@ -14,11 +14,14 @@ from pathlib import Path
 from hec_protocol.errors import ClusterError
 from hec_system.daemon import prepare_process
 
+EXIT_WITH_ERROR = 70  # no system gives it to a process that it kills, as Windows gives 1
+
 
 def main(address: str, folder: Path, number: str, threads: int) -> None:
     prepare_process()
     from hec_protocol.keys import CLUSTER_KEY
     from hec_protocol.sockets import ANY_LOOPBACK_PORT, Address
+    from hec_readers.parts.inputs import Inputs
     from hec_worker.compiling import share_compiling
     from hec_worker.worker import Worker, log
 
@@ -37,11 +40,14 @@ def main(address: str, folder: Path, number: str, threads: int) -> None:
             threads=threads,
             name=name,
             bind=ANY_LOOPBACK_PORT,
+            inputs=Inputs(Path.cwd(), confined=False),  # only its parent has the key
+            overflow=lambda: os._exit(1),  # its parent starts another
         )
         worker.run(threading.Event())
     except (ClusterError, OSError) as problem:
         watcher.join(1)  # the parent may be gone, and the folder with it
-        sys.exit(f"Error: {problem}")
+        print(f"Error: {problem}", file=sys.stderr)
+        sys.exit(EXIT_WITH_ERROR)
 
 
 def _outlive_nobody(folder: Path) -> None:

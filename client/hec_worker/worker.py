@@ -6,6 +6,7 @@ waits for its data, then for a slot, and then runs.
 
 import logging
 import os
+import secrets
 import socket
 import threading
 from collections.abc import Callable
@@ -13,40 +14,54 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
+from hec_jobs.registry import unpack_task
 from hec_miners.cache import Cache
-from hec_miners.dataset import UnansweredError
+from hec_miners.dataset import UnansweredError, WithdrawnError
 from hec_miners.errors import HecError, message_of
-from hec_miners.records import from_plain, to_plain
-from hec_miners.registry import TASKS
+from hec_miners.records import to_plain
 from hec_miners.seam import Task
+from hec_miners.slots import Slots
 from hec_protocol import messages as m
 from hec_protocol.errors import ClusterError, ProtocolError
 from hec_protocol.keys import ClusterKey
 from hec_protocol.link import Link, LinkError
 from hec_protocol.sockets import Address
-from hec_protocol.values import pack, unpack
-from hec_system.sizes import GIB, MIB
+from hec_protocol.values import Buffer, pack
+from hec_readers.parts.inputs import Inputs, NoInputError, ReadingTask
 from hec_worker.disk_cache import DiskCache, NoRoomError, VanishedError
-from hec_worker.holding import Holding
-from hec_worker.job import Job, TaskData, WithdrawnError
+from hec_worker.downloads import Downloads
+from hec_worker.isolation import run_isolated
+from hec_worker.job import Job
+from hec_worker.memory import Budget, MemoryWatch
 from hec_worker.peers import Peers
-from hec_worker.resident import Trimmer
-from hec_worker.slots import Slots
+from hec_worker.task_data import AttemptData, Facilities
 
 log = logging.getLogger("hec.worker")
 
-_PROCESS_MEMORY = 200 * MIB  # Python, numba and the compiled kernels
-_LEAST_WORKING_MEMORY = 300 * MIB
 _MAX_ATTEMPTS = 4096
+
+
+class Host(Protocol):
+    """The part of an engine's process that runs a worker, and is told how its session fares."""
+
+    def joined(self) -> None: ...
+
+    def parted(self, trouble: LinkError) -> None: ...
+
+    def dismissed(self) -> None: ...
 
 
 @dataclass(eq=False)
 class _Attempt:
-    order: m.Run
+    run: m.Run
     job: Job
     withdrawn: bool = False
+
+    def check_wanted(self) -> None:
+        if self.withdrawn or self.job.closed:
+            raise WithdrawnError
 
 
 class Worker:
@@ -60,23 +75,27 @@ class Worker:
         memory: int | None = None,
         cache_size: int = 1 << 60,
         name: str | None = None,
-        holding: Holding | None = None,
         bind: Address | None = None,
+        inputs: Inputs | None = None,
+        host: Host | None = None,
+        overflow: Callable[[], None] | None = None,
     ) -> None:
-        """`folder` is for this worker alone, and `name` must be unique in the cluster.
+        """`folder` is for this worker alone, and other workers can call it at `bind`.
 
-        Other workers can call it at `bind`.
+        `overflow` is called, and must not return, if the process passes its memory.
         """
-        self.name = name or f"{socket.gethostname()[:60]}:{os.getpid()}"
-        cached, task_memory = _divide(memory) if memory else (_machine_memory() // 2, None)
-        self._join = m.Join(self.name, threads, task_memory)
+        name = name or f"{socket.gethostname()[:60]}:{os.getpid()}"
+        self._budget = budget = Budget.of(memory)
+        self._join = m.Join(name, threads, budget.tasks, instance=secrets.token_hex(8))
         self._link = Link(server, key, self)
         self._disk = DiskCache(folder, cache_size, keep_mapped=memory is None)
-        self._trimmer = Trimmer(memory, self._disk.let_go)
-        self._peers = Peers(self.name, self._disk, bind)
-        self._holding = holding
-        self._cache = Cache(cached)
-        self._slots = Slots(threads, task_memory)
+        self._watch = MemoryWatch(budget, self._disk.let_go, overflow)
+        self._peers = Peers(name, self._disk, bind)
+        self._downloads = Downloads(self._disk, self._peers)
+        self._facilities = Facilities(self._peers.ask, self._disk, inputs or Inputs())
+        self._host = host
+        self._cache = Cache(budget.cache)
+        self._slots = Slots(threads, budget.tasks)
         self._pool = ThreadPoolExecutor(_MAX_ATTEMPTS, "hec-task")
         self._serving = ThreadPoolExecutor(threads, "hec-call")
         self._jobs: dict[str, Job] = {}
@@ -84,6 +103,10 @@ class Worker:
         self._session = 0
         self._trouble: str | None = None
         self._has_joined = False
+
+    @property
+    def name(self) -> str:
+        return self._peers.name
 
     def run(self, stop: threading.Event) -> None:
         """Serve until `stop` is set. Raises ClusterError if refused before it has ever joined."""
@@ -94,84 +117,88 @@ class Worker:
             self._pool.shutdown(wait=False)
             self._serving.shutdown(wait=False)
 
-    def offer(self) -> None:
-        """Tell the server what is held now. Any thread may call this."""
-        if holding := self._holding:
-            self._link.post(lambda: self._link.send(m.Offer(holding.offer())))
+    def offer(self, make: Callable[[], m.Offer]) -> None:
+        """Tell the server what an engine has fed this worker. Any thread may call this."""
+        self._link.post(lambda: self._link.send(make()))
 
     # What the link reports
 
     def greeting(self, key: ClusterKey) -> m.Join:
-        return self._peers.open(
-            self._join, key, lambda *call: self._serving.submit(self._serve, *call)
-        )
+        def serve(call: m.Call, send: Callable[[m.Reply | m.Failure], None]) -> None:
+            self._serving.submit(self._serve, call, send)
 
-    def joined(self) -> None:
-        self._has_joined, self._trouble = True, None
-        log.info("joined the server at %s as %s", self._link.address, self.name)
-        if self._holding:
-            self._holding.joined()
-            self.offer()
+        try:
+            return self._peers.open(self._join, key, serve)
+        except ClusterError as problem:
+            if not self._has_joined:
+                raise
+            # Windows may not free the last session's port at once.
+            raise LinkError("refused", str(problem)) from None
+
+    def joined(self, name: str) -> None:
+        self._has_joined, self._trouble, self._peers.name = True, None, name
+        log.info("joined the server at %s as %s", self._link.address, name)
+        if self._host:
+            self._host.joined()
 
     def parted(self, trouble: LinkError) -> None:
         self._end_session()
-        if self._holding:
-            self._holding.parted(trouble)
+        if self._host:
+            self._host.parted(trouble)
         elif trouble.kind == "refused" and not self._has_joined:
             raise ClusterError(trouble.text)
         elif trouble.text != self._trouble:
             self._trouble = trouble.text
             log.warning("%s Still trying.", trouble.text)
 
-    def tickets(self) -> list[int]:
+    def attempt_ids(self) -> list[int]:
         return list(self._attempts)
 
     def received(self, message: m.Message) -> None:
         match message:
-            case m.Run(ticket, job) if job in self._jobs:
-                attempt = self._attempts[ticket] = _Attempt(message, self._jobs[job])
+            case m.Run(attempt_id, job) if job in self._jobs:
+                attempt = self._attempts[attempt_id] = _Attempt(message, self._jobs[job])
                 self._pool.submit(self._attempt, attempt)
-            case m.Chunk():
-                for open_job in self._jobs.values():
-                    open_job.deliver(message)
+            case m.Chunk() | m.Located():
+                self._downloads.deliver(message)
             case m.Open(job):
-                send = partial(self._post, self._session)
-                self._jobs[job] = Job(message, self._cache, send, self._holding)
+                if job in self._jobs:
+                    self._close(self._jobs[job])
+                self._jobs[job] = Job(message, self._cache, partial(self._post, self._session))
                 log.info("job %s opened", job)
-            case m.Withdraw(ticket):
-                if ticket in self._attempts:
-                    self._attempts[ticket].withdrawn = True
+            case m.Withdraw(attempt_id):
+                if attempt_id in self._attempts:
+                    self._attempts[attempt_id].withdrawn = True
             case m.Close(job) if job in self._jobs:
                 self._close(self._jobs[job])
+                log.info("job %s closed", job)
             case m.Peers():
                 self._peers.introduce(message, self._link.address, self._link.timeout)
-            case m.Fetch(_, chunk) if self._holding and (own := self._holding.chunk(chunk)):
-                self._link.send(m.Chunk(chunk, own))
-            case m.Errand() if self._holding:
-                self._pool.submit(self._errand, self._holding, self._session, message)
-            case m.Dismiss() if self._holding:
-                self._holding.dismissed()
+            case m.Fetch(_, chunk):
+                self._serving.submit(self._relay, self._session, chunk)
+            case m.Dismiss() if self._host:
+                self._host.dismissed()
             case _:
                 raise ProtocolError(f"it sent an unexpected {type(message).__name__}")
 
     # On the socket's thread
 
     def _post(self, session: int, message: m.Message) -> None:
-        """Send from any thread. A ticket means nothing in a later session."""
+        """Send from any thread. An attempt id means nothing in a later session."""
         self._link.post(lambda: self._link.send(message) if session == self._session else None)
 
     def _answer(self, attempt: _Attempt, answer: m.Reply | m.Failure) -> None:
-        if self._attempts.get(answer.ticket) is attempt:
-            del self._attempts[answer.ticket]
+        if self._attempts.get(answer.attempt_id) is attempt:
+            del self._attempts[answer.attempt_id]
             self._link.send(answer)
         if attempt.job.closed:
             self._free(attempt.job)
 
     def _close(self, job: Job) -> None:
         del self._jobs[job.id]
-        job.close()
+        job.closed = True
+        self._downloads.end(job.id)
         self._free(job)
-        log.info("job %s closed", job.id)
 
     def _free(self, job: Job) -> None:
         job.cache.clear()
@@ -188,64 +215,73 @@ class Worker:
     # On an attempt's thread
 
     def _attempt(self, attempt: _Attempt) -> None:
-        ticket = attempt.order.ticket
+        attempt_id = attempt.run.attempt_id
         try:
-            answer: m.Reply | m.Failure = m.Reply(ticket, self._perform(attempt))
+            answer: m.Reply | m.Failure = m.Reply(attempt_id, self._perform(attempt))
         except Exception as problem:
             blame, cause = self._diagnose(problem)
-            answer = m.Failure(ticket, blame, _sendable(cause))
+            answer = m.Failure(attempt_id, blame, _sendable(cause))
         self._link.post(lambda: self._answer(attempt, answer))
 
-    def _errand(self, holding: Holding, session: int, errand: m.Errand) -> None:
-        try:
-            with self._slots.take(0):
-                done = m.Done(errand.ticket, "", holding.errand(errand.kind, errand.body))
-        except Exception as problem:
-            done = m.Done(errand.ticket, _sendable(self._diagnose(problem)[1]), b"")
-        self._post(session, done)
+    def _relay(self, session: int, chunk: bytes) -> None:
+        body = self._downloads.compressed(chunk)
+        self._post(session, m.NoChunk(chunk) if body is None else m.Chunk(chunk, body))
 
     def _serve(self, call: m.Call, send: Callable[[m.Reply | m.Failure], None]) -> None:
+        def give(body: Buffer | None) -> None:
+            if body is None:
+                send(m.Failure(call.attempt_id, "nobody", ""))
+            else:
+                send(m.Reply(call.attempt_id, body))
+
+        if call.kind == m.CHUNK_CALL:
+            self._downloads.give(bytes(call.body), give)
+            return
         job = self._jobs.get(call.job)
-        with self._trimmer.watching():
+        with self._watch.watching():
             send(self._peers.answer(job, call))
         if job and job.closed:
             self._link.post(partial(self._free, job))
 
     def _perform(self, attempt: _Attempt) -> bytes:
-        order = attempt.order
-        log.debug("attempt %d: %s for job %s", order.ticket, order.kind, attempt.job.id)
-        task = from_plain(TASKS[order.kind], unpack(order.body))
+        run = attempt.run
+        log.debug("attempt %d: %s for job %s", run.attempt_id, run.kind, attempt.job.id)
+        task = unpack_task(run.kind, run.body)
+        # What a reading task makes stays in this process, and its size is bounded by its part's.
+        if run.isolated and not isinstance(task, ReadingTask):
+            return self._run(attempt, task.alone(), isolated=True)
         try:
             return self._run(attempt, task)
         except UnansweredError as problem:
-            log.debug("attempt %d runs alone: %s", order.ticket, problem)
+            log.debug("attempt %d runs alone: %s", run.attempt_id, problem)
         return self._run(attempt, task.alone())
 
-    def _run(self, attempt: _Attempt, task: Task[Any]) -> bytes:
-        order, job = attempt.order, attempt.job
-        if attempt.withdrawn or job.closed:
-            raise WithdrawnError
+    def _run(self, attempt: _Attempt, task: Task[Any], isolated: bool = False) -> bytes:
+        run, job = attempt.run, attempt.job
+        attempt.check_wanted()
         parts = job.parts(task.needs(job.layout))
         wanted = job.wanted(parts)
         with self._disk.hold(wanted) as files:
-            if absent := [
-                name for name, (_, bits) in wanted.items() if bits & ~files[name].checked
-            ]:
-                job.send(m.Loading(order.ticket))
+            absent = [name for name, (_, bits) in wanted.items() if bits & ~files[name].checked]
+            if absent:
+                job.send(m.Loading(run.attempt_id))
                 for name in absent:
-                    self._disk.load(files[name], *wanted[name], job.download)
-                job.send(m.Loaded(order.ticket))
-            with self._slots.take(order.memory), self._trimmer.watching():
-                if attempt.withdrawn or job.closed:
-                    raise WithdrawnError
-                return pack(to_plain(task.run(TaskData(job, parts, files, self._peers.ask))))
+                    self._disk.load(files[name], *wanted[name], partial(self._downloads.get, job))
+                job.send(m.Loaded(run.attempt_id))
+            memory = self._budget.tasks if isolated else run.memory
+            with self._slots.take(memory), self._watch.watching():
+                attempt.check_wanted()
+                if isolated:
+                    return run_isolated(task, job, self._disk.folder, self._budget, self.name)
+                data = AttemptData(job, parts, files, self._facilities, attempt.check_wanted)
+                return pack(to_plain(task.run(data)))
 
     def _diagnose(self, problem: Exception) -> tuple[m.Blame, str]:
         if isinstance(problem, WithdrawnError | VanishedError):
             return "nobody", ""
         if isinstance(problem, HecError | ClusterError):
             return "job", message_of(problem)
-        if isinstance(problem, NoRoomError):
+        if isinstance(problem, NoRoomError | NoInputError):
             cause = str(problem)
         elif isinstance(problem, MemoryError):
             cause = "memory ran out. Start hec-worker with --memory, or with fewer --threads."
@@ -263,15 +299,3 @@ class Worker:
 
 def _sendable(cause: str) -> str:
     return cause[:2000].encode(errors="replace").decode()
-
-
-def _divide(memory: int) -> tuple[int, int]:
-    """The parts for cached state and for running tasks. A small limit covers only those."""
-    working = max(memory - _PROCESS_MEMORY, min(memory, _LEAST_WORKING_MEMORY))
-    return working // 4, working - working // 4
-
-
-def _machine_memory() -> int:
-    if hasattr(os, "sysconf"):
-        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    return 8 * GIB

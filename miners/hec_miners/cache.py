@@ -22,6 +22,7 @@ class _Store:
     size: int = 0
     entries: OrderedDict[_Key, _Entry] = field(default_factory=OrderedDict)
     building: dict[_Key, threading.Event] = field(default_factory=dict)
+    inner: dict[Hashable, Hashable] = field(default_factory=dict)  # each scope's sole scope
     lock: threading.RLock = field(default_factory=threading.RLock)
 
 
@@ -41,6 +42,17 @@ class Cache:
         view = Cache()
         view._store, view._scope = self._store, scope
         return view
+
+    def sole_scope(self, scope: Hashable) -> "Cache":
+        """As `scoped`, within this scope. Asking for another one drops this one's entries."""
+        store = self._store
+        with store.lock:
+            last = store.inner.get(self._scope)
+            if last != (self._scope, scope):
+                if last is not None:
+                    self.scoped(last).clear()
+                store.inner[self._scope] = self._scope, scope
+        return self.scoped((self._scope, scope))
 
     def get(self, key: Hashable, build: Callable[[], T]) -> T:
         """The value for `key`, built if absent. Threads that ask together build it once."""
@@ -94,6 +106,8 @@ class Cache:
     def clear(self) -> None:
         """Drop this scope's entries."""
         with self._store.lock:
+            if self._scope in self._store.inner:
+                self.scoped(self._store.inner.pop(self._scope)).clear()
             for scope, key in list(self._store.entries):
                 if scope == self._scope:
                     self.take(key)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from hec_miners.arrays import Array
 from hec_miners.cache import Cache
-from hec_miners.schema import Schema
+from hec_miners.schema import Attribute, Schema
 
 if TYPE_CHECKING:
     from hec_miners.seam import Task
@@ -36,16 +36,39 @@ class Layout:
         return sum(self.block_rows)
 
 
+NO_DATA = Layout(Schema((), Attribute("", "nominal")), (), {})  # of a job that has yet to read any
+
+
 @dataclass(frozen=True)
 class Need:
     """Arrays that a task reads: whole, or only their parts for some blocks."""
 
     arrays: tuple[str, ...]
-    blocks: range | None = None
+    blocks: Sequence[int] | None = None
+
+
+@dataclass(frozen=True)
+class StoredArray:
+    dtype: str
+    chunks: tuple[bytes, ...]  # the ids of its parts
+    size: int  # in bytes
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Some blocks of a dataset, which a task has made and left on its worker."""
+
+    block_rows: tuple[int, ...]
+    by_block: dict[str, StoredArray]
+    shared: dict[str, StoredArray]  # arrays of one part, which is the same beside every block
 
 
 class UnansweredError(Exception):
     """What a task asked of another worker cannot be had, so it must run alone."""
+
+
+class WithdrawnError(Exception):
+    """The task, or its whole job, is no longer wanted."""
 
 
 class Data(Protocol):
@@ -65,6 +88,9 @@ class Data(Protocol):
 
     def ask(self, calls: Sequence[tuple[str, "Task[R]"]]) -> list[R]:
         """Run short tasks on the named workers, which have their data. "" names this one."""
+
+    def check_wanted(self) -> None:
+        """A long task calls this now and then. It raises WithdrawnError."""
 
 
 class Dataset:
@@ -100,3 +126,9 @@ def even_blocks(rows: int) -> tuple[int, ...]:
     least = max(_MIN_BLOCK_ROWS, min(-(-rows // _FEW_BLOCKS), _FULL_BLOCK_ROWS))
     size = max(least, min(-(-rows // _MAX_BLOCKS), 1 << 20))
     return tuple(min(size, rows - start) for start in range(0, rows, size))
+
+
+def part_blocks(rows: int) -> tuple[int, ...]:
+    """Block sizes for one of many parts of a table, which need not be cut for streaming."""
+    count = max(1, -(-rows // (2 * _FULL_BLOCK_ROWS)))
+    return tuple(rows * (i + 1) // count - rows * i // count for i in range(count))

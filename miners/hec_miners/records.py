@@ -1,6 +1,6 @@
 """Records (frozen dataclasses) as plain values, and back.
 
-A plain value is None, a bool, int, float, str or array, or a list or str-keyed dict of those.
+A plain value is None, a number, bool, str, bytes or array, or a list or str-keyed dict of those.
 The way back follows the record's own annotations, so a peer or a file never chooses a type.
 
 Model files and the server's jobs store records, with the `STORED_VERSION` that wrote them. A record
@@ -14,6 +14,8 @@ A record's steps run before those of the records inside it, and a base class's b
 
 import dataclasses
 import functools
+import hashlib
+import json
 import types
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
@@ -27,12 +29,19 @@ T = TypeVar("T")
 STORED_VERSION = 2
 Upgrades = dict[int, Callable[[dict[str, Any]], dict[str, Any]]]
 
-_PLAIN = {type(None), bool, int, float, str, np.ndarray}
+_PLAIN = {type(None), bool, int, float, str, bytes, np.ndarray}
 _ITEM_TYPES: dict[str, set[type]] = {"b": {bool}, "f": {int, float}}
 
 
 class RecordError(HecError):
     """A plain value does not have the form of the record that it should be."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Chosen:
+    """Annotates a field whose type follows from its record's other fields, in their plain form."""
+
+    choose: Callable[[dict[str, Any]], type]
 
 
 def to_plain(value: object) -> Any:
@@ -45,6 +54,11 @@ def to_plain(value: object) -> Any:
     if isinstance(value, dict):
         return {key: to_plain(item) for key, item in value.items()}
     return value.item() if isinstance(value, np.generic) else value
+
+
+def digest(*records: object) -> str:
+    """Of records that hold no arrays."""
+    return hashlib.sha256(json.dumps(to_plain(records)).encode()).hexdigest()[:32]
 
 
 def from_plain(kind: type[T], plain: object, version: int = STORED_VERSION) -> T:
@@ -96,7 +110,21 @@ def _build_record(kind: Any, plain: dict[str, Any], place: str, version: int) ->
     fields = _fields(kind)
     if odd := sorted(map(str, fields.keys() ^ plain.keys())):
         raise RecordError(f"{place} has a missing or unknown field, {odd[0]!r}")
-    return kind(**{n: _build(k, plain[n], f"{place}.{n}", version) for n, k in fields.items()})
+    built = {}
+    for name, annotation in fields.items():
+        own_kind = _chosen(annotation, plain, place)
+        built[name] = _build(own_kind, plain[name], f"{place}.{name}", version)
+    return kind(**built)
+
+
+def _chosen(annotation: Any, fields: dict[str, Any], place: str) -> Any:
+    origin, args = _form(annotation)
+    if origin is not Annotated or not isinstance(args[1], Chosen):
+        return annotation
+    try:
+        return args[1].choose(fields)
+    except (LookupError, TypeError):
+        raise RecordError(f"{place} is of an unknown kind") from None
 
 
 def _upgraded(kind: type, plain: dict[str, Any], place: str, version: int) -> dict[str, Any]:

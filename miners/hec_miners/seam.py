@@ -7,10 +7,12 @@ order, and finally returns its result. Tasks, replies, settings and results are 
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Protocol, TypeVar, get_type_hints
 
-from hec_miners.dataset import Data, Dataset, Layout, Need
+from hec_miners.dataset import NO_DATA, Data, Dataset, Layout, Need, Stored
+from hec_miners.schema import Schema
 
 R = TypeVar("R")
 R_co = TypeVar("R_co", covariant=True)
@@ -47,9 +49,12 @@ class Task(ABC, Generic[R_co]):
         """A task with the same reply that asks no other worker, and so needs more data."""
         return self
 
-    @classmethod
-    def reply_type(cls) -> Any:
-        return _return_type(cls.run)
+    def partition(self) -> int | None:
+        """The partition of an engine's frame that it reads. Only one worker has that."""
+        return None
+
+    def reply_type(self) -> Any:
+        return _return_type(type(self).run)
 
 
 @functools.cache
@@ -74,6 +79,15 @@ def gather(tasks: Sequence[Task[R]], phase: str, step: str = "") -> Plan[list[R]
     return (yield Round(tasks, phase, step))
 
 
+@dataclass(frozen=True, eq=False)
+class Shard:
+    """Blocks that a worker holds. If they are lost, any worker can make them again by `task`."""
+
+    stored: Stored
+    worker: str
+    task: Task[Stored]
+
+
 @dataclass
 class Context:
     """A plan's view of its job. The executor updates its view of the workers before each step.
@@ -82,12 +96,38 @@ class Context:
     same replies, a plan yields the same rounds, which is how a restarted server resumes it.
     """
 
-    layout: Layout
+    layout: Layout  # of the dataset that the next round runs on
     slots: int = 1  # tasks that can run at once
     memory: int | None = None  # the most working memory that a task should take
     linked: bool = False  # there are several workers, and they can ask each other
     workers: list[str] = field(default_factory=list)  # who answered each task of the last round
     notices: list[str] = field(default_factory=list)
+    threads: dict[str, int] = field(default_factory=dict)  # of each worker of a cluster
+    interim: list[object] = field(default_factory=list)  # records to show before the job ends
+    submitted: tuple[Layout, ...] = ()  # the datasets that came with the job
+    dataset: int | tuple[Shard, ...] = 0  # one of those, or one that tasks have made
+
+    @classmethod
+    def of_job(cls, submitted: Sequence[Layout]) -> "Context":
+        return cls(submitted[0] if submitted else NO_DATA, submitted=tuple(submitted))
+
+    def use_submitted(self, number: int) -> None:
+        self.layout, self.dataset = self.submitted[number], number
+
+    def use_shards(self, schema: Schema, shards: Sequence[Shard]) -> None:
+        """Go on with the dataset that has these shards' blocks, in order."""
+        first = shards[0].stored
+        sizes = {name: array.size for name, array in first.shared.items()}
+        for name in first.by_block:
+            sizes[name] = sum(shard.stored.by_block[name].size for shard in shards)
+        block_rows = tuple(rows for shard in shards for rows in shard.stored.block_rows)
+        self.layout, self.dataset = Layout(schema, block_rows, sizes), tuple(shards)
+
+    def holders(self) -> list[str] | None:
+        """The worker that made each block, if workers made them."""
+        if isinstance(self.dataset, int):
+            return None
+        return [shard.worker for shard in self.dataset for _ in shard.stored.block_rows]
 
 
 @dataclass(frozen=True)
@@ -105,6 +145,11 @@ class Progress:
     step: str = ""
     done: int = 0
     total: int = 0
+    notices: tuple[str, ...] = ()  # new ones. The outcome has them all again
+    interim: tuple[Any, ...] = ()  # new records of `Context.interim`, in their plain form
+
+
+Report = Callable[[Progress], None]
 
 
 @dataclass(frozen=True)
@@ -122,9 +167,26 @@ class Executor(Protocol):
         self,
         algorithm: Algorithm[S, R],
         settings: S,
-        dataset: Dataset,
-        report: Callable[[Progress], None] | None = None,
+        datasets: Dataset | Sequence[Dataset],
+        report: Report | None = None,
     ) -> Outcome[R]: ...
+
+
+def around_steps(
+    plan: Plan[R],
+    setting: Callable[[], AbstractContextManager[object]],
+    wrap: Callable[[Task[Any]], Task[Any]] = lambda task: task,
+) -> Plan[R]:
+    """The same plan, taking each of its steps within `setting`, and with its tasks wrapped."""
+    replies = None
+    while True:
+        with setting():
+            try:
+                round_ = next(plan) if replies is None else plan.send(replies)
+            except StopIteration as end:
+                result: R = end.value
+                return result
+        replies = yield Round(list(map(wrap, round_.tasks)), round_.phase, round_.step)
 
 
 def drive(plan: Plan[R], run_round: Callable[[Round], list[Any]]) -> R:

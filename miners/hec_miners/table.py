@@ -1,5 +1,6 @@
 """An encoded table, and the names of its arrays in a dataset."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -68,11 +69,16 @@ class Table:
         return matrix
 
     def without(self, held_out: Bools) -> "Table":
-        """The table less some rows. It shares its columns, so a cluster receives them once."""
+        """The table less some rows. It shares its columns."""
         labels = self.labels.copy()
         labels[held_out] = len(self.schema.classes)
         weights = np.where(held_out, 0.0, 1.0 if self.weights is None else self.weights)
         return replace(self, labels=labels, weights=weights)
+
+    def without_columns(self, names: Collection[str]) -> "Table":
+        kept = [j for j, column in enumerate(self.schema.attributes) if column.name not in names]
+        schema = replace(self.schema, attributes=tuple(self.schema.attributes[j] for j in kept))
+        return replace(self, schema=schema, columns=tuple(self.columns[j] for j in kept))
 
     def dataset(self) -> Dataset:
         arrays = {LABELS: self.labels}
@@ -100,7 +106,9 @@ def levels_name(attribute: int) -> str:
     return f"levels/{attribute}"
 
 
-def column_needs(layout: Layout, attributes: list[int], blocks: range | None = None) -> list[Need]:
+def column_needs(
+    layout: Layout, attributes: list[int], blocks: Sequence[int] | None = None
+) -> list[Need]:
     """What a task needs in order to read these attributes, the labels and the weights."""
     by_row = [LABELS, WEIGHTS, *map(cells_name, attributes)]
     return [

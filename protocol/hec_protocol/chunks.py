@@ -10,9 +10,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
-import numpy as np
 import zstandard
-from numpy.typing import NDArray
 
 from hec_protocol.errors import ProtocolError
 from hec_protocol.values import DTYPES, Buffer
@@ -22,12 +20,17 @@ ID_BYTES = 40
 MAX_CHUNK = 256 * MIB
 
 # A receiver's credit: it has at most this much asked for and not yet stored, or else one chunk.
-CREDIT_BYTES = 4 * MIB
+CREDIT_BYTES = 16 * MIB
 CREDIT_CHUNKS = 16
 
 
 def chunk_id(raw: Buffer) -> bytes:
     return hashlib.sha256(raw).digest() + memoryview(raw).nbytes.to_bytes(8, "big")
+
+
+def split_ids(ids: Buffer) -> tuple[bytes, ...]:
+    """Chunk ids that were joined end to end."""
+    return tuple(bytes(ids[i : i + ID_BYTES]) for i in range(0, len(ids), ID_BYTES))
 
 
 def raw_size(chunk: bytes) -> int:
@@ -45,11 +48,9 @@ def has_credit(asked: list[bytes], chunk: bytes) -> bool:
     return not asked or (within and len(asked) < CREDIT_CHUNKS)
 
 
-def compress(part: NDArray[Any]) -> bytes:
-    # Full-precision floats shrink by 4% at level 1, which takes four times as long as level -1.
-    level = -1 if part.dtype.kind == "f" else 1
-    compressor = zstandard.ZstdCompressor(level=level, write_checksum=True)
-    return compressor.compress(np.ascontiguousarray(part).data)
+def compress(raw: Buffer, quickly: bool) -> bytes:
+    """Full-precision floats shrink by 4% at level 1, which takes four times as long as level -1."""
+    return zstandard.ZstdCompressor(level=-1 if quickly else 1).compress(raw)
 
 
 def check_size(chunk: bytes, compressed: Buffer) -> None:
@@ -104,7 +105,7 @@ def read_manifest(plain: object) -> Manifest:
 def _read_array(entry: object) -> ChunkedArray:
     match entry:
         case [str(dtype), bytes(ids)] if dtype in DTYPES and len(ids) % ID_BYTES == 0:
-            chunks = tuple(ids[i : i + ID_BYTES] for i in range(0, len(ids), ID_BYTES))
+            chunks = split_ids(ids)
             item = DTYPES[dtype].itemsize
             if all(size <= MAX_CHUNK and size % item == 0 for size in map(raw_size, chunks)):
                 return ChunkedArray(dtype, chunks)

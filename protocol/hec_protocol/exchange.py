@@ -21,12 +21,12 @@ from hec_protocol import messages as m
 from hec_protocol.errors import ClusterError, ProtocolError
 from hec_protocol.keys import KEY_BYTES, ClusterKey, ServerKey, public_key
 from hec_protocol.listener import Listener
+from hec_protocol.messages import quiet_seconds
 from hec_protocol.sockets import Address, Socket, dial, open_socket, send_frames, waiting_messages
 from hec_protocol.values import Buffer
 
 log = logging.getLogger("hec.worker")
 
-CONNECT_SECONDS = 3.0
 # After one worker has not answered, no other is dialled for so long: firewalls tend to be alike.
 RETRY_SECONDS = 60.0
 _PING_SECONDS = 0.5
@@ -42,7 +42,7 @@ class Contact:
 
 
 @dataclass
-class _Line:
+class _Connection:
     socket: Socket
     patience: float
     heard: float = 0.0
@@ -59,9 +59,9 @@ class Exchange:
         self._listener = Listener(address, ServerKey(public_key(key.member_secret), secret), self)
         self.contact = Contact(self._listener.address, public_key(secret))
         self._contacts: dict[str, Contact] = {}
-        self._lines: dict[Contact, _Line] = {}
+        self._connections: dict[Contact, _Connection] = {}
         self._dial_from = 0.0
-        self._tickets, self._timeout = count(), CONNECT_SECONDS
+        self._attempt_ids, self._timeout = count(), 0.0
         self._closed, self._closing = False, threading.Lock()
         self._unsent: set[Answer] = set()
         self._thread = threading.Thread(target=self._run, name="hec-exchange", daemon=True)
@@ -116,18 +116,18 @@ class Exchange:
                 # Judged by the time before the poll, a pause of ours is not taken for a peer's.
                 polled = time.monotonic()
                 self._listener.poll(_PING_SECONDS)
-                self._check_lines(polled)
+                self._check_connections(polled)
         finally:
             with self._closing:
                 self._closed = True
-            for contact in list(self._lines):
+            for contact in list(self._connections):
                 self._hang_up(contact)
             _fail(answer for answer in self._unsent if not answer.done())
             self._listener.close()
 
     def _introduce(self, contacts: dict[str, Contact], timeout: float) -> None:
         self._contacts, self._timeout = contacts, timeout
-        for contact in self._lines.keys() - contacts.values():
+        for contact in self._connections.keys() - contacts.values():
             self._hang_up(contact)
 
     def _send(self, job: str, calls: list[tuple[str, str, Buffer]], answers: list[Answer]) -> None:
@@ -136,54 +136,59 @@ class Exchange:
         possible = all(self._may_call(contact, now) for contact in contacts)
         for contact, (_, kind, body), answer in zip(contacts, calls, answers, strict=True):
             if contact and possible:
-                line = self._lines.get(contact) or self._dial(contact)
-                if not line.open:
-                    line.heard = line.pinged = now
-                line.open[ticket := next(self._tickets)] = answer
-                self._transmit(contact, m.Call(ticket, job, kind, body))
+                connection = self._connections.get(contact) or self._dial(contact)
+                if not connection.open:
+                    connection.heard = connection.pinged = now
+                connection.open[attempt_id := next(self._attempt_ids)] = answer
+                self._transmit(contact, m.Call(attempt_id, job, kind, body))
             else:  # without one answer, the others would be of no use
                 answer.set_result(None)
             self._unsent.remove(answer)
 
     def _may_call(self, contact: Contact | None, now: float) -> bool:
-        return contact in self._lines or (contact is not None and now >= self._dial_from)
+        return contact in self._connections or (contact is not None and now >= self._dial_from)
 
-    def _dial(self, contact: Contact) -> _Line:
+    def _dial(self, contact: Contact) -> _Connection:
         socket = open_socket(self._listener.context, zmq.DEALER, contact.address)
-        line = self._lines[contact] = _Line(socket, CONNECT_SECONDS)
+        connection = self._connections[contact] = _Connection(socket, quiet_seconds(self._timeout))
         self._listener.watch(socket, partial(self._read, contact))
         with suppress(zmq.ZMQError):  # the first send then fails
             dial(socket, contact.address, contact.key, self._key.member_secret)
-        return line
+        return connection
 
     def _transmit(self, contact: Contact, message: m.Message) -> None:
         try:
-            send_frames(self._lines[contact].socket, frames.encode(message))
+            send_frames(self._connections[contact].socket, frames.encode(message))
         except zmq.ZMQError:  # ZeroMQ stops reconnecting once it has been refused
             self._give_up(contact)
 
     def _read(self, contact: Contact) -> None:
-        line = self._lines[contact]
-        line.heard, line.patience = time.monotonic(), self._timeout
+        connection = self._connections[contact]
+        connection.heard, connection.patience = time.monotonic(), self._timeout
         try:
-            for parts in waiting_messages(line.socket):
+            for parts in waiting_messages(connection.socket):
                 message = frames.decode([part.buffer for part in parts])
-                if isinstance(message, m.Reply | m.Failure) and message.ticket in line.open:
-                    line.open.pop(message.ticket).set_result(getattr(message, "body", None))
+                if (
+                    isinstance(message, m.Reply | m.Failure)
+                    and message.attempt_id in connection.open
+                ):
+                    connection.open.pop(message.attempt_id).set_result(
+                        getattr(message, "body", None)
+                    )
         except ProtocolError:
             self._give_up(contact)
 
-    def _check_lines(self, now: float) -> None:
-        for contact, line in list(self._lines.items()):
-            if line.open and now - line.heard > line.patience:
+    def _check_connections(self, now: float) -> None:
+        for contact, connection in list(self._connections.items()):
+            if connection.open and now - connection.heard > connection.patience:
                 self._give_up(contact)
-            elif line.open and now - line.pinged > _PING_SECONDS:
-                line.pinged = now
+            elif connection.open and now - connection.pinged > _PING_SECONDS:
+                connection.pinged = now
                 self._transmit(contact, m.Ping([]))
 
     def _give_up(self, contact: Contact) -> None:
         log.warning(
-            "the worker at %s does not answer, so its columns come from the server, which is "
+            "the worker at %s does not answer, so its data comes through the server, which is "
             "slower. Check that no firewall blocks that port.",
             contact.address,
         )
@@ -191,10 +196,10 @@ class Exchange:
         self._hang_up(contact)
 
     def _hang_up(self, contact: Contact) -> None:
-        line = self._lines.pop(contact)
-        self._listener.unwatch(line.socket)
-        line.socket.close()
-        _fail(line.open.values())
+        connection = self._connections.pop(contact)
+        self._listener.unwatch(connection.socket)
+        connection.socket.close()
+        _fail(connection.open.values())
 
 
 def _fail(answers: Iterable[Answer]) -> None:

@@ -52,10 +52,8 @@ def read_cluster_key(path: Path) -> ClusterKey:
 
 
 def server_key(folder: Path, rotate: bool = False) -> ServerKey:
-    """The keys in `folder`. Without a `cluster.key` there, both files are made anew."""
-    if rotate:
-        (folder / CLUSTER_KEY).unlink(missing_ok=True)
-    if not (folder / CLUSTER_KEY).exists():
+    """The keys in `folder`. They are made anew only on request, or if it has neither file."""
+    if rotate or not any((folder / name).exists() for name in (CLUSTER_KEY, SERVER_KEY)):
         server, member = os.urandom(KEY_BYTES), os.urandom(KEY_BYTES)
         _write(folder / SERVER_KEY, ServerKey(public_key(member), server))
         _write(folder / CLUSTER_KEY, ClusterKey(public_key(server), member))

@@ -4,6 +4,7 @@ A *session* lasts from `Welcome` to the first sign of trouble. Each has a socket
 nothing queued for one server is ever delivered to its successor.
 """
 
+import socket
 import threading
 import time
 from dataclasses import dataclass
@@ -30,7 +31,7 @@ from hec_protocol.sockets import (
 CONNECT_SECONDS = 5.0
 _PING_SECONDS = 1.0
 _POLL_MILLISECONDS = 200
-_RETRY_SECONDS = {"absent": 0.0, "lost": 0.1, "refused": 2.0}
+_RETRY_SECONDS = {"absent": 0.2, "lost": 0.1, "refused": 2.0}
 _BROKEN_HANDSHAKES = 3  # one may be a server that died; several in a row mean another key
 _BROKEN = zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
 
@@ -46,14 +47,14 @@ class Member(Protocol):
 
     def greeting(self, key: ClusterKey) -> Hello | Join: ...
 
-    def joined(self) -> None: ...
+    def joined(self, name: str) -> None: ...
 
     def received(self, message: Message) -> None: ...
 
     def parted(self, trouble: LinkError) -> None:
         """A session has ended, or an attempt at one has failed."""
 
-    def tickets(self) -> list[int]: ...
+    def attempt_ids(self) -> list[int]: ...
 
 
 class Link:
@@ -133,12 +134,12 @@ class Link:
                 self._mailbox.deliver()
             if now - pinged > min(_PING_SECONDS, self.timeout / 5):
                 pinged = now
-                self.send(Ping(self._member.tickets()))
+                self.send(Ping(self._member.attempt_ids()))
 
     def _receive(self, dealer: Socket, message: Message) -> None:
         if isinstance(message, Welcome):
             self._socket, self.timeout = dealer, message.timeout
-            self._member.joined()
+            self._member.joined(message.name)
         elif isinstance(message, Reset):
             raise self._lost(printable(message.reason))
         elif not isinstance(message, Pong):
@@ -154,6 +155,9 @@ class Link:
         elif event & _BROKEN:
             self._broken += 1
             if self._broken == _BROKEN_HANDSHAKES:
+                if not _speaks_zeromq(self.address):
+                    raise self._absent()
+            elif self._broken == 2 * _BROKEN_HANDSHAKES:  # it may only just have come back
                 raise self._wrong_key("probably it is another cluster's, or has been rotated")
 
     def _absent(self) -> LinkError:
@@ -172,3 +176,15 @@ class Link:
             f"the server at {self.address} refused the key {self._key}: {why}. "
             "Copy cluster.key from the server's state folder again.",
         )
+
+
+def _speaks_zeromq(address: Address) -> bool:
+    """A tunnel with nothing behind it breaks a handshake just as a server with other keys does.
+
+    Only the server first sends ZeroMQ's signature, which starts with a byte of ones (RFC 23).
+    """
+    try:
+        with socket.create_connection((address.bare_host, address.port), CONNECT_SECONDS) as probe:
+            return probe.recv(1) == b"\xff"
+    except OSError:
+        return False

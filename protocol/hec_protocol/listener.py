@@ -30,7 +30,7 @@ _RETRY_SECONDS = 0.005
 _BROKEN = zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
 
 
-class Host(Protocol):
+class Handler(Protocol):
     """What a listener calls. A peer is the id that ZeroMQ gave its connection."""
 
     def received(self, peer: bytes, message: Message) -> None: ...
@@ -44,8 +44,8 @@ class Host(Protocol):
 
 
 class Listener:
-    def __init__(self, address: Address, key: ServerKey, host: Host) -> None:
-        self._key, self._host = key, host
+    def __init__(self, address: Address, key: ServerKey, handler: Handler) -> None:
+        self._key, self._handler = key, handler
         self._outboxes: dict[bytes, deque[Outgoing]] = {}
         self._peers: dict[int, bytes] = {}  # by file descriptor, which is all that a monitor gives
         self._watched: dict[Socket, Callable[[], None]] = {}
@@ -110,7 +110,7 @@ class Listener:
 
     def _bind(self, address: Address) -> Address:
         try:
-            host = address.host if self._router.ipv6 else socket.gethostbyname(address.host)
+            host = address.host if self._router.ipv6 else listening_host(address)
             self._router.bind(f"tcp://{host}:{address.port or '*'}")
         except (OSError, UnicodeError, zmq.ZMQError) as problem:
             self.close()
@@ -138,16 +138,16 @@ class Listener:
                 self._observe()  # the descriptor's last user may have only just left
                 self._peers[int(parts[1].get(zmq.SRCFD))] = peer
                 self.origin = str(parts[1].get("Peer-Address"))
-            self._host.received(peer, message)
+            self._handler.received(peer, message)
         except ProtocolError as problem:
-            self._host.malformed(peer, problem)
+            self._handler.malformed(peer, problem)
 
     def _observe(self) -> None:
         for event, descriptor in monitor_events(self._monitor):
             if event != zmq.EVENT_DISCONNECTED:
-                self._host.turned_away()
+                self._handler.turned_away()
             elif peer := self._peers.pop(descriptor, None):
-                self._host.disconnected(peer)
+                self._handler.disconnected(peer)
 
     def _flush(self, peer: bytes) -> None:
         outbox = self._outboxes.get(peer, deque())
@@ -161,5 +161,15 @@ class Listener:
         except zmq.ZMQError as problem:
             if isinstance(problem, zmq.Again) and len(outbox) <= _MAX_OUTBOX:
                 return
-            self._host.disconnected(peer)
+            self._handler.disconnected(peer)
         self.forget(peer)
+
+
+def listening_host(address: Address) -> str:
+    """The IPv4 address to bind, so that others who dial this name get through."""
+    ip = socket.gethostbyname(address.host)
+    own_name = address.host.lower().partition(".")[0] == socket.gethostname().lower().split(".")[0]
+    # Debian maps a machine's own name to loopback, where nobody else could reach it.
+    if own_name and not address.loopback and Address(ip, 0).loopback:
+        return "0.0.0.0"
+    return ip

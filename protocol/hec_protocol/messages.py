@@ -17,6 +17,11 @@ NO_WORKERS = "waiting for a worker"  # the phase of a job on a cluster that has 
 KINDS: dict[str, type["Message"]] = {}
 
 
+def quiet_seconds(timeout: float) -> float:
+    """The silence after which others stop waiting for a worker, well before it is given up."""
+    return min(timeout / 2, max(3.0, 0.15 * timeout))
+
+
 @dataclass_transform(frozen_default=True)
 class Message:
     def __init_subclass__(cls) -> None:
@@ -36,19 +41,22 @@ class Join(Message):
     """A worker's first message. `memory` is the most that its running tasks may take.
 
     If it has a port for other workers, it gives its address and that port's public key.
+    `instance` tells a worker that is reconnecting from another of the same name.
     """
 
     name: str
     threads: int
-    memory: int | None
+    memory: int
     address: str = ""
     key: bytes = b""
+    instance: str = ""
 
 
 class Welcome(Message):
     """Either side gives up on the other after `timeout` seconds of silence."""
 
     timeout: float
+    name: str  # by which the peer is known
 
 
 class Reset(Message):
@@ -60,14 +68,29 @@ class Reset(Message):
 class Ping(Message):
     """A peer's heartbeat. A worker lists the attempts that it holds."""
 
-    tickets: list[int]
+    attempt_ids: list[int]
 
 
 class Pong(Message):
     pass
 
 
-# Data, from client to server and from server to worker
+# Data: from a client to the server, from the server to a worker, and between workers
+
+
+class Locate(Message):
+    """Who should a worker ask for these chunks? The body is their ids, end to end."""
+
+    request: int
+    job: str
+    body: Buffer
+
+
+class Located(Message):
+    """The body lists a worker for each chunk, or None where the server is to be asked."""
+
+    request: int
+    body: Buffer
 
 
 class Fetch(Message):
@@ -83,11 +106,17 @@ class Chunk(Message):
     body: Buffer
 
 
+class NoChunk(Message):
+    """A worker no longer has a chunk that the server has asked it for."""
+
+    chunk: bytes
+
+
 # Between a client and the server
 
 
 class Submit(Message):
-    """Safe to repeat. The body holds the settings, the layout and the manifest."""
+    """Safe to repeat. The body holds the settings, and each dataset's layout and manifest."""
 
     job: str
     algorithm: str
@@ -110,6 +139,13 @@ class Update(Message):
     step: str
     done: int
     total: int
+
+
+class News(Message):
+    """Notices and interim results, which a watcher may be sent more than once."""
+
+    job: str
+    body: Buffer
 
 
 class Finished(Message):
@@ -144,22 +180,23 @@ class Status(Message):
     body: Buffer
 
 
-# Between the server and a worker. A ticket names one attempt at one task.
+# Between the server and a worker. An attempt id names one attempt at one task.
 
 
 class Open(Message):
-    """Comes before a job's first task, with the body of its `Submit`."""
+    """The layout and manifest of the dataset that a job's next tasks run on."""
 
     job: str
     body: Buffer
 
 
 class Run(Message):
-    """`memory` is what the task allocates."""
+    """`memory` is what the task allocates. An `isolated` task runs in a process of its own."""
 
-    ticket: int
+    attempt_id: int
     job: str
     memory: int
+    isolated: bool
     kind: str
     body: Buffer
 
@@ -167,20 +204,20 @@ class Run(Message):
 class Loading(Message):
     """The attempt waits for data, and leaves its thread to other jobs meanwhile."""
 
-    ticket: int
+    attempt_id: int
 
 
 class Loaded(Message):
-    ticket: int
+    attempt_id: int
 
 
 class Reply(Message):
-    ticket: int
+    attempt_id: int
     body: Buffer
 
 
 class Failure(Message):
-    ticket: int
+    attempt_id: int
     blame: Blame
     cause: str
 
@@ -188,7 +225,7 @@ class Failure(Message):
 class Withdraw(Message):
     """Another worker has replied, so do not start this attempt."""
 
-    ticket: int
+    attempt_id: int
 
 
 class Close(Message):
@@ -204,38 +241,25 @@ class Peers(Message):
 # Between two workers
 
 
+CHUNK_CALL = "chunk"  # the kind of a call whose body is a chunk's id, and whose reply is the chunk
+
+
 class Call(Message):
     """A short task on data that the worker has. `Reply` or `Failure` answers it."""
 
-    ticket: int
+    attempt_id: int
     job: str
     kind: str
     body: Buffer
 
 
-# Between the server and a holder: a worker with data of its own, hosted by Spark or Dask.
-# It also answers `Fetch`.
+# Between the server and a worker that an engine hosts
 
 
 class Offer(Message):
-    """What the holder has read so far. It replaces the last offer."""
+    """The partitions that the worker has been fed so far. The body is for the driver."""
 
-    body: Buffer
-
-
-class Errand(Message):
-    """Work on the holder's own data, outside any job."""
-
-    ticket: int
-    kind: str
-    body: Buffer
-
-
-class Done(Message):
-    """An errand's result or, if `cause` is not empty, why it failed."""
-
-    ticket: int
-    cause: str
+    partitions: list[int]
     body: Buffer
 
 

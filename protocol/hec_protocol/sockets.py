@@ -38,6 +38,23 @@ class Address:
             raise ClusterError(f"{text!r} is not an address. Write HOST:PORT, like lab1:5555.")
         return cls(match[1].replace("*", "0.0.0.0"), int(match[2] or default_port))
 
+    @classmethod
+    def of(cls, host: str, port: int = 0) -> "Address":
+        """From a host as the system gives it, where an IPv6 address has no brackets."""
+        host = host.strip("[]").removeprefix("::ffff:").partition("%")[0]
+        return cls(f"[{host}]" if ":" in host else host, port)
+
+    @property
+    def bare_host(self) -> str:
+        return self.host.strip("[]")
+
+    def local_end(self) -> "Address":
+        """This machine's address on the way to this one, with any port. Nothing is sent."""
+        wanted = socket.AF_INET6 if self.host.startswith("[") else socket.AF_INET
+        with socket.socket(wanted, socket.SOCK_DGRAM) as probe:
+            probe.connect((self.bare_host, self.port or DEFAULT_PORT))
+            return Address.of(probe.getsockname()[0])
+
     @property
     def loopback(self) -> bool:
         ip = self._ip()
@@ -49,7 +66,7 @@ class Address:
 
     def _ip(self) -> IPv4Address | IPv6Address | None:
         try:
-            return ip_address(self.host.strip("[]"))
+            return ip_address(self.bare_host)
         except ValueError:
             return None
 

@@ -21,12 +21,12 @@ from pathlib import Path
 import click
 import numpy as np
 import psutil
+from hec.training import train
 from measuring import best_seconds, print_table
 from workloads import WORKLOADS, Workload
 
 import hec
 from hec.cluster import Cluster
-from hec.training import train
 from hec_miners.arrays import Floats, Ints
 from hec_miners.c45.settings import C45Settings
 from hec_readers import memory_table

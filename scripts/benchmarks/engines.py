@@ -25,12 +25,12 @@ import psutil
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
+from hec.engines.opening import file_table
 from measuring import print_table
 from workloads import WORKLOADS, named_columns
 
 import hec
 from hec.engines import open_engine
-from hec.engines.opening import file_table
 from hec.model_file import model_bytes
 from hec_miners.registry import CLASSIFIERS
 from hec_miners.seam import Progress

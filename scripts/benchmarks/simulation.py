@@ -15,6 +15,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import click
+from hec_server.scheduler.line import Line
 from measuring import best_seconds, print_table
 from network import LATENCY, Action, Host, Network
 from workloads import WORKLOADS
@@ -30,7 +31,6 @@ from hec_protocol.chunks import chunk_id, compress, expand, has_credit, raw_size
 from hec_protocol.values import pack, unpack
 from hec_readers import memory_table
 from hec_server.scheduler import events as e
-from hec_server.scheduler.line import Line
 from hec_server.scheduler.machine import Scheduler
 from hec_server.server import TICK_SECONDS
 

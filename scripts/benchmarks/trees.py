@@ -17,7 +17,9 @@ from measuring import best_seconds, print_table
 from workloads import WORKLOADS
 
 from hec import C45Classifier
-from hec_readers import memory_table, set_aside_identifiers
+from hec_jobs.survey import Questions
+from hec_jobs.tables import submit
+from hec_readers import memory_table
 
 PEERS = "ydf", "scikit-learn", "LightGBM", "Weka", "C50"
 
@@ -38,7 +40,7 @@ def measure(name: str, wanted: set[str], repeats: int, folder: Path) -> dict[str
     seconds = best_seconds(ours | others, repeats)
     if "Weka" in wanted and peers.has_weka():
         reading = memory_table(X, y)
-        table = set_aside_identifiers(reading.table, reading.declared)
+        table = reading.table.without_columns(submit(reading, Questions(), []).survey.unused())
         seconds["Weka"] = peers.weka_seconds(table, folder)
     if "C50" in wanted and name in WORKLOADS and peers.has_c50():
         seconds["C50"] = peers.c50_seconds(WORKLOADS[name].write_csv(folder / "table.csv"))

@@ -1,6 +1,7 @@
 """Compressed chunks on the server's disk, kept as they arrived."""
 
 import re
+import shutil
 from collections import Counter, OrderedDict
 from collections.abc import Collection
 from contextlib import suppress
@@ -10,9 +11,10 @@ from hec_protocol.chunks import largest_compressed
 from hec_protocol.errors import ClusterError
 from hec_protocol.values import Buffer
 from hec_system.files import private_folder, write_private
-from hec_system.sizes import format_size
+from hec_system.sizes import GIB, format_size
 
 _NAME = re.compile("[0-9a-f]{80}")
+_FREE_BYTES = GIB
 
 
 class ChunkStore:
@@ -60,7 +62,7 @@ class ChunkStore:
                     self._unpinned[chunk] = None
 
     def put(self, chunk: bytes, compressed: Buffer) -> None:
-        """Store a pinned chunk that is absent."""
+        """Store a chunk that is absent. One that is only being relayed is not pinned."""
         self.make_room(len(compressed))
         try:
             write_private(self._folder / chunk.hex(), compressed, sync=False)
@@ -69,6 +71,8 @@ class ChunkStore:
             write_private(self._folder / chunk.hex(), compressed, sync=False)
         self._sizes[chunk] = len(compressed)
         self.size += len(compressed)
+        if chunk not in self._pins:
+            self._unpinned[chunk] = None
 
     def read(self, chunk: bytes) -> bytes:
         return (self._folder / chunk.hex()).read_bytes()
@@ -78,6 +82,13 @@ class ChunkStore:
         self._unpinned.pop(chunk, None)
         with suppress(OSError):
             (self._folder / chunk.hex()).unlink()
+
+    def keep_disk_free(self) -> None:
+        """Old data gives way before a journal or a result finds the disk full."""
+        with suppress(OSError):
+            lacking = _FREE_BYTES - shutil.disk_usage(self._folder).free
+            if lacking > 0:
+                self.make_room(self.limit - self.size + lacking)
 
     def evict_all(self) -> None:
         self.make_room(self.limit)

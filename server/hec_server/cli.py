@@ -72,6 +72,12 @@ def main(
                 f"another hec-server is using {state_dir}. Stop it, or give another --state-dir."
             ) from None
         server_key(state_dir, rotate_key)
+        if not (state_dir / CLUSTER_KEY).exists():
+            log.warning(
+                "%s is missing. The copies that workers and users have still work, so put one "
+                "back, or start the server once with --rotate-key.",
+                state_dir / CLUSTER_KEY,
+            )
         server = Server(address, state_dir, store_size, timeout)
         log.info(
             "listening on %s; workers and users need %s", server.address, state_dir / CLUSTER_KEY

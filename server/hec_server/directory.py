@@ -60,6 +60,5 @@ class Directory:
 
 def _host(origin: str) -> str:
     """Empty for the server's own machine, which each worker knows by a name of its own."""
-    ip = origin.removeprefix("::ffff:").partition("%")[0]
-    source = Address(f"[{ip}]" if ":" in ip else ip, 0)
+    source = Address.of(origin)
     return "" if source.loopback else source.host

@@ -4,19 +4,20 @@ import json
 import logging
 import shutil
 import time
+import zlib
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import ClassVar
 
-from hec_miners.records import from_plain, to_plain
+from hec_miners.records import STORED_VERSION, Upgrades, from_plain, to_plain
 from hec_protocol.errors import ClusterError
-from hec_protocol.messages import JobState
+from hec_protocol.messages import JobState, Submit
 from hec_protocol.values import Buffer
 from hec_system.files import private_folder, write_private
 
 log = logging.getLogger("hec.server")
 
-FORMAT_VERSION = 1
 MAX_ENDED_JOBS = 1000
 
 RECORD, SUBMISSION, JOURNAL, OUTCOME = "job.json", "submission", "journal", "outcome"
@@ -27,7 +28,10 @@ class JobRecord:
     id: str
     number: int
     owner: str
-    algorithm: str
+    kind: str  # its name in the registry
+    algorithm: str  # what `hec status` shows, with the label
+    label: str
+    checksum: int | None  # of its submission, if the release that stored it kept one
     submitted: float = field(default_factory=time.time)
     state: JobState = "running"
     ended: float | None = None
@@ -35,6 +39,10 @@ class JobRecord:
     bytes_sent: int = 0
     outcome_size: int = 0
     collected: bool = False
+
+    upgrades: ClassVar[Upgrades] = {
+        1: lambda fields: fields | {"kind": fields["algorithm"], "label": "", "checksum": None}
+    }
 
 
 class JobStore:
@@ -49,9 +57,17 @@ class JobStore:
     def path(self, record: JobRecord, name: str) -> Path:
         return self._folder / str(record.number) / name
 
-    def create(self, job: str, owner: str, algorithm: str, submission: Buffer) -> JobRecord:
+    def submission(self, record: JobRecord) -> bytes:
+        stored = self.path(record, SUBMISSION).read_bytes()
+        if record.checksum not in (None, zlib.crc32(stored)):
+            raise OSError("its stored description is damaged. Run it again.")
+        return stored
+
+    def create(self, message: Submit, owner: str, algorithm: str, label: str) -> JobRecord:
         self._last += 1
-        record = JobRecord(job, self._last, owner, algorithm)
+        job, submission = message.job, message.body
+        checksum = zlib.crc32(submission)
+        record = JobRecord(job, self._last, owner, message.algorithm, algorithm, label, checksum)
         try:
             private_folder(self.path(record, ""))
             write_private(self.path(record, SUBMISSION), submission)
@@ -75,16 +91,16 @@ class JobStore:
             log.error("cannot record that job %s has %s: %s", record.id, record.state, problem)
 
     def _write(self, record: JobRecord) -> None:
-        text = json.dumps({"version": FORMAT_VERSION, "job": to_plain(record)})
+        text = json.dumps({"version": STORED_VERSION, "job": to_plain(record)})
         write_private(self.path(record, RECORD), text.encode())
 
     def _load(self, number: int) -> JobRecord | None:
         path = self._folder / str(number) / RECORD
         try:
             stored = json.loads(path.read_bytes())
-            if stored["version"] > FORMAT_VERSION:
+            if stored["version"] > STORED_VERSION:
                 raise ClusterError(f"{path} comes from a later release. Upgrade hec.")
-            return from_plain(JobRecord, stored["job"] | {"number": number})
+            return from_plain(JobRecord, stored["job"] | {"number": number}, stored["version"])
         except (OSError, ValueError, KeyError, TypeError) as problem:
             log.warning("ignoring the job in %s: %s", path.parent, problem)
             return None
@@ -105,3 +121,15 @@ class JobStore:
             count, size = count - 1, size - record.outcome_size
             del self.records[record.id]
             shutil.rmtree(self.path(record, ""), ignore_errors=True)
+
+
+def write_outcome(path: Path, packed: bytes) -> None:
+    # With a checksum, because nothing else would show that a stored model has been damaged.
+    write_private(path, packed + zlib.crc32(packed).to_bytes(4, "little"))
+
+
+def read_outcome(path: Path) -> Buffer:
+    stored = memoryview(path.read_bytes())
+    if len(stored) < 8 or zlib.crc32(stored[:-4]).to_bytes(4, "little") != stored[-4:]:
+        raise OSError("the file is damaged")
+    return stored[:-4]

@@ -2,23 +2,33 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
+from hec_jobs.registry import title
+from hec_miners.dataset import Stored
 from hec_miners.errors import HecError, message_of
+from hec_miners.records import from_plain
+from hec_miners.wording import listing
 from hec_protocol import messages as m
 from hec_protocol.errors import ClusterError, ProtocolError, printable
 from hec_protocol.listener import Listener
-from hec_protocol.values import Buffer
-from hec_server.job_store import JOURNAL, OUTCOME, SUBMISSION, JobRecord, JobStore
-from hec_server.planner import PackedRound, Planner, Saved, Step, disk_trouble, read_outcome
+from hec_protocol.values import Buffer, unpack
+from hec_readers.parts.copies import CHANGED
+from hec_server.job_store import OUTCOME, JobRecord, JobStore, read_outcome
+from hec_server.planner import Planner, Saved, Step, disk_trouble
+from hec_server.rounds import HeldShard, PackedRound
 from hec_server.scheduler import events as e
 from hec_server.submission import Submission
 from hec_server.transfers import Transfers
+from hec_system.limits import usable_memory
+from hec_system.sizes import MIB
 
 log = logging.getLogger("hec.server")
 
 MAX_RUNNING_JOBS = 256
+_MAX_EVICTIONS = 3  # of one shard, after which its workers' caches are taken to be too small
+_WORTH_LINKING = MIB
 
 
 @dataclass
@@ -28,9 +38,13 @@ class RunningJob:
     planner: Planner
     round: PackedRound | None = None
     done: int = 0  # tasks of this round
+    repairs: list[HeldShard] = field(default_factory=list)  # numbered after this round's tasks
+    news: list[bytes] = field(default_factory=list)
+    told_to_link: bool = False
     watchers: set[bytes] = field(default_factory=set)
     unconfirmed: set[bytes] = field(default_factory=set)  # clients that are owed `Accepted`
-    opened_on: set[bytes] = field(default_factory=set)
+    opened_on: set[bytes] = field(default_factory=set)  # workers that know of the job
+    up_to_date: set[bytes] = field(default_factory=set)  # those that know its present dataset
     last_update: m.Update | None = None
 
 
@@ -44,14 +58,14 @@ class Jobs:
     ) -> None:
         self.store, self._transfers, self._schedule = store, transfers, schedule
         self._send, self._post = listener.send, listener.post
+        self._plan_memory = usable_memory() // 4
         self.running: dict[str, RunningJob] = {}
 
     def resume(self) -> None:
         """Take up the jobs that were running when the server last stopped."""
         for record in [r for r in self.store.records.values() if r.state == "running"]:
             try:
-                body = self.store.path(record, SUBMISSION).read_bytes()
-                self._start(record, Submission.read(record.algorithm, body))
+                self._start(record, Submission.read(record.kind, self.store.submission(record)))
                 log.info("job %s resumed", record.id)
             except (HecError, ClusterError, ProtocolError, OSError) as problem:
                 log.error("job %s cannot resume: %s", record.id, problem)
@@ -86,6 +100,8 @@ class Jobs:
         if job := self.running.get(id_):
             job.watchers.add(client)
             job.last_update = None
+            for news in job.news:
+                self._send(client, m.News(id_, news))
         else:
             self._send(client, lambda: self._verdict(id_))
 
@@ -103,19 +119,30 @@ class Jobs:
             record.collected = True
             self.store.update(record)
 
-    def assign(self, worker: bytes, order: e.Assign) -> None:
-        job = self.running[order.job]
-        if worker not in job.opened_on:
-            job.opened_on.add(worker)
-            self._send(worker, m.Open(order.job, job.submission.body))
+    def assign(self, worker: bytes, assigned: e.Assign) -> None:
+        job = self.running[assigned.job]
         assert job.round
-        memory = job.round.demands[order.task].memory
-        self._send(worker, m.Run(order.ticket, order.job, memory, *job.round.tasks[order.task]))
+        if worker not in job.up_to_date:
+            job.opened_on.add(worker)
+            job.up_to_date.add(worker)
+            self._send(worker, m.Open(assigned.job, job.round.dataset.body))
+        repair = assigned.task - len(job.round.tasks)
+        task = job.round.tasks[assigned.task] if repair < 0 else job.repairs[repair].task
+        attempt = assigned.attempt_id, assigned.job, task.resources.memory, assigned.isolated
+        self._send(worker, m.Run(*attempt, task.kind, task.body))
 
-    def keep(self, order: e.Keep, reply: Buffer) -> None:
-        job = self.running[order.job]
-        job.done += 1
-        job.planner.keep(order.task, order.worker, reply)
+    def keep(self, kept: e.Keep, reply: Buffer) -> None:
+        job = self.running[kept.job]
+        assert job.round
+        repair = kept.task - len(job.round.tasks)
+        if repair < 0:
+            job.done += 1
+            job.planner.keep(kept.task, kept.worker, reply)
+        elif from_plain(Stored, unpack(reply)) == job.repairs[repair].stored:
+            job.repairs[repair].holder, job.repairs[repair].repairing = kept.worker, False
+            self._transfers.ask()
+        else:
+            self._post(lambda: self.end(kept.job, "failed", CHANGED))
 
     def end(self, id_: str, state: m.JobState, error: str | None = None) -> None:
         job = self.running.pop(id_, None)
@@ -136,7 +163,7 @@ class Jobs:
 
     def forget(self, peer: bytes) -> None:
         for job in self.running.values():
-            for peers in (job.watchers, job.unconfirmed, job.opened_on):
+            for peers in (job.watchers, job.unconfirmed, job.opened_on, job.up_to_date):
                 peers.discard(peer)
 
     def progress(self, job: RunningJob, has_workers: bool) -> m.Update:
@@ -150,49 +177,102 @@ class Jobs:
             return m.Update(id_, "starting", "", 0, 0)
         return m.Update(id_, job.round.phase, job.round.step, job.done, len(job.round.tasks))
 
-    def tick(self, has_workers: bool) -> None:
-        """Have the latest replies journalled, and tell watchers of any progress."""
-        for job in self.running.values():
+    def tick(self, workers: Collection[str], unlinked: Sequence[str]) -> None:
+        """`unlinked` are the workers that others cannot call."""
+        for id_, job in list(self.running.items()):
             job.planner.hand_over()
-            if (update := self.progress(job, has_workers)) != job.last_update:
+            if (update := self.progress(job, bool(workers))) != job.last_update:
                 job.last_update = update
                 for client in job.watchers:
                     self._send(client, update)
+            if unlinked and self._transfers.avoidable[id_] > _WORTH_LINKING:
+                self._advise_linking(job, unlinked)
+            if self._transfers.lacks_a_holder(id_):
+                self._repair(job, workers)
+
+    def _advise_linking(self, job: RunningJob, unlinked: Sequence[str]) -> None:
+        if not job.told_to_link:
+            job.told_to_link = True
+            job.planner.add_notice(
+                "the workers are not linked, so the table goes to each of them through the "
+                f"server, which is slow. Start hec-worker with --bind 0.0.0.0:5556 on "
+                f"{listing(unlinked)}."
+            )
+
+    def _repair(self, job: RunningJob, workers: Collection[str]) -> None:
+        """Have every lost shard made again, all at once, as part of the present round."""
+        if job.round is None or job.done == len(job.round.tasks):
+            return
+        for shard in job.round.dataset.shards:
+            if shard.holder in workers or shard.repairing:
+                continue
+            if shard.holder is None:
+                shard.evictions += 1
+            if shard.evictions > _MAX_EVICTIONS:
+                cause = "the table keeps falling out of the workers' caches. Raise --cache-size."
+                self.end(job.record.id, "failed", cause)
+                return
+            shard.repairing = True
+            job.repairs.append(shard)
+            number = len(job.round.tasks) + len(job.repairs) - 1
+            log.info("job %s: a lost part of the table is read again", job.record.id)
+            self._schedule(e.Repair(job.record.id, number, shard.task.resources))
 
     def _admit(self, owner: str, message: m.Submit) -> None:
         if len(self.running) >= MAX_RUNNING_JOBS:
             raise HecError(f"the server already runs {MAX_RUNNING_JOBS} jobs. Try again later.")
         submission = Submission.read(message.algorithm, message.body)
-        record = self.store.create(message.job, owner, message.algorithm, message.body)
+        algorithm, label = title(submission.algorithm, submission.settings)
+        described = message, owner, printable(algorithm, 200), printable(label, 200)
+        try:
+            record = self.store.create(*described)
+        except OSError:  # old data may be what fills the disk
+            self._transfers.store.evict_all()
+            record = self.store.create(*described)
         try:
             self._start(record, submission)
         except ClusterError as problem:
             self.store.end(record, "failed", str(problem))
             raise
-        rows, missing = submission.layout.rows, self._transfers.missing(record.id)
-        text = "job %s from %s: %s on %d rows, %d of %d chunks to upload"
-        log.info(text, record.id, owner, record.algorithm, rows, missing, len(submission.chunks))
+        chunks = self._transfers.missing(record.id), len(submission.chunks)
+        text = "job %s from %s: %s, with %d of %d chunks to upload"
+        log.info(text, record.id, owner, record.label or record.algorithm, *chunks)
 
     def _start(self, record: JobRecord, submission: Submission) -> None:
-        self._transfers.open(record.id, submission.chunks, submission.held, time.monotonic())
+        self._transfers.open(record.id, submission.chunks, time.monotonic())
         planner = Planner(
             submission,
-            self.store.path(record, JOURNAL),
-            self.store.path(record, OUTCOME),
+            self.store.path(record, ""),
+            self._plan_memory,
             lambda step: self._post(lambda: self._stepped(record.id, step)),
         )
         self.running[record.id] = RunningJob(record, submission, planner)
         self._schedule(e.Submitted(record.id, record.owner))
+
+    def _begin_round(self, job: RunningJob, round_: PackedRound) -> None:
+        id_ = job.record.id
+        if job.round is None or job.round.dataset is not round_.dataset:
+            job.up_to_date.clear()
+            self._transfers.hold(id_, round_.dataset.shards)
+        job.round, job.done, job.repairs = round_, len(round_.done), []
+        self._tell(job, round_.news)
+        self._schedule(e.Planned(id_, [task.resources for task in round_.tasks], round_.done))
+
+    def _tell(self, job: RunningJob, news: bytes | None) -> None:
+        if news is not None:
+            job.news.append(news)
+            for client in job.watchers:
+                self._send(client, m.News(job.record.id, news))
 
     def _stepped(self, id_: str, step: Step) -> None:
         job = self.running.get(id_)
         if job is None:
             return
         if isinstance(step, PackedRound):
-            job.round, job.done = step, len(step.done)
-            self._schedule(e.Planned(id_, step.demands, step.done))
+            self._begin_round(job, step)
         elif isinstance(step, Saved):
             job.record.outcome_size = step.size
+            self._tell(job, step.news)
             self.end(id_, "finished")
         else:
             self.end(id_, "failed", step)
@@ -208,7 +288,7 @@ class Jobs:
         if record.state == "failed":
             return m.Stopped(id_, False, str(record.error))
         try:
-            return m.Finished(id_, record.algorithm, read_outcome(self.store.path(record, OUTCOME)))
+            return m.Finished(id_, record.kind, read_outcome(self.store.path(record, OUTCOME)))
         except OSError as problem:
             return m.Stopped(
                 id_, False, f"cannot read job {id_}'s result: {problem}. Run it again."

@@ -7,32 +7,25 @@ import time
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from hec_miners.errors import HecError, message_of
-from hec_miners.records import from_plain, to_plain
+from hec_miners.records import STORED_VERSION, from_plain, to_plain
 from hec_miners.seam import Context, Round
 from hec_protocol.errors import ClusterError, ProtocolError
 from hec_protocol.frames import VERSION
 from hec_protocol.values import Buffer, pack, unpack
+from hec_server.crashes import CrashGuard
+from hec_server.job_store import JOURNAL, OUTCOME, write_outcome
 from hec_server.journal import Journal
-from hec_server.scheduler.events import Demand
+from hec_server.rounds import PackedDataset, PackedRound, PackedTask
+from hec_server.scheduler.events import Advance
 from hec_server.submission import Submission
-from hec_system.files import write_private
 
 log = logging.getLogger("hec.server")
-
-
-@dataclass(frozen=True)
-class PackedRound:
-    phase: str
-    step: str
-    tasks: list[tuple[str, bytes]]  # kind and body
-    demands: list[Demand]
-    done: frozenset[int]
 
 
 @dataclass(frozen=True)
@@ -40,6 +33,7 @@ class Saved:
     """The plan has ended, and its outcome is on disk."""
 
     size: int
+    news: bytes | None
 
 
 Step = PackedRound | Saved | str  # text is the cause of a failure
@@ -57,24 +51,33 @@ class Planner:
     """Its public methods return at once. Each `advance` leads to one call of `report`."""
 
     def __init__(
-        self, submission: Submission, journal: Path, outcome: Path, report: Callable[[Step], None]
+        self, submission: Submission, folder: Path, memory: int, report: Callable[[Step], None]
     ) -> None:
-        self._submission, self._outcome, self._report = submission, outcome, report
-        self._orders: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        """`memory` is what the server can spare for one task's reply and the plan's work on it."""
+        self._submission, self._folder, self._report = submission, folder, report
+        self._memory = memory
+        self._guard = CrashGuard(folder)
+        self._calls: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._kept: list[_Kept] = []
         self._stopped = self._replayed = False
-        self._context = Context(submission.layout)
+        self._context = Context.of_job(submission.layouts)
         self._round: Round | None = None
-        self._packed: list[tuple[str, bytes]] = []
+        self._packed: list[PackedTask] = []
+        self._opened: tuple[object, PackedDataset] | None = None  # and the context's name for it
         self._replies: dict[int, tuple[str, Any]] = {}  # each with its worker
+        self._barred: set[str] = set()
+        self._notices_told = 0
         self._seconds: dict[str, float] = defaultdict(float)
         self._tasks: dict[str, Counter[str]] = defaultdict(Counter)
         self._clock = 0.0
-        threading.Thread(target=self._work, args=[journal], name="hec-plan", daemon=True).start()
+        threading.Thread(target=self._work, name="hec-plan", daemon=True).start()
 
-    def advance(self, slots: int, memory: int | None, linked: bool) -> None:
+    def advance(self, view: Advance) -> None:
         self.hand_over()
-        self._orders.put(lambda: self._advance(slots, memory, linked))
+        self._calls.put(lambda: self._advance(view))
+
+    def add_notice(self, notice: str) -> None:
+        self._calls.put(lambda: self._context.notices.append(notice))
 
     def keep(self, task: int, worker: str, reply: Buffer) -> None:
         """The reply waits for `hand_over`: waking a thread costs more than a tiny task."""
@@ -83,65 +86,98 @@ class Planner:
     def hand_over(self) -> None:
         if kept := self._kept:
             self._kept = []
-            self._orders.put(lambda: self._record(kept))
+            self._calls.put(lambda: self._record(kept))
 
     def stop(self) -> None:
         self._stopped = True
-        self._orders.put(lambda: None)
+        self._calls.put(lambda: None)
+        with suppress(OSError):
+            self._guard.clear()
 
-    def _work(self, journal: Path) -> None:
+    def _work(self) -> None:
         try:
             self._plan = self._submission.algorithm.plan(self._context, self._submission.settings)
-            with closing(Journal(journal)) as self._journal:
-                size = self._follow_orders()
+            with closing(Journal(self._folder / JOURNAL)) as self._journal:
+                size = self._serve_calls()
             if size is not None:
-                self._report(Saved(size))
+                self._report(Saved(size, self._news()))
         except (HecError, ClusterError) as problem:
             self._report(message_of(problem))
+        except MemoryError:
+            self._report(
+                "the server ran out of memory for this job. Leave out columns with very many "
+                "values, use fewer classes, or give the server's machine more memory."
+            )
         except OSError as problem:
             self._report(disk_trouble(problem))
         except Exception as problem:
             log.exception("a plan failed")
             self._report(f"the server failed with {problem!r}. Its log has the details.")
 
-    def _follow_orders(self) -> int | None:
+    def _serve_calls(self) -> int | None:
         """The size of the saved outcome, or None if stopped first."""
         try:
             while not self._stopped:
-                self._orders.get()()
+                self._calls.get()()
         except StopIteration as end:
-            return self._save(end.value)
+            with self._guard.at_work():
+                return self._save(end.value)
         return None
 
-    def _advance(self, slots: int, memory: int | None, linked: bool) -> None:
-        if self._replayed or not self._replay():
-            self._step(slots, memory, linked)
-            self._note_step()
-        assert self._round
-        demands = list(map(self._submission.demand, self._round.tasks))
-        done = frozenset(self._replies)
-        self._report(PackedRound(self._round.phase, self._round.step, self._packed, demands, done))
+    def _advance(self, view: Advance) -> None:
+        for worker in view.barred.keys() - self._barred:
+            self._barred.add(worker)
+            self._context.notices.append(f"{worker} takes no part, as {view.barred[worker]}")
+        if not self._replayed:
+            self._guard.take_up()
+        with self._guard.at_work():
+            if self._replayed or not self._replay():
+                memory = min(view.memory or self._memory, self._memory)
+                self._step(dict(view.threads), memory, view.linked)
+                self._journal.append(self._step_note())
+            assert self._round
+            phase, step, done = self._round.phase, self._round.step, frozenset(self._replies)
+            packed = PackedRound(phase, step, self._dataset(), self._packed, done, self._news())
+        self._report(packed)
 
-    def _step(self, slots: int, memory: int | None, linked: bool) -> None:
-        self._context.slots, self._context.memory, self._context.linked = slots, memory, linked
+    def _step(self, threads: dict[str, int], memory: int, linked: bool) -> None:
+        context = self._context
+        context.threads, context.memory, context.linked = threads, memory, linked
+        context.slots = max(1, sum(threads.values()))
         if self._round is None:
             self._round = next(self._plan)
         else:
             answers = [self._replies.pop(i) for i in range(len(self._round.tasks))]
-            self._context.workers = [worker for worker, _ in answers]
+            context.workers = [worker for worker, _ in answers]
             self._round = self._plan.send([reply for _, reply in answers])
-        self._packed = [(task.kind, pack(to_plain(task))) for task in self._round.tasks]
+        self._packed = [PackedTask.of(task, context.layout) for task in self._round.tasks]
+
+    def _dataset(self) -> PackedDataset:
+        dataset, layout = self._context.dataset, self._context.layout
+        if self._opened is None or self._opened[0] != dataset:
+            if isinstance(dataset, int):
+                manifests = self._submission.manifests
+                packed = PackedDataset.uploaded(layout, manifests[dataset] if manifests else {})
+            else:
+                packed = PackedDataset.held(layout, dataset)
+            self._opened = dataset, packed
+        return self._opened[1]
+
+    def _news(self) -> bytes | None:
+        context = self._context
+        notices, self._notices_told = context.notices[self._notices_told :], len(context.notices)
+        interim, context.interim = context.interim, []
+        if not notices and not interim:
+            return None
+        return pack(to_plain({"notices": notices, "interim": interim}))
 
     def _step_note(self) -> list[Any]:
         """Its checksum shows, on replay, that the replies after it belong to these very tasks."""
         checksum = 0
-        for kind, body in self._packed:
-            checksum = zlib.crc32(body, zlib.crc32(kind.encode(), checksum))
+        for task in self._packed:
+            checksum = zlib.crc32(task.body, zlib.crc32(task.kind.encode(), checksum))
         context = self._context
-        return ["step", VERSION, context.slots, context.memory, context.linked, checksum]
-
-    def _note_step(self) -> None:
-        self._journal.append(self._step_note())
+        return ["step", VERSION, context.threads, context.memory, context.linked, checksum]
 
     def _record(self, kept: list[_Kept]) -> None:
         started, self._clock = self._clock, time.perf_counter()
@@ -150,6 +186,7 @@ class Planner:
             self._take(task, worker, seconds, reply)
             self._journal.append(["reply", task, worker, seconds], reply)
         self._journal.flush()
+        self._guard.clear()
 
     def _take(self, index: int, worker: str, seconds: float, reply: Buffer) -> None:
         assert self._round
@@ -175,7 +212,7 @@ class Planner:
                 break
         self._journal.resume()
         if diverged:
-            self._note_step()
+            self._journal.append(self._step_note())
         self._replayed, self._clock = True, time.perf_counter()
         if self._tasks:
             log.info("replayed %d finished tasks", sum(c.total() for c in self._tasks.values()))
@@ -183,19 +220,12 @@ class Planner:
 
     def _save(self, result: object) -> int:
         outcome = {
+            "version": STORED_VERSION,
             "result": result,
             "notices": self._context.notices,
             "seconds": self._seconds,
             "tasks": self._tasks,
         }
         packed = pack(to_plain(outcome))
-        # With a checksum, because nothing else would show that a stored model has been damaged.
-        write_private(self._outcome, packed + zlib.crc32(packed).to_bytes(4, "little"))
+        write_outcome(self._folder / OUTCOME, packed)
         return len(packed)
-
-
-def read_outcome(path: Path) -> Buffer:
-    stored = memoryview(path.read_bytes())
-    if len(stored) < 8 or zlib.crc32(stored[:-4]).to_bytes(4, "little") != stored[-4:]:
-        raise OSError("the file is damaged")
-    return stored[:-4]

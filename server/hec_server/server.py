@@ -3,13 +3,14 @@
 import logging
 import threading
 import time
-from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from hec_protocol import frames
 from hec_protocol import messages as m
+from hec_protocol.chunks import split_ids
 from hec_protocol.errors import ProtocolError, printable
 from hec_protocol.keys import server_key
 from hec_protocol.listener import Listener
@@ -17,11 +18,11 @@ from hec_protocol.sockets import Address
 from hec_protocol.values import Buffer, pack
 from hec_server.chunk_store import ChunkStore
 from hec_server.directory import Directory
-from hec_server.holders import Holders
 from hec_server.job_store import JobRecord, JobStore
 from hec_server.jobs import Jobs
 from hec_server.planner import disk_trouble
 from hec_server.scheduler import events as e
+from hec_server.scheduler import policy
 from hec_server.scheduler.machine import Scheduler
 from hec_server.transfers import Transfers
 from hec_system.files import private_folder
@@ -42,6 +43,7 @@ class _Session:
     name: str
     heard: float
     is_worker: bool
+    instance: str = ""
     replies: int = 0
 
 
@@ -57,17 +59,30 @@ class Server:
         self.address, self.post = self._listener.address, self._listener.post
         self._send = self._listener.send
         self._scheduler = Scheduler(timeout)
-        self._transfers = Transfers(chunks, self._send)
+        self._workers: dict[str, bytes] = {}
+        self._transfers = Transfers(chunks, self._send, self._workers)
         self._jobs = Jobs(records, self._transfers, self._listener, self._schedule)
-        self.holders = Holders(self._listener, self._place)
         self._directory = Directory(self._send)
         self._sessions: dict[bytes, _Session] = {}
-        self._workers: dict[str, bytes] = {}
+        # What each worker that an engine hosts has last offered. It is replaced whole, so that the
+        # driver's threads may read it.
+        self.offers: dict[str, Buffer] = {}
+        self._dismissing = False
         self._complained = -_COMPLAINT_SECONDS
 
     @property
     def worker_count(self) -> int:
         return len(self._workers)
+
+    def dismiss(self) -> None:
+        """Send away every worker that an engine hosts, and any that comes later. For any thread."""
+
+        def begin() -> None:
+            self._dismissing = True
+            for name in self.offers:
+                self._send(self._workers[name], m.Dismiss())
+
+        self.post(begin)
 
     def run(self, stop: threading.Event) -> None:
         try:
@@ -97,7 +112,7 @@ class Server:
         if isinstance(message, m.Ping):
             self._send(peer, m.Pong())
             if session.is_worker:
-                self._schedule(e.Heard(session.name, message.tickets))
+                self._schedule(e.Heard(session.name, message.attempt_ids))
         elif session.is_worker:
             self._from_worker(peer, session, message)
         else:
@@ -125,24 +140,34 @@ class Server:
             log.warning("%s", text)
 
     def _greet(self, peer: bytes, message: m.Message) -> None:
-        if not isinstance(message, m.Hello | m.Join):
+        if isinstance(message, m.Join):
+            self._admit_worker(peer, message)
+        elif isinstance(message, m.Hello):
+            name = printable(message.name, 100)
+            self._sessions[peer] = _Session(name, time.monotonic(), is_worker=False)
+            self._send(peer, m.Welcome(self._timeout, name))
+        else:
             self._send(peer, m.Reset("it had given up on this connection"))
-            return
-        name = printable(message.name, 100)
-        if isinstance(message, m.Join):
-            if not 1 <= message.threads <= MAX_THREADS or (message.memory or 0) < 0:
-                raise ProtocolError("a worker's threads or memory are out of range")
-            if name in self._workers:
-                self._drop(self._workers[name], "is reconnecting")
-            reach = self._directory.add(name, peer, message, self._listener.origin)
-        self._sessions[peer] = _Session(name, time.monotonic(), isinstance(message, m.Join))
-        self._send(peer, m.Welcome(self._timeout))
-        if isinstance(message, m.Join):
-            self._workers[name] = peer
-            self._publish()
-            memory = f", {format_size(message.memory)} for tasks" if message.memory else ""
-            log.info("worker %s joined (threads: %d%s)", name, message.threads, memory)
-            self._schedule(e.Joined(name, message.threads, message.memory, reach))
+
+    def _admit_worker(self, peer: bytes, join: m.Join) -> None:
+        if not 1 <= join.threads <= MAX_THREADS or join.memory < 0:
+            raise ProtocolError("a worker's threads or memory are out of range")
+        for other, session in list(self._sessions.items()):
+            if session.is_worker and join.instance and session.instance == join.instance:
+                self._drop(other, "is reconnecting")
+        # Containers often share a host name and a process id.
+        name = given = printable(join.name, 100)
+        numbers = count(2)
+        while name in self._workers:
+            name = f"{given}#{next(numbers)}"
+        reach = self._directory.add(name, peer, join, self._listener.origin)
+        self._sessions[peer] = _Session(name, time.monotonic(), True, join.instance)
+        self._send(peer, m.Welcome(self._timeout, name))
+        self._workers[name] = peer
+        self._publish()
+        memory = format_size(join.memory)
+        log.info("worker %s joined (threads: %d, %s for tasks)", name, join.threads, memory)
+        self._schedule(e.Joined(name, join.threads, join.memory, reach))
 
     def _drop(self, peer: bytes, why: str) -> None:
         session = self._sessions.pop(peer, None)
@@ -151,9 +176,9 @@ class Server:
         self._listener.forget(peer)
         self._jobs.forget(peer)
         self._transfers.forget(peer)
-        self.holders.forget(peer)
         if session.is_worker:
             del self._workers[session.name]
+            self.offers = {name: o for name, o in self.offers.items() if name != session.name}
             self._directory.remove(session.name)
             self._publish()
             log.warning("worker %s %s; %d left", session.name, why, len(self._workers))
@@ -162,44 +187,56 @@ class Server:
     def _publish(self) -> None:
         self._directory.publish({w.name for w in self._scheduler.workers.values() if w.quiet})
 
-    def _place(self, worker: bytes, blocks: Collection[int], chunks: Collection[bytes]) -> None:
-        self._transfers.hold(worker, chunks)
-        self._schedule(e.Holds(self._sessions[worker].name, blocks))
-
     def _tick(self) -> None:
         now = time.monotonic()
         self._schedule(e.Tick())
         self._publish()
-        self._transfers.move_lines(now)
+        self._transfers.move_queues(now)
+        if self._jobs.running:
+            self._transfers.store.keep_disk_free()
         for peer, session in list(self._sessions.items()):
             if not session.is_worker and now - session.heard > self._timeout:
                 self._drop(peer, "went silent")
         for job in self._transfers.stalled(now, _UPLOAD_TIMEOUTS * self._timeout):
             cause = "the server lacks some of the job's data, and its client is gone. Run it again."
             self._jobs.end(job, "failed", cause)
-        self._jobs.tick(bool(self._workers))
+        self._jobs.tick(self._workers, policy.unlinked(self._scheduler.workers.values()))
 
     # Requests
 
     def _from_worker(self, peer: bytes, session: _Session, message: m.Message) -> None:
         match message:
-            case m.Reply(ticket, body):
+            case m.Reply(attempt_id, body):
                 session.replies += 1
-                self._schedule(e.Replied(session.name, ticket), body)
+                self._schedule(e.Replied(session.name, attempt_id), body)
             case m.Fetch():
                 self._transfers.fetch(peer, message, time.monotonic())
-            case m.Loading(ticket) | m.Loaded(ticket):
-                self._schedule(e.Waiting(session.name, ticket, isinstance(message, m.Loading)))
-            case m.Failure(ticket, blame, cause):
+            case m.Loading(attempt_id) | m.Loaded(attempt_id):
+                self._schedule(e.Waiting(session.name, attempt_id, isinstance(message, m.Loading)))
+            case m.Failure(attempt_id, blame, cause):
                 if blame != "nobody":
                     log.warning("a task failed on %s: %s", session.name, printable(cause))
-                self._schedule(e.Failed(session.name, ticket, blame, cause))
+                self._schedule(e.Failed(session.name, attempt_id, blame, cause))
             case m.Chunk(chunk) if self._transfers.is_relayed(chunk, peer):
                 self._store(message)
-            case m.Offer() | m.Done():
-                self.holders.received(peer, message)
+            case m.NoChunk(chunk):
+                if self._transfers.is_relayed(chunk, peer):
+                    self._transfers.lose(chunk)
+            case m.Locate(request, job, ids):
+                sources = self._transfers.locate(session.name, job, split_ids(ids))
+                callable_ = [s if self._can_call(session.name, s) else None for s in sources]
+                self._send(peer, m.Located(request, pack(callable_)))
+            case m.Offer(partitions, body):
+                self.offers = self.offers | {session.name: body}
+                self._schedule(e.Holds(session.name, partitions))
+                if self._dismissing:
+                    self._send(peer, m.Dismiss())
             case _:
                 raise ProtocolError(f"a worker may not send {type(message).__name__}")
+
+    def _can_call(self, caller: str, other: str | None) -> bool:
+        workers = self._scheduler.workers
+        return other in workers and policy.linked([workers[caller], workers[other]])
 
     def _from_client(self, peer: bytes, owner: str, message: m.Message) -> None:
         match message:
@@ -223,27 +260,31 @@ class Server:
             self._transfers.arrived(message, time.monotonic())
             self._jobs.confirm()
         except ProtocolError as problem:
-            self._jobs.end(self._transfers.asker(message.chunk), "failed", f"{problem}.")
+            self._fail_asker(message.chunk, f"{problem}.")
         except OSError as problem:
-            self._jobs.end(self._transfers.asker(message.chunk), "failed", disk_trouble(problem))
+            self._fail_asker(message.chunk, disk_trouble(problem))
             self._transfers.store.evict_all()  # so that smaller jobs can still run
+
+    def _fail_asker(self, chunk: bytes, cause: str) -> None:
+        if job := self._transfers.asker(chunk):
+            self._jobs.end(job, "failed", cause)
 
     def _schedule(self, event: e.Event, reply: Buffer = b"") -> None:
         # Ending a job or a session raises further events, so those wait until the rest is done.
-        endings: list[e.Abort | e.Expel] = []
-        for order in self._scheduler.handle(event, time.monotonic()):
-            match order:
+        endings: list[e.Abort | e.Evict] = []
+        for instruction in self._scheduler.handle(event, time.monotonic()):
+            match instruction:
                 case e.Assign():
-                    log.debug("%s", order)
-                    self._jobs.assign(self._workers[order.worker], order)
+                    log.debug("%s", instruction)
+                    self._jobs.assign(self._workers[instruction.worker], instruction)
                 case e.Keep():
-                    self._jobs.keep(order, reply)
-                case e.Advance(job, slots, memory, linked):
-                    self._jobs.running[job].planner.advance(slots, memory, linked)
-                case e.Recall(worker, ticket):
-                    self._send(self._workers[worker], m.Withdraw(ticket))
+                    self._jobs.keep(instruction, reply)
+                case e.Advance(job):
+                    self._jobs.running[job].planner.advance(instruction)
+                case e.Recall(worker, attempt_id):
+                    self._send(self._workers[worker], m.Withdraw(attempt_id))
                 case _:
-                    endings.append(order)
+                    endings.append(instruction)
         for ending in endings:
             if isinstance(ending, e.Abort):
                 self._jobs.end(ending.job, "failed", ending.cause)
@@ -285,6 +326,7 @@ class Server:
             "id": record.id,
             "owner": record.owner,
             "algorithm": record.algorithm,
+            "label": record.label,
             "state": "waiting" if now and now.phase == m.NO_WORKERS else record.state,
             "progress": now and {k: v for k, v in vars(now).items() if k != "job"},
             "submitted": record.submitted,

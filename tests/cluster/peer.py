@@ -5,10 +5,9 @@ import secrets
 import zmq
 
 from hec.cluster.uploads import Uploads
-from hec_miners.records import to_plain
+from hec_miners.records import STORED_VERSION, to_plain
 from hec_protocol import frames, keys
 from hec_protocol import messages as m
-from hec_protocol.chunks import write_manifest
 from hec_protocol.values import pack
 from tests.cluster import toy
 from tests.cluster.lab import DEADLINE
@@ -70,6 +69,11 @@ class Peer:
 
     @staticmethod
     def describe(data):
-        with Uploads().offer("", data) as manifest:
-            plain = to_plain({"settings": toy.Settings(), "layout": data.layout})
-            return pack(plain | {"manifest": write_manifest(manifest)})
+        with Uploads().offer("", [data]) as datasets:
+            settings = to_plain(toy.Settings())
+            return pack({"version": STORED_VERSION, "settings": settings, "datasets": datasets})
+
+    @staticmethod
+    def opening(data):
+        with Uploads().offer("", [data]) as [dataset]:
+            return m.Open("a", pack(dataset))

@@ -19,7 +19,7 @@ class Machine:
     name: str
     threads: int = 1
     speed: float = 1.0  # cost a second
-    memory: int | None = None
+    memory: int = 1000
     session: int | None = None  # None while it is down
     frozen_until: float = 0.0
     held: set = field(default_factory=set)
@@ -53,7 +53,7 @@ class Simulation:
         self.jobs = {job.name: job for job in jobs}
         self.scheduler, self.now = Scheduler(TIMEOUT), 0.0
         self.assigned = Counter()  # by worker
-        self._agenda, self._numbers, self._tickets = [], count(), {}
+        self._agenda, self._numbers, self._attempt_ids = [], count(), {}
         self._every(tick, lambda: self._handle(e.Tick()))
         for machine in machines:
             self._every(1.0, lambda machine=machine: self._heartbeat(machine))
@@ -101,7 +101,7 @@ class Simulation:
         machine.frozen_until = max(machine.frozen_until, self.now + seconds)
 
     def restart_server(self, lost_entries):
-        self.scheduler, self._tickets = Scheduler(TIMEOUT), {}
+        self.scheduler, self._attempt_ids = Scheduler(TIMEOUT), {}
         for machine in self.machines.values():
             machine.session = None
             self.at(self.now + self.rng.random(), self.join, machine)
@@ -121,14 +121,13 @@ class Simulation:
                 case e.Keep(worker, name, task):
                     job = self.jobs[name]
                     assert not job.over and task not in job.done()
-                    assert self._tickets[event.ticket] == (worker, name, job.round, task)
+                    assert self._attempt_ids[event.attempt_id] == (worker, name, job.round, task)
                     job.journal.append((job.round, task, worker))
-                case e.Advance(name, slots):
-                    assert slots >= 1
+                case e.Advance(name):
                     self.at(self.now + 0.001, self._plan, self.jobs[name], self.scheduler)
                 case e.Abort(name, cause):
                     self.jobs[name].aborted = cause
-                case e.Expel(name):
+                case e.Evict(name):
                     machine = self.machines[name]
                     machine.session = None
                     self.at(max(self.now, machine.frozen_until) + 0.1, self.join, machine)
@@ -147,16 +146,20 @@ class Simulation:
 
     def _assign(self, order):
         job, machine = self.jobs[order.job], self.machines[order.worker]
-        demand = job.rounds[job.round][order.task]
-        assert not job.over and order.task not in job.done() and order.ticket not in self._tickets
-        assert machine.memory is None or demand.memory <= machine.memory
+        resources = job.rounds[job.round][order.task]
+        assert (
+            not job.over
+            and order.task not in job.done()
+            and order.attempt_id not in self._attempt_ids
+        )
+        assert resources.memory <= machine.memory
         worker = self.scheduler.workers[machine.name]
         assert worker.running() <= machine.threads and not worker.quiet
-        copies = worker.attempts[order.ticket].task.attempts
+        copies = worker.attempts[order.attempt_id].task.attempts
         assert sum(not copy.worker.quiet for copy in copies) <= MAX_COPIES
-        self._tickets[order.ticket] = machine.name, job.name, job.round, order.task
+        self._attempt_ids[order.attempt_id] = machine.name, job.name, job.round, order.task
         self.assigned[machine.name] += 1
-        self._carry(machine, self._begin, machine, order.ticket, demand)
+        self._carry(machine, self._begin, machine, order.attempt_id, resources)
 
     def _check_invariants(self):
         held = [a for worker in self.scheduler.workers.values() for a in worker.attempts.values()]
@@ -172,21 +175,23 @@ class Simulation:
 
     # The workers' side
 
-    def _begin(self, machine, ticket, demand):
-        if ticket in machine.held:
+    def _begin(self, machine, attempt_id, resources):
+        if attempt_id in machine.held:
             return
-        machine.held.add(ticket)
-        seconds = demand.cost / machine.speed
+        machine.held.add(attempt_id)
+        seconds = resources.cost / machine.speed
         if self._chance():
-            self._tell(machine, e.Waiting(machine.name, ticket, True))
+            self._tell(machine, e.Waiting(machine.name, attempt_id, True))
             seconds += (wait := self.rng.random())
-            self._later(machine, wait, self._tell, machine, e.Waiting(machine.name, ticket, False))
-        self._later(machine, seconds, self._finish, machine, ticket)
+            self._later(
+                machine, wait, self._tell, machine, e.Waiting(machine.name, attempt_id, False)
+            )
+        self._later(machine, seconds, self._finish, machine, attempt_id)
 
-    def _finish(self, machine, ticket):
-        machine.held.discard(ticket)
-        failure = e.Failed(machine.name, ticket, "task", "a glitch")
-        self._tell(machine, failure if self._chance() else e.Replied(machine.name, ticket))
+    def _finish(self, machine, attempt_id):
+        machine.held.discard(attempt_id)
+        failure = e.Failed(machine.name, attempt_id, "task", "a glitch")
+        self._tell(machine, failure if self._chance() else e.Replied(machine.name, attempt_id))
 
     def _heartbeat(self, machine):
         if machine.session is not None and self.now >= machine.frozen_until:

@@ -6,13 +6,18 @@ import shutil
 import numpy as np
 import pytest
 
-from hec.cluster import connection, uploads
+from hec.cluster import uploads
+from hec_miners.cache import Cache
 from hec_miners.errors import HecError
 from hec_protocol import chunks
 from hec_protocol import messages as m
 from hec_server import chunk_store, journal
 from hec_system.sizes import KIB, MIB
-from hec_worker import disk_cache, job
+from hec_worker import disk_cache
+from hec_worker.downloads import Downloads
+from hec_worker.job import Job
+from hec_worker.peers import Peers
+from hec_worker.task_data import TaskData
 from tests.cluster import toy
 from tests.cluster.lab import DEADLINE, until
 from tests.cluster.peer import Peer
@@ -61,20 +66,6 @@ def test_chunks_shared_by_concurrent_jobs_travel_once(lab):
     assert 8 * MIB < status["bytes_received"] <= status["bytes_sent"] < 8 * MIB + 10 * KIB
 
 
-def test_shared_arrays_are_hashed_once_but_never_trusted_after_their_job(monkeypatch):
-    hashed = []
-    monkeypatch.setattr(uploads, "chunk_id", lambda raw: hashed.append(1) or chunks.chunk_id(raw))
-    x, offers = np.arange(4000, dtype=np.int64), uploads.Uploads()
-    with (
-        offers.offer("a", toy.dataset(x=x)) as first,
-        offers.offer("b", toy.dataset(x=x)) as second,
-    ):
-        assert first == second and len(hashed) == 4
-    x[0] = 7
-    with offers.offer("c", toy.dataset(x=x)) as third:
-        assert third != first
-
-
 def test_each_worker_fetches_only_the_chunks_that_it_needs(lab):
     lab.server(), lab.worker(), lab.worker()
     client = lab.client()
@@ -96,23 +87,25 @@ def test_server_asks_a_stalled_client_for_no_more_than_its_credit(lab):
     assert len(asked) * MIB == chunks.CREDIT_BYTES
 
 
-def test_worker_asks_for_more_only_as_it_consumes(lab):
-    data, asked = toy.dataset(blocks=12, rows=MIB), []
+def test_worker_asks_for_more_only_as_it_consumes(tmp_path):
+    data, asked = toy.dataset(blocks=12, rows=4 * MIB), []
     parts = {chunks.chunk_id(data.part("x", i).data): data.part("x", i) for i in range(12)}
 
     def serve(fetch):
         asked.append(fetch.chunk)
-        held.deliver(m.Chunk(fetch.chunk, chunks.compress(parts[fetch.chunk])))
+        downloads.deliver(m.Chunk(fetch.chunk, chunks.compress(parts[fetch.chunk].data, True)))
 
-    held = job.Job(m.Open("a", Peer.describe(data)), job.Cache(), serve, None)
-    for consumed, (chunk, raw) in enumerate(held.download(list(parts))):
+    disk = disk_cache.DiskCache(tmp_path, MIB**2, keep_mapped=True)
+    downloads = Downloads(disk, Peers("w", disk, None))
+    held = Job(Peer.opening(data), Cache(), serve)
+    for consumed, (chunk, raw) in enumerate(downloads.get(held, list(parts))):
         assert raw == parts[chunk].tobytes()
-        assert len(asked) == min(12, consumed + chunks.CREDIT_BYTES // MIB)
+        assert len(asked) == min(12, consumed + chunks.CREDIT_BYTES // (4 * MIB))
 
 
 def test_worker_that_reads_nothing_stalls_nobody_and_loses_nothing(lab):
     lab.server()
-    slow = lab.enter_context(Peer(lab, m.Join("slow", 1, None), rcvhwm=1))
+    slow = lab.enter_context(Peer(lab, m.Join("slow", 1, MIB), rcvhwm=1))
     client, data = lab.client(), toy.dataset(blocks=2, rows=MIB)
     running = lab.background(client.run, TOY, Settings(gate=str(lab.gate)), data)
     order = slow.until(m.Run)[-1]
@@ -192,7 +185,9 @@ def test_cache_that_is_deleted_mid_job_is_filled_again(lab, memory):
 
 def test_data_that_never_matches_its_hash_fails_the_job(lab, monkeypatch):
     lab.server(), lab.worker()
-    monkeypatch.setattr(connection, "compress", lambda part: chunks.compress(part[::-1]))
+    monkeypatch.setattr(
+        uploads, "compress", lambda raw, quickly: chunks.compress(bytes(raw)[::-1], quickly)
+    )
     with pytest.raises(HecError, match="keeps arriving wrong"):
         run(lab.client(), toy.dataset())
 
@@ -235,15 +230,15 @@ def test_disk_smaller_than_the_limit_is_freed_of_old_data(lab, monkeypatch, owne
 @pytest.mark.parametrize("rows", [100, 100 * KIB])
 def test_tasks_get_plain_read_only_arrays_and_mappings_end_with_the_task(tmp_path, rows):
     data = toy.dataset(rows=rows, y=np.arange(4.0 * rows))
-    held = job.Job(m.Open("a", Peer.describe(data)), job.Cache(), None, None)
+    held = Job(Peer.opening(data), Cache(), None)
     raw = {c: data.part("y", i).tobytes() for i, c in enumerate(held.manifest["y"].chunks)}
     parts = {"y": 0b1111}
     with disk_cache.DiskCache(tmp_path, MIB**2, keep_mapped=False).hold(
         held.wanted(parts)
     ) as files:
         [file] = files.values()
-        file.load(held.manifest["y"], 0b1111, lambda ids: [(c, raw[c]) for c in ids], MIB)
-        view = job.TaskData(held, parts, files)
+        file.load(held.manifest["y"], 0b1111, lambda ids: [(c, raw[c]) for c in ids], MIB, print)
+        view = TaskData(held, parts, files)
         assert type(view.whole("y")) is np.ndarray and not view.whole("y").flags.writeable
         assert view.whole("y").flags.aligned and (view.whole("y") == data.whole("y")).all()
         assert (view.part("y", 2) == data.part("y", 2)).all()

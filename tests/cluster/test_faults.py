@@ -2,7 +2,9 @@
 
 import signal
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 from hec_miners.errors import HecError
@@ -21,10 +23,10 @@ SERVER_KINDS = "Submit Fetch Chunk Accepted Open Run Loaded Reply Close Finished
 
 
 def test_every_kind_of_message_that_a_worker_knows_is_listed():
-    clients_only = "Hello Submit Accepted Watch Update Finished Collected Cancel Stopped AskStatus"
+    clients_only = "Hello Submit Accepted Watch Update News Finished Collected Cancel Stopped"
     # A reset ends a session; the frozen worker meets one.
-    others = f"{clients_only} Status Reset Offer Errand Done Dismiss"  # the last are for engines
-    others += " Call"  # it takes two workers: see test_linked.py
+    others = f"{clients_only} AskStatus Status Reset Offer Dismiss"  # the last are for engines
+    others += " Call Locate Located NoChunk"  # see test_linked.py and test_on_workers.py
     assert {*WORKER_KINDS.split(), *others.split()} == set(m.KINDS)
 
 
@@ -115,7 +117,7 @@ def test_journal_that_cannot_be_trusted_is_redone(lab, monkeypatch, harm):
     else:
         path.unlink()
         journal = Journal(path)
-        journal.append(["step", frames.VERSION, 1, None, False, 12345])
+        journal.append(["step", frames.VERSION, {"w": 1}, 1 << 30, False, 12345])
         journal.append(["reply", 0, "w", 0.1], planner.pack(777))
         journal.close()
     lab.gate.touch()
@@ -162,6 +164,18 @@ def test_heartbeats_go_on_during_a_task_longer_than_the_timeout(lab):
 
 
 def test_kernels_release_the_gil_so_that_heartbeats_can_go_on():
-    from hec_miners import kernel
+    from hec_miners.kernel import kernel
 
-    assert kernel.kernel(toy.expected).targetoptions["nogil"]
+    @kernel
+    def wait_for(flags):
+        flags[0] = 1
+        while flags[0] < 1 << 28 and not np.copy(flags)[1]:
+            flags[0] += 1
+        return flags[1]
+
+    flags = np.zeros(2, np.int64)
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(wait_for, flags)
+        until(lambda: flags[0])
+        flags[1] = 1
+        assert running.result(DEADLINE)

@@ -6,6 +6,7 @@ import pytest
 
 from hec.cluster import connection
 from hec_miners.errors import HecError
+from hec_protocol.messages import Submit
 from hec_server import job_store, jobs
 from hec_system.sizes import MIB
 from tests.cluster import toy
@@ -137,7 +138,7 @@ def test_results_that_nobody_has_fetched_are_evicted_last(tmp_path, monkeypatch)
     monkeypatch.setattr(job_store, "MAX_ENDED_JOBS", 3)
     store = job_store.JobStore(tmp_path, limit=100)
     for name, size in zip("abcde", [10, 10, 10, 10, 85], strict=True):
-        record = store.create(name, "me", "toy", b"")
+        record = store.create(Submit(name, "toy", b""), "me", "toy", "")
         record.collected, record.outcome_size = name != "a", size
         store.end(record, "finished", None)
         if name == "d":

@@ -14,6 +14,7 @@ from hec_protocol.errors import ProtocolError
 from hec_protocol.sockets import ANY_LOOPBACK_PORT, Address
 from hec_protocol.values import unpack
 from hec_server.directory import Directory
+from hec_system.sizes import MIB
 from hec_worker.peers import own_address
 from tests.cluster.lab import DEADLINE, until
 from tests.cluster.peer import VERDICTS, Peer
@@ -41,9 +42,7 @@ def copies_sent(client):
 def _patient(monkeypatch):
     """On a loaded machine a task may look slow, and its copy would fetch columns of its own."""
     monkeypatch.setattr("hec_server.scheduler.policy.STRAGGLER_GRACE", DEADLINE)
-    monkeypatch.setattr("hec_server.scheduler.policy.LANE_WAIT", (DEADLINE, DEADLINE))
-    monkeypatch.setattr("hec_server.scheduler.machine.QUIET_SECONDS", DEADLINE)
-    monkeypatch.setattr(exchange, "CONNECT_SECONDS", DEADLINE)
+    monkeypatch.setattr("hec_server.scheduler.policy.AFFINITY_WAIT", (DEADLINE, DEADLINE))
 
 
 @pytest.mark.usefixtures("_patient")
@@ -54,7 +53,7 @@ def test_the_table_is_sent_once_and_not_again_for_a_second_job(lab, whole_tree):
     outcome = whole_tree.train(client)
     assert whole_tree.matches(outcome) and {"c45.subtrees", "c45.raising"} <= kinds(outcome)
     sent = copies_sent(client)
-    assert 1 < sent < 1.2, "only the labels go to every worker"
+    assert sent == 1, "even the labels go from worker to worker"
     assert whole_tree.matches(whole_tree.train(client))
     assert copies_sent(client) == sent
 
@@ -122,7 +121,7 @@ def test_server_killed_in_a_linked_job(lab, whole_tree, monkeypatch):
 
 @pytest.mark.usefixtures("_patient")
 def test_ports_that_swallow_every_call_cost_only_speed(lab, whole_tree, monkeypatch, caplog):
-    monkeypatch.setattr(exchange, "CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(exchange, "quiet_seconds", lambda _: 0.2)
     firewall = lab.enter_context(socket.create_server(("127.0.0.1", 0)))
     dial, blocked = exchange.dial, Address(*firewall.getsockname())
     monkeypatch.setattr(exchange, "dial", lambda dealer, _, *rest: dial(dealer, blocked, *rest))
@@ -144,12 +143,11 @@ def test_a_workers_port_admits_only_members_and_survives_bad_calls(lab, whole_tr
     with Peer(lab, contact=contact) as member:
         member.socket.send_multipart([b"\xc1 not a header"])
         member.send(m.Call(7, "0" * 12, "trees.rows", b"nonsense"))
-        assert member.until(m.Failure)[-1].ticket == 7
+        assert member.until(m.Failure)[-1].attempt_id == 7
     assert whole_tree.matches(whole_tree.train(client))
 
 
 def test_a_call_that_is_refused_or_cut_short_fails_and_never_hangs(monkeypatch):
-    monkeypatch.setattr(exchange, "CONNECT_SECONDS", DEADLINE)
     monkeypatch.setattr(exchange, "RETRY_SECONDS", 0)
     key, served = keys.ClusterKey(KEY, os.urandom(32)), []
     caller, silent, foreign = (
@@ -212,7 +210,7 @@ def test_a_worker_opens_no_port_to_the_network_unless_told_to():
 def test_the_address_at_which_others_are_told_to_call(bound, origin, dialled, reach):
     told = []
     directory = Directory(lambda peer, message: told.append(unpack(message.body)))
-    assert directory.add("w", b"1", m.Join("w", 1, None, bound, KEY), origin) == reach
+    assert directory.add("w", b"1", m.Join("w", 1, MIB, bound, KEY), origin) == reach
     directory.publish(quiet=[])
     directory.publish(quiet=[])
     directory.publish(quiet=["w"])
@@ -223,4 +221,4 @@ def test_the_address_at_which_others_are_told_to_call(bound, origin, dialled, re
 @pytest.mark.parametrize(("address", "key"), [("ipc:///tmp/x", KEY), ("127.0.0.1:1", b"short")])
 def test_a_malformed_address_or_key_is_refused(address, key):
     with pytest.raises(ProtocolError, match="malformed"):
-        Directory(print).add("w", b"1", m.Join("w", 1, None, address, key), "127.0.0.1")
+        Directory(print).add("w", b"1", m.Join("w", 1, MIB, address, key), "127.0.0.1")

@@ -81,7 +81,7 @@ def test_long_bodies_travel_in_slices(monkeypatch):
 
 def test_no_damaged_chunk_decodes_to_wrong_data():
     part = np.random.default_rng(0).normal(size=500)
-    chunk, compressed = chunks.chunk_id(part.data), chunks.compress(part)
+    chunk, compressed = chunks.chunk_id(part.data), chunks.compress(part.data, True)
     assert chunks.expand(chunk, compressed) == part.tobytes()
     for damaged in mutations(compressed, 1000):
         with suppress(ProtocolError):
@@ -99,10 +99,12 @@ def test_chunk_must_declare_exactly_its_size_and_hold_nothing_more():
 def test_codes_and_incompressible_data_stay_within_their_bounds():
     rng = np.random.default_rng(0)
     codes = rng.integers(4, size=100_000).astype(np.uint16)
-    assert len(chunks.compress(codes)) < codes.nbytes / 3
+    assert len(chunks.compress(codes.data, False)) < codes.nbytes / 3
     for size in (0, 1, 1000, MIB):
         noise = rng.integers(256, size=size, dtype=np.uint8)
-        assert len(chunks.compress(noise)) <= chunks.largest_compressed(chunks.chunk_id(noise.data))
+        assert len(chunks.compress(noise.data, False)) <= chunks.largest_compressed(
+            chunks.chunk_id(noise.data)
+        )
 
 
 def test_nothing_starts_without_encryption(tmp_path, monkeypatch):

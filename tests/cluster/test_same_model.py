@@ -47,7 +47,7 @@ def test_installed_daemons_serve_job_after_job_of_every_classifier(lab, tree):
     lab.worker_process(stock=True), lab.worker_process("--memory", "64M", stock=True)
     client, small = lab.client(), random_table(1, rows=300).dataset()
     until(lambda: len(client.status()["workers"]) == 2)
-    assert {worker["memory"] for worker in client.status()["workers"]} == {None, 48 * MIB}
+    assert min(worker["memory"] for worker in client.status()["workers"]) == 48 * MIB
     outcome = tree.train(client)
     assert tree.matches(outcome) and len(outcome.tasks) == 2
     for algorithm in CLASSIFIERS.values():

@@ -15,18 +15,18 @@ STORM = 6.0  # seconds of faults
 def stormy(seed):
     rng = random.Random(seed)
     machines = [
-        Machine(f"w{i}", rng.randint(1, 3), rng.choice([0.2, 1, 1, 3]), rng.choice([None, 5, 50]))
+        Machine(f"w{i}", rng.randint(1, 3), rng.choice([0.2, 1, 1, 3]), rng.choice([1000, 5, 50]))
         for i in range(rng.randint(1, 4))
     ]
-    machines[0].memory = None
+    machines[0].memory = 1000
 
-    def demand():
-        return e.Demand(
+    def resources():
+        return e.Resources(
             rng.choice([0, 0.01, 0.3, 1]), rng.choice([0, 0, 20]), rng.choice([None, *"ab"])
         )
 
     def rounds():
-        return [[demand() for _ in range(rng.randint(1, 6))] for _ in range(rng.randint(1, 4))]
+        return [[resources() for _ in range(rng.randint(1, 6))] for _ in range(rng.randint(1, 4))]
 
     jobs = [Job(f"j{i}", rounds(), rng.choice("xy")) for i in range(rng.randint(1, 3))]
     run = Simulation(machines, jobs, seed, rng.choice([0, 0.03, 0.1]), calm=STORM, tick=0.5)
@@ -61,8 +61,8 @@ def test_stormy_schedules_keep_the_invariants_and_finish(first):
     assert endings[None] > 0.95 * (endings.total() - endings["cancelled"])
 
 
-def even(rounds, tasks, cost, lanes=False):
-    return [[e.Demand(cost, 0, str(i) if lanes else None) for i in range(tasks)]] * rounds
+def even(rounds, tasks, cost, affinities=False):
+    return [[e.Resources(cost, 0, str(i) if affinities else None) for i in range(tasks)]] * rounds
 
 
 def simulate(machines, *jobs):
@@ -77,7 +77,7 @@ def test_faster_machines_get_more_of_the_work():
 
 
 def test_costliest_task_goes_to_the_machine_that_has_proved_fastest():
-    job = Job("j", [*even(1, 2, 0.1), [e.Demand(0.1), e.Demand(0.4)]])
+    job = Job("j", [*even(1, 2, 0.1), [e.Resources(0.1), e.Resources(0.4)]])
     simulate([Machine("slow"), Machine("fast", speed=2)], job).run()
     assert (1, 1, "fast") in job.journal
 
@@ -93,14 +93,14 @@ def test_healthy_rounds_duplicate_nothing():
     assert run.assigned.total() == 35
 
 
-def test_lanes_stay_on_their_workers():
-    job = Job("j", even(50, 5, 0.002, lanes=True))
+def test_affinities_stay_on_their_workers():
+    job = Job("j", even(50, 5, 0.002, affinities=True))
     simulate([Machine("a"), Machine("b", speed=1.5)], job).run()
     assert len({(task, worker) for _, task, worker in job.journal}) == 5
 
 
-def test_lanes_leave_a_frozen_worker_long_before_it_is_given_up():
-    job, frozen = Job("j", even(100, 6, 0.002, lanes=True)), Machine("frozen")
+def test_affinities_leave_a_frozen_worker_long_before_it_is_given_up():
+    job, frozen = Job("j", even(100, 6, 0.002, affinities=True)), Machine("frozen")
     run = simulate([Machine("a"), frozen], job)
     run.at(0.1, run.freeze, frozen, 100)
     assert run.run().now < TIMEOUT / 2
@@ -121,16 +121,16 @@ def test_job_of_tiny_rounds_is_not_starved_by_long_tasks():
 
 def one_task(*workers):
     scheduler = Scheduler(timeout=10)
-    for event in (*(e.Joined(name, 1) for name in workers), e.Submitted("j", "me")):
+    for event in (*(e.Joined(name, 1, 100) for name in workers), e.Submitted("j", "me")):
         scheduler.handle(event, 0)
-    [assign] = scheduler.handle(e.Planned("j", [e.Demand()]), 0)
+    [assign] = scheduler.handle(e.Planned("j", [e.Resources()]), 0)
     return scheduler, assign
 
 
 def test_first_step_waits_for_a_worker_and_sees_its_slots_and_memory():
     scheduler = Scheduler(timeout=10)
     assert scheduler.handle(e.Submitted("j", "me"), 0) == []
-    assert scheduler.handle(e.Joined("a", 4, memory=1000), 1) == [e.Advance("j", 4, 250)]
+    assert scheduler.handle(e.Joined("a", 4, memory=1000), 1) == [e.Advance("j", {"a": 4}, 250)]
 
 
 @pytest.mark.parametrize(
@@ -146,22 +146,24 @@ def test_first_step_waits_for_a_worker_and_sees_its_slots_and_memory():
 def test_workers_are_linked_only_if_each_can_call_the_others(reaches, linked):
     scheduler = Scheduler(timeout=10)
     for k, reach in enumerate(reaches):
-        scheduler.handle(e.Joined(str(k), 1, None, reach), 0)
+        scheduler.handle(e.Joined(str(k), 1, 100, reach), 0)
     [advance] = scheduler.handle(e.Submitted("j", "me"), 0)
     assert advance.linked == linked
 
 
-def run_round(scheduler, job, lanes):
-    """The worker that each lane went to."""
-    orders = scheduler.handle(e.Planned(job, [e.Demand(lane=lane) for lane in lanes]), 0)
+def run_round(scheduler, job, affinities):
+    """The worker that each affinity went to."""
+    orders = scheduler.handle(
+        e.Planned(job, [e.Resources(affinity=affinity) for affinity in affinities]), 0
+    )
     for order in orders:
-        scheduler.handle(e.Replied(order.worker, order.ticket), 1)
-    return {lanes[order.task]: order.worker for order in orders}
+        scheduler.handle(e.Replied(order.worker, order.attempt_id), 1)
+    return {affinities[order.task]: order.worker for order in orders}
 
 
-def test_a_lane_returns_to_its_worker_in_the_next_job_and_a_name_is_a_lane():
+def test_an_affinity_returns_to_its_worker_in_the_next_job_and_a_name_is_an_affinity():
     scheduler = Scheduler(timeout=10)
-    for event in (*(e.Joined(name, 1) for name in "abc"), e.Submitted("j", "me")):
+    for event in (*(e.Joined(name, 1, 100) for name in "abc"), e.Submitted("j", "me")):
         scheduler.handle(event, 0)
     first = run_round(scheduler, "j", ["x", "y", "z"])
     scheduler.handle(e.Ended("j"), 0), scheduler.handle(e.Submitted("k", "me"), 0)
@@ -169,20 +171,22 @@ def test_a_lane_returns_to_its_worker_in_the_next_job_and_a_name_is_a_lane():
     assert run_round(scheduler, "k", ["c", "a"]) == {"c": "c", "a": "a"}
 
 
-@pytest.mark.parametrize(("lanes", "copied_by"), [([None, None], 4), (["x", "y"], 8)])
-def test_task_that_waits_for_data_is_copied_late_if_the_copy_would_wait_too(lanes, copied_by):
+@pytest.mark.parametrize(("affinities", "copied_by"), [([None, None], 4), (["x", "y"], 8)])
+def test_task_that_waits_for_data_is_copied_late_if_the_copy_would_wait_too(affinities, copied_by):
     scheduler = Scheduler(timeout=100)
-    for event in (e.Joined("a", 1), e.Joined("b", 1), e.Submitted("j", "me")):
+    for event in (e.Joined("a", 1, 100), e.Joined("b", 1, 100), e.Submitted("j", "me")):
         scheduler.handle(event, 0)
-    quick, slow = scheduler.handle(e.Planned("j", [e.Demand(lane=lane) for lane in lanes]), 0)
+    quick, slow = scheduler.handle(
+        e.Planned("j", [e.Resources(affinity=affinity) for affinity in affinities]), 0
+    )
     for order in quick, slow:
-        scheduler.handle(e.Waiting(order.worker, order.ticket, True), 0)
-    scheduler.handle(e.Waiting(quick.worker, quick.ticket, False), 2)
-    scheduler.handle(e.Replied(quick.worker, quick.ticket), 2.1)
+        scheduler.handle(e.Waiting(order.worker, order.attempt_id, True), 0)
+    scheduler.handle(e.Waiting(quick.worker, quick.attempt_id, False), 2)
+    scheduler.handle(e.Replied(quick.worker, quick.attempt_id), 2.1)
 
     def copies(now):
         scheduler.handle(e.Heard(quick.worker), now)
-        scheduler.handle(e.Heard(slow.worker, [slow.ticket]), now)
+        scheduler.handle(e.Heard(slow.worker, [slow.attempt_id]), now)
         return scheduler.handle(e.Tick(), now)
 
     assert next(now for now in (4, 8) if copies(now)) == copied_by
@@ -190,16 +194,16 @@ def test_task_that_waits_for_data_is_copied_late_if_the_copy_would_wait_too(lane
 
 def test_late_repeated_and_misdirected_replies_are_ignored():
     scheduler, first = one_task("a", "b")
-    assert scheduler.handle(e.Replied("b", first.ticket), 1) == []
+    assert scheduler.handle(e.Replied("b", first.attempt_id), 1) == []
     scheduler.handle(e.Heard("b"), 4)
     [second] = scheduler.handle(e.Tick(), 4)
-    assert scheduler.handle(e.Replied("b", second.ticket), 5) == [
-        e.Recall("a", first.ticket),
+    assert scheduler.handle(e.Replied("b", second.attempt_id), 5) == [
+        e.Recall("a", first.attempt_id),
         e.Keep("b", "j", 0),
-        e.Advance("j", 2, None),
+        e.Advance("j", {"a": 1, "b": 1}, 100),
     ]
-    assert scheduler.handle(e.Replied("b", second.ticket), 6) == []
-    assert scheduler.handle(e.Replied("a", first.ticket), 6) == []
+    assert scheduler.handle(e.Replied("b", second.attempt_id), 6) == []
+    assert scheduler.handle(e.Replied("a", first.attempt_id), 6) == []
 
 
 def test_failed_task_is_tried_on_other_workers_first():
@@ -207,13 +211,13 @@ def test_failed_task_is_tried_on_other_workers_first():
     tried = []
     while isinstance(order, e.Assign):
         tried.append(order.worker)
-        [order] = scheduler.handle(e.Failed(order.worker, order.ticket, "task", "oops"), 1)
+        [order] = scheduler.handle(e.Failed(order.worker, order.attempt_id, "task", "oops"), 1)
     assert tried == ["a", "b", "c"] and "oops" in order.cause
 
 
 def test_worker_with_a_fault_of_its_own_does_not_fail_the_job():
     scheduler, order = one_task("a", "b")
-    [order] = scheduler.handle(e.Failed("a", order.ticket, "worker", "disk full"), 1)
+    [order] = scheduler.handle(e.Failed("a", order.attempt_id, "worker", "disk full"), 1)
     assert order.worker == "b"
 
 
@@ -222,3 +226,20 @@ def test_task_that_kills_its_workers_fails_its_job():
     for _ in range(MAX_LOSSES):
         [order] = scheduler.handle(e.Left(order.worker), 1)
     assert "workers were lost while running the same task" in order.cause
+
+
+@pytest.mark.parametrize(("workers", "isolated"), [("ab", [True]), ("abcd", [False, True])])
+def test_task_that_may_kill_workers_runs_in_a_process_of_its_own(workers, isolated):
+    scheduler, order = one_task(*workers)
+    assert not order.isolated
+    for expected in isolated:
+        [order] = scheduler.handle(e.Left(order.worker), 1)
+        assert order.isolated == expected
+
+
+def test_repair_runs_on_a_worker_whose_own_attempt_waits_for_it():
+    scheduler, order = one_task("a")
+    scheduler.handle(e.Waiting("a", order.attempt_id, True), 1)
+    [repair] = scheduler.handle(e.Repair("j", 1, e.Resources()), 1)
+    assert (repair.worker, repair.task) == ("a", 1)
+    assert scheduler.handle(e.Replied("a", repair.attempt_id), 2) == [e.Keep("a", "j", 1)]

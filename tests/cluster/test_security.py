@@ -142,7 +142,7 @@ def test_malformed_messages_drop_their_sender_and_harm_no_job(lab, monkeypatch):
         [header("Shutdown")],
         [header("Watch", job=7)],
         [header("Watch", job="a"), b"a body"],
-        [header("Reply", ticket=0), pack(1)],
+        [header("Reply", attempt_id=0), pack(1)],
         [header("Submit", job="../../escape", algorithm="toy"), Peer.describe(toy.dataset())],
         [header("Chunk", chunk=b""), *[bytes(MIB)] * 5],
     ]:
@@ -160,15 +160,20 @@ def test_malformed_messages_drop_their_sender_and_harm_no_job(lab, monkeypatch):
 def test_malformed_jobs_are_refused_and_leave_nothing(lab):
     lab.server()
     good = unpack(Peer.describe(toy.dataset()))
+    [dataset] = good["datasets"]
+
+    def with_manifest(manifest):
+        return pack(good | {"datasets": [dataset | {"manifest": manifest}]})
+
     huge = bytes(32) + (1 << 40).to_bytes(8, "big")
     with Peer(lab, m.Hello("odd")) as peer:
         for algorithm, body in [
             ("os.system", pack(good)),
             ("toy", b"junk"),
             ("toy", pack(good | {"settings": {"rounds": "many"}})),
-            ("toy", pack(good | {"manifest": {}})),
-            ("toy", pack(good | {"manifest": {"x": ["|O", b""]}})),
-            ("toy", pack(good | {"manifest": {"x": ["|u1", huge]}})),
+            ("toy", with_manifest({})),
+            ("toy", with_manifest({"x": ["|O", b""]})),
+            ("toy", with_manifest({"x": ["|u1", huge]})),
         ]:
             peer.send(m.Submit("a" * 12, algorithm, body))
             assert "the job was refused" in peer.until(m.Stopped)[-1].reason
@@ -189,14 +194,14 @@ def test_names_from_peers_become_neither_paths_nor_terminal_codes(lab):
     lab.server(), lab.worker("w")
     client = lab.client()
     client.run(TOY, Settings(), toy.dataset(**{"../../escape": toy.dataset(1).whole("x")}))
-    with Peer(lab, m.Join("../../escape\n\x1b[2J", 1, None)):
+    with Peer(lab, m.Join("../../escape\n\x1b[2J", 1, MIB)):
         assert client.status()["workers"][-1]["name"] == "../../escape  [2J"
     assert not list(lab.folder.parent.rglob("*escape*"))
 
 
 def test_worker_gets_only_the_chunks_of_a_running_job(lab):
     lab.server()
-    with Peer(lab, m.Hello("user")) as user, Peer(lab, m.Join("nosy", 1, None)) as worker:
+    with Peer(lab, m.Hello("user")) as user, Peer(lab, m.Join("nosy", 1, MIB)) as worker:
         user.submit(toy.dataset())
         worker.send(m.Fetch(worker.until(m.Run)[-1].job, chunks.chunk_id(b"another")))
         assert "not its job's" in worker.until(m.Reset)[-1].reason
@@ -205,7 +210,7 @@ def test_worker_gets_only_the_chunks_of_a_running_job(lab):
 def test_malformed_reply_never_reaches_a_plan(lab):
     lab.server()
     job = lab.background(lab.client().run, TOY, Settings(), toy.dataset())
-    with Peer(lab, m.Join("odd", 1, None)) as worker:
-        worker.send(m.Reply(worker.until(m.Run)[-1].ticket, pack("not a number")))
+    with Peer(lab, m.Join("odd", 1, MIB)) as worker:
+        worker.send(m.Reply(worker.until(m.Run)[-1].attempt_id, pack("not a number")))
         with pytest.raises(HecError, match="odd sent a malformed reply"):
             job.result(DEADLINE)

@@ -3,9 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
+from hec.engines.crew import Crew
 
 import hec
-from hec.engines.crew import Crew
 from tests.engines.support import MAIN, MARKS, fitted, loans, local_model
 
 pytestmark = MARKS

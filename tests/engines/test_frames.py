@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow as pa
 import pytest
+from hec.engines.table_errands import Tally
 
 import hec
-from hec.engines.table_errands import Tally
 from hec.estimators.base import _BY_ALGORITHM
 from tests.engines.support import MAIN, MARKS, fitted, loans, local_model
 

@@ -1,45 +1,53 @@
 """Folds and figures, against scikit-learn's metrics on models that are trained apart."""
 
-import threading
-import time
-
 import numpy as np
 import pytest
 from sklearn import metrics
 
 from hec import C45Classifier, CBAClassifier, HecError
-from hec.evaluation.complexity import complexity
 from hec.evaluation.figures import figures
-from hec.evaluation.folds import Design, Folds, fold_notices
-from hec.evaluation.ranking import Ranking
-from hec.training import train
+from hec_jobs.complexity import complexity
+from hec_jobs.folds import Design
+from hec_jobs.ranking import Ranking
+from hec_jobs.request import Learner
+from hec_jobs.survey import Questions
+from hec_jobs.tables import submit
+from hec_jobs.validation import VALIDATE, Validation
 from hec_miners.registry import CLASSIFIERS
-from hec_miners.seam import Progress
 from hec_miners.table import Column, Table
-from hec_miners.threads import Threads
+from hec_miners.threads import LocalData, Threads
 from hec_readers import Reading, memory_table
-from tests.support import random_table
+from hec_system.sizes import MIB
+from tests.support import random_table, train
 
 
-def trials_of(reading, design, algorithm="c45", executor=None):
-    folds, done = Folds(reading, design), {}
-    settings = CLASSIFIERS[algorithm].settings()
-    folds.run(range(len(folds)), algorithm, settings, executor or Threads(2), done.__setitem__)
-    return [done[number] for number in sorted(done)]
+def validated(reading, design, algorithm="c45", executor=None):
+    datasets, learner = [], Learner(algorithm, CLASSIFIERS[algorithm].settings())
+    tables = {"table": submit(reading, Questions(design), datasets)}
+    return (executor or Threads(2)).run(
+        VALIDATE, Validation("", tables, (learner,), design), datasets
+    )
+
+
+def trials_of(*arguments):
+    return validated(*arguments).result.tables["table"].trials[0]
+
+
+def masks_of(table, design):
+    data = LocalData(table.dataset())
+    return np.array([fold.held_out(data) for fold in design.all_folds()])
 
 
 @pytest.mark.parametrize("algorithm", CLASSIFIERS)
 def test_figures_match_models_that_never_saw_the_held_out_rows(algorithm):
     table, design = random_table(3, rows=300), Design(folds=4, repeats=2, seed=5)
     reading = Reading(table)
-    folds, true, said, wins, pairs = Folds(reading, design), [], [], np.zeros(3), np.zeros(3)
-    for number in range(len(folds)):
-        out = folds.held_out(number)
+    true, said, wins, pairs = [], [], np.zeros(3), np.zeros(3)
+    for out in masks_of(table, design):
         columns = tuple(Column(column.cells[~out], column.levels) for column in table.columns)
         # Weights of 1 keep thresholds off the levels that only the dropped rows had.
         part = Table(table.schema, columns, table.labels[~out], np.ones((~out).sum()))
-        settings = CLASSIFIERS[algorithm].settings()
-        model = train(Reading(part), algorithm, settings, Threads(1)).result
+        model = train(Reading(part), algorithm).result.model
         matrix, labels = table.matrix(np.flatnonzero(out)), table.labels[out]
         true += labels.tolist()
         said += model.predict(matrix).tolist()
@@ -66,9 +74,8 @@ def test_ranking_counts_pairs_across_batches(seed):
     rng = np.random.default_rng(seed)
     probabilities, labels = rng.integers(0, 4, (60, 4)) / 3, rng.integers(0, 5, 60)
     probabilities[:, seed % 4] *= seed % 2
-    ranking = Ranking()
-    for part in (slice(0, 1), slice(1, 25), slice(25, 60)):
-        ranking.add(probabilities[part], labels[part])
+    parts = (slice(0, 0), slice(0, 1), slice(1, 25), slice(25, 60))
+    ranking = Ranking.merged([Ranking.of(probabilities[part], labels[part]) for part in parts])
     expected = [
         sum((a > b) + (a == b) / 2 for a in column[labels == c] for b in column[labels != c])
         for c, column in enumerate(probabilities.T)
@@ -81,8 +88,7 @@ def test_folds_are_stratified_seeded_and_skip_rows_with_no_class():
     labels = reading.table.labels
 
     def masks(**design):
-        folds = Folds(reading, Design(**design))
-        return np.array([folds.held_out(number) for number in range(len(folds))])
+        return masks_of(reading.table, Design(**design))
 
     first, second = masks(repeats=2).reshape(2, 10, -1)
     assert np.array_equal(first.sum(axis=0), labels < 3)
@@ -99,7 +105,7 @@ def test_columns_are_set_aside_inside_each_fold():
     """A code that recurs once is a different value in every row only if one twin is held out."""
     codes = [f"k{i}" for i in range(39)] + ["k0"]
     reading = memory_table({"code": codes, "x": np.arange(40) % 4}, np.arange(40) % 2)
-    notices = fold_notices(trials_of(reading, Design(seed=None), "cba"))
+    notices = validated(reading, Design(seed=None), "cba").notices
     assert any(n.startswith("in 2 of 10 folds") and "every row" in n for n in notices)
 
 
@@ -108,29 +114,18 @@ def test_leaving_one_out_has_no_auc_and_more_folds_are_refused():
     result = figures(("a", "b"), [trial.score for trial in trials_of(reading, Design(12))])
     assert (result.rows, result.auc) == (12, None)
     with pytest.raises(HecError, match="`folds=12` or fewer"):
-        Folds(reading, Design(13))
+        validated(reading, Design(13))
 
 
-def test_a_failed_fold_stops_those_beside_it():
-    calls, beside, stopped = iter(range(10)), threading.Event(), threading.Event()
-
-    class Failing:
-        def run(self, algorithm, settings, dataset, report):
-            if next(calls) == 0:
-                beside.wait(60)
-                raise HecError("no room")
-            beside.set()
-            try:
-                for _ in range(6000):
-                    report(Progress("growing"))
-                    time.sleep(0.01)
-            except Exception:
-                stopped.set()
-                raise
-
-    with pytest.raises(HecError, match="no room"):
-        trials_of(Reading(random_table(0)), Design(), executor=Failing())
-    assert stopped.wait(60)
+@pytest.mark.parametrize("algorithm", ["c45", "cba"])
+def test_folds_too_large_for_one_task_give_the_same_scores(algorithm):
+    reading, design = Reading(random_table(3, rows=300)), Design(folds=3)
+    whole = validated(reading, design, algorithm)
+    shared = validated(reading, design, algorithm, Threads(1, memory=150 * MIB))
+    assert list(whole.tasks["threads"]) == ["validate.fold"]
+    assert "validate.fold" not in shared.tasks["threads"]
+    ours, theirs = (outcome.result.tables["table"].trials[0] for outcome in (whole, shared))
+    assert [trial.score for trial in ours] == [trial.score for trial in theirs]
 
 
 def test_complexity_is_rules_times_their_attributes():

@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from hec_readers import ReadOptions, memory_table, set_aside_identifiers
+from hec_readers import ReadOptions, memory_table
+from tests import support
 
 ROWS = 6000
 RNG = np.random.default_rng(0)
@@ -15,10 +18,9 @@ def text(codes):
 
 def set_aside(name, cells, held_out=None, labels=LABELS, **options):
     reading = memory_table({name: cells, "noise": NOISE}, labels, ReadOptions(**options))
-    reading = reading if held_out is None else reading.without(held_out)
-    table = set_aside_identifiers(reading.table, reading.declared)
-    assert len(table.columns) + len(table.schema.set_aside) == 2
-    return [column.name for column in table.schema.set_aside] == [name]
+    if held_out is not None:
+        reading = replace(reading, table=reading.table.without(held_out))
+    return [column.name for column in support.set_aside(reading)] == [name]
 
 
 @pytest.mark.parametrize(
@@ -63,5 +65,6 @@ def test_declared_columns_stay():
 
 
 def test_the_only_predictor_stays():
-    table = memory_table({"id": np.arange(ROWS), "same": np.ones(ROWS)}, LABELS).table
-    assert set_aside_identifiers(table) is table
+    assert not support.set_aside(
+        memory_table({"id": np.arange(ROWS), "same": np.ones(ROWS)}, LABELS)
+    )

@@ -7,14 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from hec.training import train
-from hec_miners.c45.plan import C45
 from hec_miners.encoding import encode_matrix
 from hec_miners.errors import HecError
 from hec_miners.table import MAX_LEVELS, code_type
-from hec_miners.threads import Threads
 from hec_readers import memory_matrix, memory_table, read_table
 from tests.readers.helpers import contents, read
+from tests.support import train
 
 DATA = {
     "size": [1.5, None, -2.0, 4.0] * 3,
@@ -43,7 +41,7 @@ NAMED = {
 
 
 def fit(reading):
-    return train(reading, "c45", C45.settings(), Threads(1)).result
+    return train(reading).result.model
 
 
 @pytest.mark.parametrize("form", NAMED)

@@ -9,17 +9,23 @@ import click
 from hec.cli.algorithm_options import make_settings, settings_options
 from hec.cli.console import Console, verbose_option
 from hec.cli.executor_options import Placement, executor_options
-from hec.cli.fold_options import fold_executor, fold_options
+from hec.cli.fold_options import fold_options
+from hec.cli.job_tables import JobTables, label
 from hec.cli.reading_options import reading_options, target_option
-from hec.comparison.checkpoint import Checkpoint, digest
+from hec.comparison.checkpoint import Checkpoint, program_digest
 from hec.comparison.diagram import diagram
-from hec.comparison.report import MEASURES, Report
-from hec.comparison.study import Result, Study
-from hec.evaluation.folds import Design
+from hec.comparison.report import FORMATS, MEASURES, StudyReport
 from hec.output import check_output, save_text
+from hec_jobs.folds import Design
+from hec_jobs.request import Learner
+from hec_jobs.survey import Questions
+from hec_jobs.tables import JobTable
+from hec_jobs.validation import VALIDATE, Comparing, Validation
 from hec_miners.errors import HecError
+from hec_miners.records import digest
 from hec_miners.registry import CLASSIFIERS
-from hec_readers import ReadOptions, read_table
+from hec_miners.seam import Progress
+from hec_readers import ReadOptions
 from hec_system.files import cache_home, private_folder
 
 _ALGORITHM = click.Choice(list(CLASSIFIERS))
@@ -90,32 +96,41 @@ def command(
     """
     algorithms = list(dict.fromkeys(named or CLASSIFIERS))
     pair = _checked_pair(algorithms, pair)
-    settings = dict(zip(algorithms, make_settings(algorithms, chosen), strict=True))
+    learners = tuple(map(Learner, algorithms, make_settings(algorithms, chosen)))
     if as_json and as_csv:
         raise HecError("give one of --json and --csv. With --checkpoint, a second run is quick.")
-    tables = _named_tables(data)
-    forms = ["json"] if as_json else ["csv"] if as_csv else ["text", "json", "csv"]
-    form = check_output(output, data, forms)
-    _check_other_outputs(data, output, plot, checkpoint)
-    kept = Checkpoint(Path(checkpoint or _own_checkpoint(data, settings, design, target, options)))
-    results: list[list[Result]] = []
-    with Console(verbose) as console, fold_executor(placement) as executor:
-        study = Study(settings, design, executor, kept, console.report, console.notices)
-        for name, path in tables.items():
-            with console.phase(name):
-                try:
-                    reading = read_table(path, options, target, placement.threads)
-                    results.append(study.results(name, reading))
-                except HecError as problem:
-                    raise HecError(
-                        problem.message if path in problem.message else f"{path}: {problem.message}"
-                    ) from None
-    report = Report(settings, design, results, alpha, pair)
-    save_text(output, {"text": report.text, "json": report.json, "csv": report.csv}[form]())
+    placement.check_paths(data)
+    paths, inputs = _named_tables(data), placement.local_inputs(data)
+    form = check_output(output, inputs, ["json"] if as_json else ["csv"] if as_csv else FORMATS)
+    _check_other_outputs(inputs, output, plot, checkpoint)
+    kept = Checkpoint(Path(checkpoint or _own_checkpoint(data, learners, design, target, options)))
+
+    def report_and_keep(progress: Progress) -> None:
+        console.report(progress)
+        kept.keep(progress)
+
+    with Console(verbose) as console, placement.executor() as executor:
+        tables = JobTables(placement, options, target, console)
+        named_tables = {name: _table(tables, path, design) for name, path in paths.items()}
+        comparing = Comparing(alpha, pair, program_digest())
+        title = label("compare", data)
+        request = Validation(title, named_tables, learners, design, comparing, kept.known())
+        outcome = executor.run(VALIDATE, request, tables.datasets, report_and_keep)
+        console.outcome(outcome)
+    report = StudyReport.of(outcome.result)
+    save_text(output, report.written(form))
     if plot:
         save_text(plot, diagram(MEASURES[plot_measure].title, report.analysis(plot_measure), alpha))
     if not checkpoint:
         kept.path.unlink(missing_ok=True)
+
+
+def _table(tables: JobTables, path: str, design: Design) -> JobTable:
+    try:
+        return tables.add([path], Questions(design), fingerprint=True)
+    except HecError as problem:
+        message = problem.message if path in problem.message else f"{path}: {problem.message}"
+        raise HecError(message) from None
 
 
 def _checked_pair(algorithms: list[str], pair: tuple[str, str] | None) -> tuple[str, str] | None:
@@ -128,8 +143,6 @@ def _checked_pair(algorithms: list[str], pair: tuple[str, str] | None) -> tuple[
 
 def _named_tables(data: Sequence[str]) -> dict[str, str]:
     """Paths by short names, or by themselves if those would clash."""
-    for path in set(data) - {"-"}:
-        Path(path).stat()  # fail before the tables ahead of it are studied
     if twice := [path for i, path in enumerate(data) if path in data[:i]]:
         raise HecError(f"{twice[0]} is given twice, and the tests need different tables.")
     short = {Path(path).stem or path: path for path in data}

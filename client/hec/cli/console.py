@@ -25,6 +25,7 @@ class Console:
         """Without `live`, a terminal gets no progress line, which results would garble."""
         self._verbose, self._live = verbose, live
         self._progress: Progress | None = Progress("starting")
+        self._told: set[str] = set()
         self._started = time.perf_counter()
         self._finished = threading.Event()
         self._ticker = threading.Thread(target=self._tick, daemon=True)
@@ -40,6 +41,8 @@ class Console:
     def report(self, progress: Progress | None) -> None:
         """None while the command only waits for input."""
         self._progress = progress
+        if progress is not None:
+            self._job_notices(progress.notices)
 
     def notices(self, notices: Iterable[str]) -> None:
         for notice in notices:
@@ -53,12 +56,20 @@ class Console:
         self._time(name, time.perf_counter() - started)
 
     def outcome(self, outcome: Outcome[Any]) -> None:
-        self.notices(outcome.notices)
+        self._job_notices(outcome.notices)
+        self._told.clear()
         for name, seconds in outcome.seconds.items():
             self._time(name, seconds)
         if self._verbose:
             for worker, kinds in outcome.tasks.items():
                 self.say(f"tasks on {worker}: " + ", ".join(f"{n} {k}" for k, n in kinds.items()))
+
+    def _job_notices(self, notices: Iterable[str]) -> None:
+        """A job gives each as it arises, and all again at its end."""
+        for notice in notices:
+            if notice not in self._told:
+                self._told.add(notice)
+                self.notices([notice])
 
     def _time(self, name: str, seconds: float) -> None:
         if self._verbose:

@@ -1,8 +1,6 @@
 """`hec evaluate`."""
 
-import json
-from dataclasses import asdict
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 import click
@@ -10,22 +8,25 @@ import click
 from hec.cli.algorithm_options import algorithm_option, make_settings, settings_options
 from hec.cli.console import Console, verbose_option
 from hec.cli.executor_options import Placement, executor_options
-from hec.cli.fold_options import FOLD_OPTIONS, fold_executor, fold_options, refuse_given
+from hec.cli.fold_options import FOLD_OPTIONS, fold_options, refuse_given
+from hec.cli.job_tables import JobTables, label
 from hec.cli.reading_options import reading_options, target_option
-from hec.evaluation.figures import Figures, figures
-from hec.evaluation.folds import Design, Folds, Trial, fold_notices
-from hec.evaluation.scoring import score_files
-from hec.evaluation.text import design_text, figures_text
+from hec.evaluation.result import FORMATS, Evaluation
 from hec.model_file import load_model
 from hec.output import check_output, save_text
-from hec.training import train
+from hec_jobs.folds import Design
+from hec_jobs.request import Learner
+from hec_jobs.scoring import score_sources
+from hec_jobs.survey import Questions
+from hec_jobs.testing import TEST, SavedModel, Tested, Testing
+from hec_jobs.training import TRAIN, Training
+from hec_jobs.validation import VALIDATE, Validated, Validation
 from hec_miners.errors import HecError
 from hec_miners.model import Model
-from hec_miners.records import to_plain
-from hec_miners.seam import Executor, Progress
-from hec_miners.wording import counted, shown
-from hec_readers import Reading, ReadOptions, read_table
-from hec_readers.formats.files import Paths
+from hec_miners.seam import Algorithm
+from hec_readers import ReadOptions
+from hec_readers.formats.files import open_sources
+from hec_readers.parallel import Pool
 
 
 @click.command("evaluate")
@@ -60,46 +61,46 @@ def command(
     By default this is stratified 10-fold cross-validation on DATA, which `hec train` describes.
     """
     _check_method(data, test, saved, chosen)
-    inputs = [*data, *filter(None, [test, saved])]
-    form = check_output(output, inputs, ["json"] if as_json else ["text", "json"])
-    about: dict[str, Any]
+    paths = [*data, *filter(None, [test])]
+    placement.check_paths(paths)
+    inputs = [*placement.local_inputs(paths), *filter(None, [saved])]
+    form = check_output(output, inputs, ["json"] if as_json else FORMATS)
+    title, console = label("evaluate", data), Console(verbose)
+    tables = JobTables(placement, options, target, console)
 
-    def tested(model: Model, paths: Paths, column: str) -> Figures:
-        with console.phase("testing"):
-            score, notices = score_files(model, paths, options, column, placement.threads)
+    def run(job: Algorithm[Any, Any], request: object) -> Any:
+        outcome = executor.run(job, request, tables.datasets, console.report)
+        console.outcome(outcome)
+        return outcome.result
+
+    def test_here(model: Model, files: Sequence[str], column: str | None) -> Tested:
+        column = column or model.schema.target.name
+        with console.phase("testing"), Pool(placement.threads) as pool:
+            sources = open_sources(files, options, pool)
+            score, notices = score_sources(model, sources, options, column)
         console.notices(notices)
-        return figures(model.schema.classes, [score])
+        return Tested.of(model, column, score, saved, test)
 
-    with Console(verbose) as console:
-        if saved is not None:
-            model = load_model(saved)
-            algorithm, settings = model.algorithm, model.settings
-            target = target or model.schema.target.name
-            result = tested(model, data, target)
-            about, method = {"method": "model"}, f"the saved model {shown(saved)}"
-        else:
-            [settings] = make_settings([algorithm], chosen)
-            with fold_executor(placement) as executor:
-                with console.phase("reading"):
-                    reading = read_table(data, options, target, placement.threads, console.report)
-                console.notices(reading.notices)
-                target = reading.table.schema.target.name
-                if test is None:
-                    result = _validated(reading, design, algorithm, settings, executor, console)
-                    about = {"method": "cross-validation", **asdict(design)}
-                    method = design_text(design)
-                else:
-                    outcome = train(reading, algorithm, settings, executor, console.report)
-                    console.outcome(outcome)
-                    result = tested(outcome.result, test, target)
-                    about, method = {"method": "test"}, f"the test file {shown(test)}"
-    if form == "json":
-        about |= {"algorithm": algorithm, "settings": to_plain(settings), "target": target}
-        text = json.dumps(about | asdict(result), indent=2, allow_nan=False) + "\n"
+    result: Validated | Tested
+    if saved is not None and not placement.on_workers:
+        with console:
+            result = test_here(load_model(saved), data, target)
+    elif saved is not None:
+        request = Testing(title, SavedModel(load_model(saved), saved), data, options, target)
+        with console, placement.executor() as executor:
+            result = run(TEST, request)
     else:
-        subject = f"{algorithm} predicting {shown(target)} for {counted(result.rows, 'row')}"
-        text = figures_text(f"Evaluated {subject}, with {method}.", result)
-    save_text(output, text)
+        learner = Learner(algorithm, *make_settings([algorithm], chosen))
+        with console, placement.executor() as executor:
+            table = tables.add(data, Questions(design if test is None else None))
+            training = Training(title, table, learner)
+            if test is None:
+                result = run(VALIDATE, Validation(title, {"table": table}, (learner,), design))
+            elif placement.on_workers:
+                result = run(TEST, Testing(title, training, (test,), options, None))
+            else:
+                result = test_here(run(TRAIN, training).model, [test], None)
+    save_text(output, Evaluation.of(result).written(form))
 
 
 def _check_method(
@@ -110,30 +111,5 @@ def _check_method(
         refuse_given(unused, "--model tests a model that is already trained")
     elif test is not None:
         refuse_given(FOLD_OPTIONS, "--test takes the place of cross-validation")
-        if test != "-":
-            Path(test).stat()  # fail before training
-        elif "-" in data:
+        if test == "-" and "-" in data:
             raise HecError("standard input can be read only once. Give DATA or --test as a file.")
-
-
-def _validated(
-    reading: Reading,
-    design: Design,
-    algorithm: str,
-    settings: Any,
-    executor: Executor,
-    console: Console,
-) -> Figures:
-    folds = Folds(reading, design)
-    console.notices(folds.notices())
-    done: dict[int, Trial] = {}
-
-    def finished(number: int, trial: Trial) -> None:
-        done[number] = trial
-        console.report(Progress("folds", "", len(done), len(folds)))
-
-    with console.phase("folds"):
-        folds.run(range(len(folds)), algorithm, settings, executor, finished)
-    trials = [done[number] for number in range(len(folds))]
-    console.notices(fold_notices(trials))
-    return figures(reading.table.schema.classes, [t.score for t in trials], design.repeats)

@@ -3,9 +3,10 @@
 import functools
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -14,10 +15,10 @@ from hec.engines import ENGINES, open_engine
 from hec_miners.errors import HecError
 from hec_miners.seam import Executor
 from hec_miners.threads import Threads
+from hec_readers.parts.files import OnWorkers
 
 if TYPE_CHECKING:
     from hec.cluster.client import Cluster
-    from hec.engines.engine import Engine
 
 Command = Callable[..., None]
 
@@ -36,6 +37,11 @@ _THREADS = click.option(
     help="Threads to run on. [all cores; with --workers, 1 in each]",
 )
 _ENGINE = click.option("--engine", type=click.Choice(ENGINES), help="Run on Spark or Dask.")
+_ON_WORKERS = click.option(
+    "--on-workers",
+    is_flag=True,
+    help="The data is under the workers' --data-dir, and each reads its own part.",
+)
 _ADDRESS = click.option(
     "--engine-address",
     metavar="ADDRESS",
@@ -51,6 +57,7 @@ class Placement:
     key: str | None = None
     engine: str | None = None
     engine_address: str | None = None
+    on_workers: bool = False
 
     def executor(self) -> AbstractContextManager[Executor]:
         """Enter this before reading the data: a wrong address fails early, and workers start."""
@@ -64,18 +71,33 @@ class Placement:
             return local_cluster(self.workers, threads=self.threads or 1)
         return nullcontext(Threads(self.threads))
 
-    def open_engine(self) -> AbstractContextManager["Engine"]:
-        return open_engine(str(self.engine), self.engine_address, self.workers)
+    def files_on_workers(self, paths: Sequence[str]) -> OnWorkers | None:
+        """None if this process is to read them."""
+        return OnWorkers(tuple(paths)) if self.on_workers else None
+
+    def check_paths(self, paths: Sequence[str]) -> None:
+        """A wrong path fails before any work. Only a running cluster has files that this lacks."""
+        if not (self.on_workers and self.server):
+            for path in set(paths) - {"-"}:
+                Path(path).stat()
+
+    def local_inputs(self, paths: Sequence[str]) -> Sequence[str]:
+        """Those of a job's inputs that an output file could replace."""
+        return [path for path in paths if not self.on_workers or Path(path).exists()]
+
+    def reading_on_engine(self) -> "Placement":
+        """For training and mining, an engine's executors read the files unasked."""
+        return replace(self, on_workers=self.on_workers or self.engine is not None)
 
     @contextmanager
     def _hosted_workers(self) -> Iterator[Executor]:
-        from hec.engines.crew import Crew
+        from hec.engines.driver import Driver
 
         with (
-            self.open_engine() as engine,
-            Crew(engine, functools.partial(engine.host_loaders, loaders=())) as crew,
+            open_engine(str(self.engine), self.engine_address, self.workers) as engine,
+            Driver(engine) as driver,
         ):
-            yield crew
+            yield driver
 
     def cluster(self) -> "Cluster":
         from hec.cluster import connect
@@ -101,6 +123,7 @@ def executor_options(command: Command) -> Command:
         key: str | None,
         engine: str | None,
         engine_address: str | None,
+        on_workers: bool,
         **rest: Any,
     ) -> None:
         if engine or engine_address:
@@ -117,9 +140,11 @@ def executor_options(command: Command) -> Command:
             )
         else:
             placement = Placement(threads, workers)
-        command(placement=placement, **rest)
+        if on_workers and not (placement.server or placement.workers or placement.engine):
+            raise HecError("--on-workers needs workers. Give --server, --workers or --engine too.")
+        command(placement=replace(placement, on_workers=on_workers), **rest)
 
-    return _THREADS(_WORKERS(_SERVER(_KEY(_ENGINE(_ADDRESS(with_placement))))))
+    return _THREADS(_WORKERS(_SERVER(_KEY(_ON_WORKERS(_ENGINE(_ADDRESS(with_placement)))))))
 
 
 def cluster_options(command: Command) -> Command:

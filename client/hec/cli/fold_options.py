@@ -2,16 +2,13 @@
 
 import functools
 from collections.abc import Callable, Collection
-from contextlib import AbstractContextManager
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from hec.cli.executor_options import Placement
-from hec.evaluation.folds import Design
+from hec_jobs.folds import Design
 from hec_miners.errors import HecError
-from hec_miners.seam import Executor
 
 FOLD_OPTIONS = ("folds", "repeats", "seed", "no_shuffle")
 
@@ -48,15 +45,6 @@ def fold_options(command: Callable[..., None]) -> Callable[..., None]:
         command(design=Design(folds, repeats, None if no_shuffle else seed), **rest)
 
     return with_design
-
-
-def fold_executor(placement: Placement) -> AbstractContextManager[Executor]:
-    """It announces no jobs: there is one for each fold, and none is of use to fetch."""
-    if placement.server and placement.key:
-        from hec.cluster import connect
-
-        return connect(placement.server, key=placement.key)
-    return placement.executor()
 
 
 def refuse_given(names: Collection[str], reason: str) -> None:

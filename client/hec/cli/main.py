@@ -20,7 +20,7 @@ COMMANDS = {
     "generate": "Write seeded synthetic data.",
     "status": "Show a cluster's workers and jobs.",
     "cancel": "Stop a job on a cluster.",
-    "fetch": "Wait for a job on a cluster and save its model.",
+    "fetch": "Wait for a job on a cluster and get its result.",
 }
 
 

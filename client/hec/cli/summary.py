@@ -5,17 +5,20 @@ import textwrap
 
 import numpy as np
 
+from hec_jobs.survey import Survey
+from hec_jobs.training import Trained
 from hec_miners.arrays import Ints
 from hec_miners.model import Model
 from hec_miners.schema import Attribute, Schema
-from hec_miners.table import Column
-from hec_miners.wording import counted, percent, shown
-from hec_readers import Reading, matrix_rows
+from hec_miners.wording import counted, percent, quote, shown
 
 _SMALL_MODEL = 60  # leaves or rules
 _MOST_NAMES = 30
 _MOST_CLASSES = 30
 _POOR_RECALL = 0.1
+_TELLING_DIFFERENCE = 0.15  # in a class's share, between the rows with a gap and the others
+_STANDARD_ERRORS = 5
+_MOST_TELLING = 3
 _KINDS = {
     "numeric": "numeric",
     "nominal": "categorical",
@@ -25,55 +28,60 @@ _KINDS = {
 }
 
 
-def summary(model: Model, reading: Reading, saved_as: str | None) -> str:
-    table = reading.table
-    pairs = zip(table.schema.attributes, table.columns, strict=True)
-    gaps = {attribute.name: _gaps(attribute, column) for attribute, column in pairs}
-    return counted_summary(model, table.schema, gaps, _counts(model, reading), saved_as)
-
-
-def counted_summary(
-    model: Model, read: Schema, gaps: dict[str, int], counts: Ints, saved_as: str | None
-) -> str:
-    """From counts alone. `read` is the schema before identifiers were set aside."""
-    (rows, right), schema = counts, model.schema
+def summary(trained: Trained, saved_as: str | None) -> str:
+    model, survey, right = trained.model, trained.survey, trained.right
+    assert right is not None
+    rows, schema = survey.class_rows, model.schema
     heading = (
         f"Trained {model.algorithm} on {counted(rows.sum(), 'row')} "
         f"to predict {shown(schema.target.name)}."
     )
     parts = [
         [heading],
-        _columns(schema, read, gaps),
+        _columns(schema, survey),
         _model(model, saved_as),
         _fit(schema.classes, rows, right),
     ]
     overlooked = (right < _POOR_RECALL * rows) & (rows < rows.max())
-    if overlooked.any() and model.settings.get("class_weight", "") is None:
+    if telling := _telling_gaps(schema, survey):
+        parts.append(telling)
+    elif overlooked.any() and model.settings.get("class_weight", "") is None:
         parts.append(["The model overlooks a smaller class. Try --class-weight balanced."])
     return "\n\n".join("\n".join(lines) for lines in parts) + "\n"
 
 
-def _counts(model: Model, reading: Reading) -> Ints:
-    """For each class, its training rows and those of them that the model gets right."""
-    classes, step = len(model.schema.classes), matrix_rows(model)
-    rows, right = np.zeros((2, classes + 1), np.int64)
-    for start in range(0, reading.table.rows, step):
-        part = slice(start, start + step)
-        labels, predicted = reading.table.labels[part], model.predict(reading.matrix(model, part))
-        rows += np.bincount(labels, minlength=classes + 1)
-        right += np.bincount(labels[labels == predicted], minlength=classes + 1)
-    return np.array([rows[:classes], right[:classes]])
+def _telling_gaps(schema: Schema, survey: Survey) -> list[str]:
+    """Lines about the columns whose gaps go with a class."""
+    rows, found = survey.class_rows, []
+    for attribute in schema.attributes:
+        gaps = survey.gaps.get(attribute.name, rows[:0])[:-1]
+        if len(gaps) != len(rows) or not 0 < gaps.sum() < rows.sum():
+            continue
+        shares, expected = gaps / gaps.sum(), (rows - gaps) / (rows - gaps).sum()
+        label = int((shares - expected).argmax())
+        overall = rows[label] / rows.sum()
+        error = np.sqrt(overall * (1 - overall) * (1 / gaps.sum() + 1 / (rows - gaps).sum()))
+        difference = shares[label] - expected[label]
+        if difference > max(_TELLING_DIFFERENCE, _STANDARD_ERRORS * error):
+            text = (
+                f"Gaps in {quote(attribute.name)} predict the class: {percent(shares[label])} of "
+                f"the rows with no value are {shown(schema.classes[label])}, against "
+                f"{percent(expected[label])} of the others."
+            )
+            found.append((difference / error, text))
+    lines = [text for _, text in sorted(found, reverse=True)[:_MOST_TELLING]]
+    return (
+        [*lines, "This algorithm cannot test for a gap. Add a column that marks them."]
+        if lines
+        else []
+    )
 
 
-def _gaps(attribute: Attribute, column: Column) -> int:
-    known = len(attribute.values if column.levels is None else column.levels)
-    return int(np.count_nonzero(np.isnan(column.cells) if column.raw else column.cells == known))
-
-
-def _columns(schema: Schema, read: Schema, gaps: dict[str, int]) -> list[str]:
+def _columns(schema: Schema, survey: Survey) -> list[str]:
     def describe(attribute: Attribute) -> str:
-        facts = [counted(len(attribute.values), "value")] * attribute.nominal
-        facts += [f"{gaps[attribute.name]:,} missing"] * bool(gaps[attribute.name])
+        facts = [counted(len(attribute.values), "value")] if attribute.nominal else []
+        if attribute.name in survey.gaps:
+            facts.append(f"{survey.gaps[attribute.name].sum():,} missing")
         return shown(attribute.name) + (f" ({', '.join(facts)})" if facts else "")
 
     lines = ["Columns"]
@@ -82,13 +90,13 @@ def _columns(schema: Schema, read: Schema, gaps: dict[str, int]) -> list[str]:
         lines += _listed(title, list(map(describe, attributes[:_MOST_NAMES])), len(attributes))
     set_aside = [shown(column.name) for column in schema.set_aside]
     lines += _listed("set aside", set_aside, len(set_aside))
-    if schema.set_aside != read.set_aside:  # those of the reading cannot be kept
+    if survey.set_aside[0]:  # those of the reading cannot be kept
         lines.append(f"{'':17}--categorical NAME or --numeric NAME keeps a column.")
     return lines
 
 
 def _listed(title: str, items: list[str], count: int) -> list[str]:
-    more = [f"and {count - len(items):,} more"] * (count > len(items))
+    more = [f"and {count - len(items):,} more"] if count > len(items) else []
     # Lines break only between items.
     text = ", ".join(item.replace(" ", "\0") for item in items + more)
     lines = textwrap.wrap(

@@ -7,14 +7,15 @@ import click
 from hec.cli.algorithm_options import algorithm_option, make_settings, settings_options
 from hec.cli.console import Console, verbose_option
 from hec.cli.executor_options import Placement, executor_options
+from hec.cli.job_tables import JobTables, label
 from hec.cli.reading_options import reading_options, target_option
-from hec.cli.summary import counted_summary, summary
+from hec.cli.summary import summary
 from hec.model_file import save_model
 from hec.output import check_output
-from hec.training import train
-from hec_miners.model import Model
-from hec_miners.seam import Outcome
-from hec_readers import ReadOptions, read_table
+from hec_jobs.request import Learner
+from hec_jobs.survey import Questions
+from hec_jobs.training import TRAIN, Training
+from hec_readers import ReadOptions
 
 
 @click.command("train")
@@ -42,28 +43,17 @@ def command(
     same columns, or - for standard input.
     """
     [settings] = make_settings([algorithm], chosen)
-    check_output(output, data, ["model"])
-
-    def saved(outcome: Outcome[Model]) -> Model:
+    placement = placement.reading_on_engine()
+    check_output(output, placement.local_inputs(data), ["model"])
+    placement.check_paths(data)
+    with Console(verbose) as console, placement.executor() as executor:
+        tables = JobTables(placement, options, target, console)
+        table = tables.add(data, Questions(gaps=True))
+        request = Training(label("train", data), table, Learner(algorithm, settings), True)
+        outcome = executor.run(TRAIN, request, tables.datasets, console.report)
         console.outcome(outcome)
         if output is not None:
-            save_model(outcome.result, output)
-        return outcome.result
-
-    with Console(verbose) as console:
-        if placement.engine:
-            from hec.engines.opening import file_table
-
-            with file_table(placement.open_engine, data, options, target, console.report) as table:
-                model = saved(table.train(algorithm, settings))
-                gaps = {column.field.name: column.facts.gaps for column in table.columns}
-                text = counted_summary(model, table.schema(), gaps, table.score(model), output)
-        else:
-            with placement.executor() as executor:
-                with console.phase("reading"):
-                    reading = read_table(data, options, target, placement.threads, console.report)
-                console.notices(reading.notices)
-                model = saved(train(reading, algorithm, settings, executor, console.report))
-            with console.phase("summarising"):
-                text = summary(model, reading, output)
+            with console.phase("saving"):
+                save_model(outcome.result.model, output)
+    text = summary(outcome.result, output)
     click.echo(text.encode(errors="replace"), nl=False, err=output == "-")

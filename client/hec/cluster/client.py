@@ -3,26 +3,25 @@
 import logging
 import os
 import secrets
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from hec.cluster.connection import NO_SERVER, Connection, Question
+from hec_jobs.registry import JOBS
 from hec_miners.dataset import Dataset
 from hec_miners.errors import HecError
-from hec_miners.records import from_plain, to_plain
-from hec_miners.registry import ALGORITHMS
-from hec_miners.seam import Algorithm, Outcome, Progress
+from hec_miners.records import STORED_VERSION, from_plain, to_plain
+from hec_miners.seam import Algorithm, Outcome, Progress, Report
 from hec_protocol import messages as m
-from hec_protocol.chunks import Manifest, write_manifest
 from hec_protocol.errors import ClusterError
 from hec_protocol.values import pack, unpack
+from hec_readers.parts.files import OnWorkers
 from hec_system.files import PathLike
 
 R = TypeVar("R")
 S = TypeVar("S")
-Report = Callable[[Progress], None]
 
 log = logging.getLogger("hec.client")
 
@@ -42,6 +41,13 @@ def connect(
     if not key:
         raise HecError("a cluster needs its key. Pass key=, the path of the server's cluster.key.")
     return Cluster(address, Path(key).expanduser().absolute(), announce)
+
+
+def on_workers(*paths: PathLike) -> OnWorkers:
+    """Files or folders under the workers' --data-dir, as data to fit or to mine with `cluster=`."""
+    if not paths:
+        raise HecError("give the path of a file or a folder under the workers' data folders.")
+    return OnWorkers(tuple(os.fspath(path) for path in paths))
 
 
 class Cluster:
@@ -76,13 +82,18 @@ class Cluster:
         self,
         algorithm: Algorithm[S, R],
         settings: S,
-        dataset: Dataset,
+        datasets: Dataset | Sequence[Dataset],
         report: Report | None = None,
     ) -> Outcome[R]:
         job = secrets.token_hex(6)
-        with self._connection.uploads.offer(job, dataset) as manifest:
-            described = {"settings": settings, "layout": dataset.layout}
-            return self._submit(job, algorithm.name, described, manifest, report)
+        datasets = [datasets] if isinstance(datasets, Dataset) else datasets
+        with self._connection.uploads.offer(job, datasets) as described:
+            plain = {"version": STORED_VERSION, "settings": to_plain(settings)}
+            try:
+                body = pack(plain | {"datasets": described})
+            except ClusterError as problem:
+                raise HecError(str(problem)) from None
+            return self._submit(m.Submit(job, algorithm.name, body), report)
 
     def fetch(self, job: str, report: Report | None = None) -> Outcome[Any]:
         """Wait for a job that anyone submitted. Interrupting this leaves the job running."""
@@ -98,31 +109,26 @@ class Cluster:
         status: dict[str, Any] = unpack(self._ask(m.AskStatus(), m.Status).body)
         return status
 
-    def _submit(
-        self,
-        job: str,
-        algorithm: str,
-        described: dict[str, object],
-        manifest: Manifest,
-        report: Report | None,
-    ) -> Outcome[Any]:
+    def _submit(self, submit: m.Submit, report: Report | None) -> Outcome[Any]:
+        self._running.add(submit.job)
         try:
-            body = pack(to_plain(described) | {"manifest": write_manifest(manifest)})
-        except ClusterError as problem:
-            raise HecError(str(problem)) from None
-        self._running.add(job)
-        try:
-            return self._await(m.Submit(job, algorithm, body), report)
+            return self._await(submit, report)
         except BaseException as problem:
             if not isinstance(problem, HecError):  # above all Ctrl-C
-                self._abandon(job)
+                self._abandon(submit.job)
             raise
         finally:
-            self._running.discard(job)
+            self._running.discard(submit.job)
 
     def _abandon(self, job: str) -> None:
-        with suppress(HecError):
-            self.cancel(job)
+        try:
+            self._ask(m.Cancel(job), m.Stopped)
+        except HecError:
+            log.warning(
+                "Note: the server could not be told to stop job %s, which goes on when it is "
+                "back. `hec cancel %s` then stops it, and `hec fetch %s` gets its result.",
+                *[job] * 3,
+            )
 
     def _ask(self, question: Question, kind: type[R]) -> R:
         self._connection.check()
@@ -131,7 +137,7 @@ class Cluster:
             return next(answer for answer in answers if isinstance(answer, kind))
 
     def _await(self, question: m.Submit | m.Watch, report: Report | None) -> Outcome[Any]:
-        announced, phase = False, ""
+        announced, progress = False, Progress("starting")
         with self._connection.ask(question) as request:
             answers = self._connection.answers(request, JOB_PATIENCE)
             while not isinstance(answer := next(answers), m.Finished):
@@ -140,12 +146,17 @@ class Cluster:
                 if isinstance(answer, m.Accepted) and not announced:
                     announced = True
                     self._announce(question.job)
+                elif isinstance(answer, m.News) and report:
+                    news = unpack(answer.body)
+                    notices, interim = tuple(news["notices"]), tuple(news["interim"])
+                    report(replace(progress, notices=notices, interim=interim))
                 elif isinstance(answer, m.Update):
-                    if report:
-                        report(Progress(answer.phase, answer.step, answer.done, answer.total))
-                    elif answer.phase != phase and answer.phase in (m.NO_WORKERS, NO_SERVER):
+                    waits = answer.phase in (m.NO_WORKERS, NO_SERVER)
+                    if not report and waits and answer.phase != progress.phase:
                         log.warning("job %s is %s", question.job, answer.phase)
-                    phase = answer.phase
+                    progress = Progress(answer.phase, answer.step, answer.done, answer.total)
+                    if report:
+                        report(progress)
         self._connection.tell(m.Collected(question.job))
         return _outcome(answer)
 
@@ -159,5 +170,6 @@ def _checked(job: str) -> str:
 
 def _outcome(message: m.Finished) -> Outcome[Any]:
     plain = unpack(message.body)
-    result = from_plain(ALGORITHMS[message.algorithm].result, plain["result"])
+    version = plain.get("version", 1)  # which did not record it
+    result = from_plain(JOBS[message.algorithm].result, plain["result"], version)
     return Outcome(result, tuple(plain["notices"]), plain["seconds"], plain["tasks"])

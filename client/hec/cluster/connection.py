@@ -13,7 +13,6 @@ from pathlib import Path
 from hec.cluster.uploads import Uploads
 from hec_miners.errors import HecError
 from hec_protocol import messages as m
-from hec_protocol.chunks import compress
 from hec_protocol.errors import ClusterError
 from hec_protocol.keys import ClusterKey
 from hec_protocol.link import Link, LinkError
@@ -115,7 +114,7 @@ class Connection:
     def greeting(self, key: ClusterKey) -> m.Hello:
         return m.Hello(_user())
 
-    def joined(self) -> None:
+    def joined(self, name: str) -> None:
         self._lost_at = None
         self._settled.set()
         for request in self._requests:
@@ -127,7 +126,7 @@ class Connection:
             self._stop.set()
             self.fail(trouble.text)
 
-    def tickets(self) -> list[int]:
+    def attempt_ids(self) -> list[int]:
         return []
 
     def received(self, message: m.Message) -> None:
@@ -135,8 +134,8 @@ class Connection:
             for request in self._requests:
                 if request.job == getattr(message, "job", ""):
                     request.answers.put(message)
-        elif (part := self.uploads.part(message.job, message.chunk)) is not None:
-            self._link.send(m.Chunk(message.chunk, compress(part)))
+        elif (body := self.uploads.compressed(message.job, message.chunk)) is not None:
+            self._link.send(m.Chunk(message.chunk, body))
 
 
 def _user() -> str:

@@ -4,13 +4,14 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Sequence
 from typing import TypeVar
 
-from hec.cluster.client import Report
 from hec.cluster.private import PrivateCluster
 from hec_miners.dataset import Dataset
 from hec_miners.errors import HecError
-from hec_miners.seam import Algorithm, Outcome, Progress
+from hec_miners.seam import Algorithm, Outcome, Progress, Report
+from hec_worker.private import EXIT_WITH_ERROR
 
 R = TypeVar("R")
 S = TypeVar("S")
@@ -41,7 +42,7 @@ class LocalCluster(PrivateCluster):
         self,
         algorithm: Algorithm[S, R],
         settings: S,
-        dataset: Dataset,
+        datasets: Dataset | Sequence[Dataset],
         report: Report | None = None,
     ) -> Outcome[R]:
         # A first job that began early would be cut up for, and cached on, too few workers.
@@ -54,7 +55,7 @@ class LocalCluster(PrivateCluster):
                 report(Progress("starting workers", "", self._server.worker_count, self._workers))
             time.sleep(0.01)
         self._assembled = True
-        return super().run(algorithm, settings, dataset, report)
+        return super().run(algorithm, settings, datasets, report)
 
     def _supervise(self, number: int) -> None:
         """Keep one worker running, so that one killed for its memory cannot hang the job."""
@@ -74,7 +75,9 @@ class LocalCluster(PrivateCluster):
                         start_new_session=True,
                         creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
                     )
-                if process.wait() == 1:  # it has printed an error, which would only recur
+                if (
+                    process.wait() == EXIT_WITH_ERROR
+                ):  # it has printed an error, which would only recur
                     break
             cause = f"it ended with exit code {process.returncode}"
         except OSError as problem:

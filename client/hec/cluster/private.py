@@ -38,7 +38,7 @@ class PrivateCluster(Cluster):
             stack.callback(serving.join)
             stack.callback(self._server.post, stop.set)
             bound = self._server.address
-            own = replace(bound, host=LOOPBACK.host) if bound.host == "0.0.0.0" else bound
+            own = replace(bound, host=LOOPBACK.host) if bound.wildcard else bound
             super().__init__(str(own), self._folder / CLUSTER_KEY)
             self._cleanup = stack.pop_all()
 

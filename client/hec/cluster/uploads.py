@@ -1,45 +1,40 @@
 """The datasets that a client's running jobs offer to the server."""
 
-import threading
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
 
 from hec_miners.arrays import Array
 from hec_miners.dataset import Dataset
-from hec_protocol.chunks import ChunkedArray, Manifest, chunk_id
+from hec_miners.records import to_plain
+from hec_protocol.chunks import ChunkedArray, chunk_id, compress, write_manifest
 
 
 class Uploads:
-    """An array that several running jobs share, as the folds of a table do, is hashed once."""
-
     def __init__(self) -> None:
-        self._hashing = threading.Lock()
-        # By job. A hash is trusted only while its job runs: afterwards the memory may change.
-        self._hashes: dict[str, dict[Hashable, bytes]] = {}
-        self._parts: dict[str, dict[bytes, Array]] = {}
+        self._parts: dict[str, dict[bytes, Array]] = {}  # by job, then by chunk
 
     @contextmanager
-    def offer(self, job: str, dataset: Dataset) -> Iterator[Manifest]:
-        self._hashes[job], self._parts[job] = {}, {}
+    def offer(self, job: str, datasets: Sequence[Dataset]) -> Iterator[list[dict[str, object]]]:
+        """Gives each dataset's description for `Submit`."""
+        self._parts[job] = {}
         try:
-            yield {name: self._describe(job, dataset, name) for name in dataset.layout.arrays}
+            yield [self._describe(job, dataset) for dataset in datasets]
         finally:
-            del self._hashes[job], self._parts[job]
+            del self._parts[job]
 
-    def part(self, job: str, chunk: bytes) -> Array | None:
-        return self._parts.get(job, {}).get(chunk)
+    def compressed(self, job: str, chunk: bytes) -> bytes | None:
+        part = self._parts.get(job, {}).get(chunk)
+        if part is None:
+            return None
+        return compress(np.ascontiguousarray(part).data, quickly=part.dtype.kind == "f")
 
-    def _describe(self, job: str, dataset: Dataset, name: str) -> ChunkedArray:
-        parts = (dataset.part(name, block) for block in range(dataset.part_count(name)))
-        chunks = tuple(self._identify(job, part) for part in parts)
-        return ChunkedArray(dataset.whole(name).dtype.str, chunks)
-
-    def _identify(self, job: str, part: Array) -> bytes:
-        place = part.__array_interface__["data"][0], part.nbytes, part.itemsize, part.strides
-        with self._hashing:
-            known = (hashes[place] for hashes in list(self._hashes.values()) if place in hashes)
-            chunk = next(known, None) or chunk_id(np.ascontiguousarray(part).data)
-            self._hashes[job][place], self._parts[job][chunk] = chunk, part
-        return chunk
+    def _describe(self, job: str, dataset: Dataset) -> dict[str, object]:
+        manifest = {}
+        for name in dataset.layout.arrays:
+            parts = [dataset.part(name, block) for block in range(dataset.part_count(name))]
+            chunks = tuple(chunk_id(np.ascontiguousarray(part).data) for part in parts)
+            self._parts[job].update(zip(chunks, parts, strict=True))
+            manifest[name] = ChunkedArray(dataset.whole(name).dtype.str, chunks)
+        return {"layout": to_plain(dataset.layout), "manifest": write_manifest(manifest)}

@@ -10,15 +10,14 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
-
-import hec
+import hec_jobs
 import hec_miners
-from hec.evaluation.folds import Trial
+import hec_readers
 from hec.output import replacing
+from hec_jobs.validation import KeptTrial, Trial
 from hec_miners.errors import HecError
 from hec_miners.records import from_plain, to_plain
-from hec_readers import Reading
+from hec_miners.seam import Progress
 
 FORMAT = "hec-study"
 VERSION = 1
@@ -34,14 +33,20 @@ class Checkpoint:
             with replacing(path) as stream:
                 stream.write(json.dumps({"format": FORMAT, "version": VERSION}).encode())
 
-    def get(self, key: str) -> Trial | None:
-        return self._trials.get(key)
+    def known(self) -> tuple[KeptTrial, ...]:
+        return tuple(KeptTrial(*pair) for pair in self._trials.items())
 
-    def add(self, key: str, trial: Trial) -> None:
-        self._trials[key] = trial
-        line = json.dumps([key, to_plain(trial)], separators=(",", ":"))
-        with self.path.open("ab") as stream:
-            stream.write(b"\n" + line.encode())  # the break comes first, to end a torn line
+    def keep(self, progress: Progress) -> None:
+        """Add the folds that a job reports."""
+        for kept in (from_plain(KeptTrial, plain) for plain in progress.interim):
+            self.add(kept)
+
+    def add(self, kept: KeptTrial) -> None:
+        if kept.key not in self._trials:
+            self._trials[kept.key] = kept.trial
+            line = json.dumps([kept.key, to_plain(kept.trial)], separators=(",", ":"))
+            with self.path.open("ab") as stream:
+                stream.write(b"\n" + line.encode())  # the break comes first, to end a torn line
 
     def _read(self) -> None:
         with self.path.open("rb") as stream:
@@ -62,21 +67,9 @@ class Checkpoint:
                     self._trials[key] = from_plain(Trial, trial)
 
 
-def digest(*records: object) -> str:
-    return hashlib.sha256(json.dumps(to_plain(records)).encode()).hexdigest()[:32]
-
-
-def content_digest(reading: Reading) -> str:
-    """Of the table as it was understood, and so of the options that it was read with too."""
-    dataset = reading.table.dataset()
-    arrays = (np.ascontiguousarray(dataset.whole(name)) for name in dataset.layout.arrays)
-    hashes = [hashlib.sha256(array.data).hexdigest() for array in arrays]
-    return digest(dataset.layout, sorted(reading.declared), hashes)
-
-
 @functools.cache
 def program_digest() -> str:
     """Of the source, since someone who is editing an algorithm does not change hec's version."""
-    folders = (Path(package.__path__[0]) for package in (hec, hec_miners))
+    folders = (Path(package.__path__[0]) for package in (hec_jobs, hec_miners, hec_readers))
     files = (path for folder in folders for path in sorted(folder.rglob("*.py")))
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()

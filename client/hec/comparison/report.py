@@ -8,36 +8,49 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hec.comparison.statistics import Analysis, analyse
-from hec.comparison.study import Result
-from hec.evaluation.folds import Design
+from hec.comparison.study import Result, results
 from hec.evaluation.text import aligned, amount, decimal, design_text, paragraphs
 from hec.spreadsheet import csv_line
+from hec_jobs.folds import Design
+from hec_jobs.validation import Validated
 from hec_miners.records import to_plain
 from hec_miners.wording import counted, percent, shown
 
 
-class Measure(NamedTuple):
+class Criterion(NamedTuple):
     title: str
     higher_is_better: bool
     text: Callable[[float], str]
 
 
+FORMATS = ("text", "json", "csv")
+
 # Each is a field of `Result`.
 MEASURES = {
-    "accuracy": Measure("Accuracy", True, percent),
-    "kappa": Measure("Cohen's kappa", True, decimal),
-    "complexity": Measure("Complexity", False, amount),
-    "seconds": Measure("Seconds to train a fold", False, decimal),
+    "accuracy": Criterion("Accuracy", True, percent),
+    "kappa": Criterion("Cohen's kappa", True, decimal),
+    "complexity": Criterion("Complexity", False, amount),
+    "seconds": Criterion("Seconds to train a fold", False, decimal),
 }
 
 
 @dataclass(frozen=True)
-class Report:
+class StudyReport:
     settings: dict[str, Any]  # by algorithm
     design: Design
     results: list[list[Result]]  # by table, then by algorithm
     alpha: float
     pair: tuple[str, str] | None
+
+    @classmethod
+    def of(cls, validated: Validated) -> "StudyReport":
+        assert validated.comparing
+        settings = {learner.algorithm: learner.settings for learner in validated.learners}
+        alpha, pair = validated.comparing.alpha, validated.comparing.pair
+        return cls(settings, validated.design, results(validated), alpha, pair)
+
+    def written(self, form: str) -> str:
+        return {"text": self.text, "json": self.json, "csv": self.csv}[form]()
 
     def analysis(self, name: str) -> Analysis:
         values = np.array([[getattr(r, name) for r in row] for row in self.results], np.float64)

@@ -1,9 +1,9 @@
 """Running on Spark and Dask.
 
-There is no further executor: the driver runs a private server, and the engine *hosts* ordinary
-workers that connect back to it. The engine feeds each *partition* of the data to one host, which
-keeps it on disk. The driver's `Crew` then sends the hosts *errands*, to type and encode their
-partitions where they are, and runs an ordinary job on the result.
+There is no further executor. The `driver` runs a private server, and the engine hosts ordinary,
+linked workers that connect back to it (`hosted`). Files are then read as on any cluster. A frame's
+partitions are fed to the workers, which keep them on disk (`partition`) for tasks to read. An
+adapter for each engine (`spark`, `dask`) launches the workers and handles its frames.
 """
 
 import importlib
@@ -14,25 +14,33 @@ from typing import TYPE_CHECKING, Any
 from hec_miners.errors import HecError
 
 if TYPE_CHECKING:
-    from hec.engines.engine import Engine
+    from hec.engines.driver import Driver
+    from hec.engines.engine import Engine, FrameEngine
+    from hec_readers.parts.files import Partitions
 
 ENGINES = ("spark", "dask")
 _PACKAGES = {"pyspark": "spark", "dask": "dask", "dask_expr": "dask"}
 
 
-def is_spread(data: Any) -> bool:
+def is_distributed(data: Any) -> bool:
     """Whether this is a Spark or Dask DataFrame."""
     return _engine_name(data) is not None
 
 
-def refuse_cluster(cluster: object) -> None:
+def engine_of(frame: Any) -> "FrameEngine":
+    engine: FrameEngine = _adapter(str(_engine_name(frame))).of_frame(frame)
+    return engine
+
+
+@contextmanager
+def hosting_frame(frame: Any, cluster: object) -> Iterator[tuple["Driver", "Partitions"]]:
+    """An executor whose workers hold a frame's partitions. `cluster` is the user's, if any."""
+    from hec.engines.driver import Driver
+
     if cluster is not None:
         raise HecError("a Spark or Dask frame is worked on by its own engine. Leave `cluster` out.")
-
-
-def engine_of(frame: Any) -> "Engine":
-    engine: Engine = _adapter(str(_engine_name(frame))).of_frame(frame)
-    return engine
+    with Driver(engine_of(frame), frame) as driver:
+        yield driver, driver.partitions()
 
 
 @contextmanager

@@ -1,8 +1,8 @@
-"""Dask: a long task on each worker runs its host, and ordinary tasks feed it partitions."""
+"""Dask: a long task on each worker runs hec's worker, and ordinary tasks feed it partitions."""
 
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -13,22 +13,24 @@ import dask.dataframe
 import distributed
 import pandas as pd
 
-from hec.engines.engine import Added, Loader, Orders, loaded, partition_name
-from hec.engines.host import Host
+from hec.engines.engine import Added, WorkerConfig, partition_name
+from hec.engines.hosted import HostedWorker
 from hec_miners.arrays import Array
 from hec_miners.errors import HecError, message_of
-from hec_miners.threads import usable_cores
+from hec_protocol.sockets import Address
 from hec_readers.formats.frames import column_cells, frame_columns, frame_source, positional
+from hec_system.limits import usable_cores
 
 _LOOPBACK = "127.0.0.1"
 _MEMORY_SHARE = 0.6  # of a worker's limit: Dask pauses one at 0.8
 _CONNECT_SECONDS = 10
 _LOOK_SECONDS = 0.25
-_OFFER_SECONDS = 5.0  # from a feed's end until its share should be on offer
+_OFFER_SECONDS = 5.0  # from a feed's end until it should be on offer
 _LEAVE_SECONDS = 5.0
-_REMEMBERED = 64  # hosts of one process, so that a late feed does not start one again
+_EXAMPLE_ROWS = 1000
+_REMEMBERED = 64  # workers of one process, so that a late feed does not start one again
 
-_hosts: dict[tuple[Orders, str], Host] = {}
+_hosts: dict[tuple[WorkerConfig, str], HostedWorker] = {}
 _starting = threading.Lock()
 
 
@@ -79,26 +81,19 @@ class Dask:
         if address.startswith("inproc://"):
             return _LOOPBACK, _LOOPBACK
         # The interface that leads to the scheduler, which is loopback for a local cluster.
-        host = distributed.utils.get_ip(distributed.comm.get_address_host(address))
+        host = Address.of(distributed.comm.get_address_host(address)).local_end().host
         return host, host
 
-    def slots(self) -> int:
-        return max(1, sum(self._client.nthreads().values()))
-
-    def host_frame(self, orders: Orders, frame: Any) -> "_Hosting":
-        return _Hosting(self._client, orders, _feed_frame, frame.to_delayed())
-
-    def host_loaders(self, orders: Orders, loaders: Sequence[Loader]) -> "_Hosting":
-        return _Hosting(self._client, orders, _feed_loader, loaders)
+    def host(self, config: WorkerConfig, frame: Any | None) -> "_DaskHosting":
+        return _DaskHosting(self._client, config, None if frame is None else frame.to_delayed())
 
     def example(self, frame: Any) -> Any:
-        return frame.partitions[0].map_partitions(lambda part: part[:1]).compute()
+        return frame.partitions[0].map_partitions(lambda part: part[:_EXAMPLE_ROWS]).compute()
 
-    def grouped(self, frame: Any, column: str) -> Any:
-        key = frame[column]
-        if pd.api.types.is_string_dtype(key.dtype):
-            frame = frame.assign(**{column: key.str.strip()})
-        return frame.shuffle(on=column, shuffle_method="tasks")
+    def grouped(self, frame: Any, columns: list[str]) -> Any:
+        texts = [name for name in columns if pd.api.types.is_string_dtype(frame[name].dtype)]
+        frame = frame.assign(**{name: frame[name].str.strip() for name in texts})
+        return frame.shuffle(on=columns, shuffle_method="tasks")
 
     def with_columns(self, frame: Any, added: Added, examples: dict[str, Array]) -> Any:
         meta = frame._meta.assign(**{n: pd.Series(cells)[:0] for n, cells in examples.items()})
@@ -109,50 +104,57 @@ class Dask:
         return float(frame[column].mean().compute())
 
 
-class _Hosting:
-    def __init__(
-        self, client: Any, orders: Orders, feed: Callable[..., None], parts: Sequence[Any]
-    ) -> None:
+class _DaskHosting:
+    def __init__(self, client: Any, config: WorkerConfig, parts: list[Any] | None) -> None:
         self._owned = ExitStack()
         self._client = client or self._owned.enter_context(
             _local(processes=False, n_workers=1, threads_per_worker=usable_cores(), memory_limit=0)
         )
-        self._orders = orders
-        self._feed = lambda n: dask.delayed(feed, pure=False)(partial(_host, orders), n, parts[n])
-        self.shares = frozenset(map(str, range(len(parts))))
-        self._hosts: dict[str, Any] = {}  # a future for each worker
-        self._feeds: dict[str, Any] = {}
+        self._config, self._parts = config, parts or []
+        # A job also waits for the workers that Dask has now, each of which offers an empty feed.
+        self._awaited = set(self._client.nthreads())
+        self._hosts: dict[str, Any] = {}  # a future for each of Dask's workers
+        self._feeding: dict[str, Any] = {}
         self._lacking: dict[str, float] = {}  # since when
         self._looked = 0.0
 
-    def tend(self, hosts: int, offered: Collection[str]) -> None:
+    @property
+    def feeds(self) -> set[str]:
+        return {*map(str, range(len(self._parts))), *self._awaited}
+
+    def tend(self, workers: int, offered: Collection[str]) -> None:
         if time.monotonic() - self._looked < _LOOK_SECONDS:
             return
         self._looked = time.monotonic()
-        workers = self._client.nthreads()
-        for worker in self._hosts.keys() - workers.keys():
+        present = self._client.nthreads()
+        self._awaited = self._awaited & present.keys()
+        for worker in self._hosts.keys() - present.keys():
             self._hosts.pop(worker).cancel()  # or it would wait for ever
-        for worker in workers.keys() - self._hosts.keys():
-            serve = partial(_serve, self._orders)
+        for worker in present.keys() - self._hosts.keys():
+            serve = partial(_serve, self._config)
             self._hosts[worker] = self._client.submit(serve, workers=[worker], pure=False)
-        for future in [*self._hosts.values(), *self._feeds.values()]:
+        for future in [*self._hosts.values(), *self._feeding.values()]:
             _check(future)
         self._feed_again(offered)
 
     def _feed_again(self, offered: Collection[str]) -> None:
         """Dask repeats the feeds of a worker that dies, but not of one that it retires."""
         now = time.monotonic()
-        ended = (share for share, future in self._feeds.items() if future.status == "finished")
-        self._lacking = {s: self._lacking.get(s, now) for s in ended if s not in offered}
-        late = {share for share, since in self._lacking.items() if now - since > _OFFER_SECONDS}
-        if due := sorted(map(int, late | self.shares.difference(self._feeds))):
-            futures = self._client.compute(list(map(self._feed, due)))
-            self._feeds |= dict(zip(map(str, due), futures, strict=True))
+        ended = (name for name, future in self._feeding.items() if future.status == "finished")
+        self._lacking = {
+            name: self._lacking.get(name, now) for name in ended if name not in offered
+        }
+        late = {name for name, since in self._lacking.items() if now - since > _OFFER_SECONDS}
+        numbers = range(len(self._parts))
+        if due := [n for n in numbers if str(n) in late or str(n) not in self._feeding]:
+            feed, host = dask.delayed(_feed, pure=False), partial(_host, self._config)
+            futures = self._client.compute([feed(host, n, self._parts[n]) for n in due])
+            self._feeding |= dict(zip(map(str, due), futures, strict=True))
 
     def stop(self, dismiss: Callable[[], None]) -> None:
         with self._owned, suppress(OSError, RuntimeError):  # the client may have been closed
             try:
-                self._client.cancel(list(self._feeds.values()))
+                self._client.cancel(list(self._feeding.values()))
             finally:
                 dismiss()
             deadline = time.monotonic() + _LEAVE_SECONDS
@@ -175,34 +177,31 @@ def _check(future: Any) -> None:
 # On a worker
 
 
-def _host(orders: Orders) -> Host:
+def _host(config: WorkerConfig) -> HostedWorker:
     worker = distributed.get_worker()
     with _starting:
-        if (orders, worker.address) not in _hosts:
+        if (config, worker.address) not in _hosts:
             limit = int(_MEMORY_SHARE * (worker.memory_manager.memory_limit or 0))
-            own = replace(orders, memory=orders.memory or limit or None)
-            _hosts[orders, worker.address] = Host(
+            own = replace(config, memory=config.memory or limit or None)
+            _hosts[config, worker.address] = HostedWorker(
                 own, worker.state.nthreads, worker.local_directory
             )
         for key in list(_hosts)[:-_REMEMBERED]:
             del _hosts[key]
-        return _hosts[orders, worker.address]
+        return _hosts[config, worker.address]
 
 
-def _serve(orders: Orders) -> None:
-    host = _host(orders)
+def _serve(config: WorkerConfig) -> None:
+    host = _host(config)
     distributed.secede()
+    host.feed(distributed.get_worker().address, ())
     host.wait()
 
 
-def _feed_frame(host: Callable[[], Host], number: int, part: Any) -> None:
+def _feed(host: Callable[[], HostedWorker], number: int, part: Any) -> None:
     names, columns = frame_columns(part)
     names, cells = names or positional(len(columns)), list(map(column_cells, columns))
     host().feed(str(number), [(number, frame_source(partition_name(number), names, cells))])
-
-
-def _feed_loader(host: Callable[[], Host], number: int, loader: Loader) -> None:
-    host().feed(str(number), loaded([(number, loader)]))
 
 
 def _with_columns(part: Any, added: Added, types: dict[str, Any]) -> Any:

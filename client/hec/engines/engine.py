@@ -1,56 +1,55 @@
-"""What hec asks of Spark or Dask."""
+"""What hec asks of an engine."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from hec_miners.arrays import Array
-from hec_readers.source import Source
 
-Loader = Callable[[], AbstractContextManager[Source]]  # opens one partition, on an executor
 Added = Callable[[Any], dict[str, Array]]  # new columns for an Arrow or pandas table
 
 
 @dataclass(frozen=True)
-class Orders:
-    """All that a host needs to join the driver. The engine carries it."""
+class WorkerConfig:
+    """All that a hosted worker needs to join the driver. The engine carries it."""
 
     address: str
     key: bytes = field(repr=False)
     memory: int | None
-    patience: float  # seconds without the driver, after which a host gives up
+    folder: str  # the driver's, which the paths of files are relative to
+    patience: float  # seconds without the driver, after which a worker gives up
 
 
 class Hosting(Protocol):
-    """Hosts that an engine is running. A *share* is the partitions that it feeds one at a go."""
+    """Workers that an engine is running. A *feed* is the partitions that it gives one at a go."""
 
     @property
-    def shares(self) -> Collection[str] | None:
-        """Those that make up the data, once that is known."""
+    def feeds(self) -> Collection[str] | None:
+        """Those to wait for before a job starts, once they are known. One may be empty."""
 
-    def tend(self, hosts: int, offered: Collection[str]) -> None:
+    def tend(self, workers: int, offered: Collection[str]) -> None:
         """Replace what has been lost, or raise HecError. It is called often."""
 
     def stop(self, dismiss: Callable[[], None]) -> None:
-        """Start nothing more, have the hosts dismissed, and free the engine's slots."""
+        """Start nothing more, have the workers dismissed, and free the engine's slots."""
 
 
 class Engine(Protocol):
     def driver_host(self) -> tuple[str, str]:
         """This machine's name for the executors, and the address to listen on."""
 
-    def slots(self) -> int: ...
+    def host(self, config: WorkerConfig, frame: Any | None) -> Hosting:
+        """Start a worker in each slot, and feed them the frame if there is one."""
 
-    def host_frame(self, orders: Orders, frame: Any) -> Hosting: ...
 
-    def host_loaders(self, orders: Orders, loaders: Sequence[Loader]) -> Hosting: ...
+class FrameEngine(Engine, Protocol):
+    """An engine whose data frames hec takes."""
 
     def example(self, frame: Any) -> Any:
-        """An Arrow or pandas table with the frame's columns and types, and at most one row."""
+        """An Arrow or pandas table with the frame's columns and types, and its first few rows."""
 
-    def grouped(self, frame: Any, column: str) -> Any:
-        """The frame, shuffled so that rows with one value in this column share a partition."""
+    def grouped(self, frame: Any, columns: list[str]) -> Any:
+        """The frame, shuffled so that rows that agree in these columns share a partition."""
 
     def with_columns(self, frame: Any, added: Added, examples: dict[str, Array]) -> Any:
         """A lazy frame. `examples` show the names and types of the new columns."""
@@ -60,9 +59,3 @@ class Engine(Protocol):
 
 def partition_name(number: int) -> str:
     return f"partition {number} of the frame"
-
-
-def loaded(loaders: Iterable[tuple[int, Loader]]) -> Iterator[tuple[int, Source]]:
-    for number, loader in loaders:
-        with loader() as source:
-            yield number, source

@@ -1,4 +1,4 @@
-"""Spark: a long task in each slot reads its share of the partitions, then runs a host."""
+"""Spark: a long task in each slot reads its share of the partitions, and runs a worker."""
 
 import itertools
 import os
@@ -7,7 +7,7 @@ import secrets
 import sys
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from operator import itemgetter
@@ -17,26 +17,28 @@ import numpy as np
 import pyarrow as pa
 from pyspark import TaskContext
 from pyspark.sql import SparkSession, functions, types
-from pyspark.sql.pandas.types import from_arrow_type, to_arrow_schema
 
-from hec.engines.engine import Added, Loader, Orders, loaded, partition_name
-from hec.engines.host import Host
+from hec.engines.engine import Added, WorkerConfig, partition_name
+from hec.engines.hosted import HostedWorker
 from hec_miners.arrays import Array
 from hec_miners.errors import HecError
 from hec_readers.arrow import ints
 from hec_readers.cells import typed_field
 from hec_readers.source import Batch, Source
 
-JOIN_SECONDS = 30.0  # for the next host, before the slots are taken to be fewer
+JOIN_SECONDS = 30.0  # for the next worker, before the slots are taken to be fewer
 _LOOPBACK = "127.0.0.1"
 _PARTITION_IDS = 1 << 33  # how far apart Spark's ids of two partitions start
 _MAX_LAUNCHES = 4
+_EXAMPLE_ROWS = 1000
+_UNBOUNDED_EXECUTORS = 32  # to ask for, where dynamic allocation has no limit
+_MOST_EXECUTORS = 1024
 _LEAVE_SECONDS = 5.0
 
 # Two jobs that each got some of the slots would wait for each other.
 _turn = threading.Lock()
 
-# Gives the RDD whose tasks are the hosts, from the most slots to use and the host's function.
+# Gives the RDD whose tasks are the workers, from the most slots to use and a worker's function.
 _Tasks = Callable[[int, Callable[..., None]], Any]
 
 
@@ -75,18 +77,39 @@ class Spark:
         self._setting = self._context.getConf().get
 
     def driver_host(self) -> tuple[str, str]:
-        if re.fullmatch(r"local(\[.*\])?", self._context.master):
+        if self._is_local():
             return _LOOPBACK, _LOOPBACK
         host = self._setting("spark.driver.host")
         return host, self._setting("spark.driver.bindAddress", host)
 
     def slots(self) -> int:
         cores = int(self._context.defaultParallelism)
+        dynamic = self._setting("spark.dynamicAllocation.enabled", "false").lower() == "true"
+        if dynamic and not self._is_local():
+            # Spark then counts only the executors that it has now, and adds more for waiting tasks.
+            most = self._setting("spark.dynamicAllocation.maxExecutors", str(_UNBOUNDED_EXECUTORS))
+            executors = min(int(most), _MOST_EXECUTORS)
+            cores = max(cores, executors * int(self._setting("spark.executor.cores", "1")))
         return max(1, cores // int(float(self._setting("spark.task.cpus", "1"))))
 
-    def host_frame(self, orders: Orders, frame: Any) -> "_Hosting":
-        names = frame.columns
-        numbered = _plainly_named(frame).withColumn("id", functions.monotonically_increasing_id())
+    def host(self, config: WorkerConfig, frame: Any | None) -> "_SparkHosting":
+        tasks = self._plain_tasks if frame is None else self._frame_tasks(frame)
+        return _SparkHosting(self._context, config, self.slots(), tasks)
+
+    def _is_local(self) -> bool:
+        return bool(re.fullmatch(r"local(\[.*\])?", self._context.master))
+
+    def _plain_tasks(self, slots: int, serve: Callable[..., None]) -> Any:
+        def task(_: Iterator[Any]) -> Iterator[Any]:
+            serve(())
+            yield from ()
+
+        return self._context.parallelize([], slots).mapPartitions(task)
+
+    def _frame_tasks(self, frame: Any) -> _Tasks:
+        names, plain = frame.columns, _plainly_named(frame)
+        row_id = functions.monotonically_increasing_id().alias("id")
+        numbered = plain.select(*_as_shown(plain), row_id)
 
         def tasks(slots: int, serve: Callable[..., None]) -> Any:
             def task(batches: Iterator[Any]) -> Iterator[Any]:
@@ -95,80 +118,80 @@ class Spark:
 
             return numbered.coalesce(slots).mapInArrow(task, "nothing int").rdd
 
-        return _Hosting(self._context, orders, self.slots(), tasks)
-
-    def host_loaders(self, orders: Orders, loaders: Sequence[Loader]) -> "_Hosting":
-        def tasks(slots: int, serve: Callable[..., None]) -> Any:
-            def task(some: Iterator[tuple[int, Loader]]) -> Iterator[Any]:
-                serve(loaded(some))
-                yield from ()
-
-            return self._context.parallelize(list(enumerate(loaders)), slots).mapPartitions(task)
-
-        return _Hosting(self._context, orders, self.slots(), tasks)
+        return tasks
 
     def example(self, frame: Any) -> Any:
-        return to_arrow_schema(frame.schema, timezone="UTC").empty_table()
+        return frame.limit(_EXAMPLE_ROWS).toArrow()
 
-    def grouped(self, frame: Any, column: str) -> Any:
-        text = _named(column).cast("string")
-        return frame.repartition(functions.regexp_replace(text, r"(?U)^\s+|\s+$", ""))
+    def grouped(self, frame: Any, columns: list[str]) -> Any:
+        texts = (_named(column).cast("string") for column in columns)
+        return frame.repartition(
+            *(functions.regexp_replace(t, r"(?U)^\s+|\s+$", "") for t in texts)
+        )
 
     def with_columns(self, frame: Any, added: Added, examples: dict[str, Array]) -> Any:
-        names, kinds = frame.columns, {n: pa.array(cells).type for n, cells in examples.items()}
-        kept = [j for j, name in enumerate(names) if name not in kinds]
-        new = [types.StructField(name, from_arrow_type(kind)) for name, kind in kinds.items()]
-        schema = types.StructType([*(frame.schema[j] for j in kept), *new])
+        names, plain = frame.columns, _plainly_named(frame)
+        new = pa.table({name: _signed(pa.array(cells)) for name, cells in examples.items()})
+        kept = [j for j, name in enumerate(names) if name not in examples]
+        fields = [*(frame.schema[j] for j in kept), *self._session.createDataFrame(new).schema]
+        # The model gets times as they are shown, in columns after the frame's own.
+        times = [j for j, field in enumerate(plain.schema) if _is_instant(field)]
+        shown = _as_shown(plain)
+        sent = plain.select("*", *(shown[j].alias(f"shown{j}") for j in times))
+        read = [len(names) + times.index(j) if j in times else j for j in range(len(names))]
+        schema = new.schema
 
         def task(batches: Iterator[Any]) -> Iterator[Any]:
-            for batch in (batch.rename_columns(names) for batch in batches if len(batch)):
-                columns, batch = added(batch), batch.select(kept)
-                for name, kind in kinds.items():
-                    batch = batch.append_column(name, pa.array(columns[name], kind))
+            for batch in filter(len, batches):
+                columns = added(batch.select(read).rename_columns(names))
+                batch = batch.select(kept).rename_columns([names[j] for j in kept])
+                for field in schema:
+                    cells = pa.array(columns[field.name]).cast(field.type)
+                    batch = batch.append_column(field, cells)
                 yield batch
 
-        return _plainly_named(frame).mapInArrow(task, schema)
+        return sent.mapInArrow(task, types.StructType(fields))
 
     def mean(self, frame: Any, column: str) -> float:
         return float(frame.agg(functions.avg(_named(column))).first()[0])
 
 
-class _Hosting:
+class _SparkHosting:
     """Spark retries a lost task itself, except in local mode, where the whole job must be."""
 
-    _hosts: int  # that were there at the last look
+    _workers: int  # that were there at the last look
     _helpers: int
 
-    def __init__(self, context: Any, orders: Orders, slots: int, tasks: _Tasks) -> None:
-        self._context, self._orders, self._slots, self._tasks = context, orders, slots, tasks
+    def __init__(self, context: Any, config: WorkerConfig, slots: int, tasks: _Tasks) -> None:
+        self._context, self._config, self._slots, self._tasks = context, config, slots, tasks
         self._launches, self._stopped = 0, False
         _turn.acquire()
         self._launch()
 
-    def tend(self, hosts: int, offered: Collection[str]) -> None:
+    def tend(self, workers: int, offered: Collection[str]) -> None:
         now = time.monotonic()
-        if hosts != self._hosts:
-            self._hosts, self._since = hosts, now
+        if workers != self._workers:
+            self._workers, self._since = workers, now
         if self._failures:
             self._relaunch(self._failures[0])
-        elif self.shares is None:
+        elif self.feeds is None:
             return
-        elif len(offered) < len(self.shares):
-            started = len(self.shares) + self._helpers
-            if 0 < hosts < started and now - self._since > JOIN_SECONDS:
-                self._slots = hosts
+        elif len(offered) < len(self.feeds):
+            started = len(self.feeds) + self._helpers
+            if 0 < workers < started and now - self._since > JOIN_SECONDS:
+                self._slots = workers
                 self._relaunch(None)
-        elif len(self.shares) + self._helpers < self._slots:
+        elif len(self.feeds) + self._helpers < self._slots:
             # Slots with no partition of their own still serve C4.5.
-            self._helpers = self._slots - len(self.shares)
-            serve = partial(_serve, self._orders, "helper", ())
+            self._helpers = self._slots - len(self.feeds)
+            serve = partial(_serve, self._config, "helper", ())
             idle = self._context.parallelize([], self._helpers)
             self._run(lambda: idle.foreachPartition(lambda _: serve()))
 
     def stop(self, dismiss: Callable[[], None]) -> None:
         try:
             dismiss()
-            deadline = time.monotonic() + _LEAVE_SECONDS * bool(self._hosts)
+            deadline = time.monotonic() + _LEAVE_SECONDS * bool(self._workers)
             for thread in self._threads:
                 thread.join(max(0, deadline - time.monotonic()))
             self._cancel()
@@ -178,15 +201,15 @@ class _Hosting:
     def _launch(self) -> None:
         self._launches += 1
         self._group = group = f"hec-{secrets.token_hex(6)}"
-        self.shares: frozenset[str] | None = None
+        self.feeds: frozenset[str] | None = None
         self._threads: list[threading.Thread] = []
         self._failures: list[Exception] = []
-        self._hosts, self._helpers, self._since = 0, 0, time.monotonic()
+        self._workers, self._helpers, self._since = 0, 0, time.monotonic()
 
         def read() -> None:
-            tasks = self._tasks(self._slots, partial(_serve, self._orders, group))
+            tasks = self._tasks(self._slots, partial(_serve, self._config, group))
             count = tasks.getNumPartitions()
-            self.shares = frozenset(f"{group}.{share}" for share in range(count))
+            self.feeds = frozenset(f"{group}.{share}" for share in range(count))
             tasks.collect()
 
         self._run(read)
@@ -231,6 +254,23 @@ def _named(column: str) -> Any:
     return functions.col("`" + column.replace("`", "``") + "`")
 
 
+def _is_instant(field: Any) -> bool:
+    return isinstance(field.dataType, types.TimestampType)
+
+
+def _as_shown(plain: Any) -> list[Any]:
+    """Spark takes a file's zoneless times to be in the session's zone, so that gives them back."""
+    return [
+        plain[field.name].cast("timestamp_ntz") if _is_instant(field) else plain[field.name]
+        for field in plain.schema
+    ]
+
+
+def _signed(cells: Any) -> Any:
+    """Spark has no unsigned integers."""
+    return cells.cast(pa.int64()) if pa.types.is_unsigned_integer(cells.type) else cells
+
+
 def _plainly_named(frame: Any) -> Any:
     """`mapInArrow` takes a dot in a name for a path."""
     return frame.toDF(*(f"c{j}" for j in range(len(frame.columns))))
@@ -239,11 +279,11 @@ def _plainly_named(frame: Any) -> Any:
 # On an executor
 
 
-def _serve(orders: Orders, group: str, partitions: Iterable[tuple[int, Source]]) -> None:
+def _serve(config: WorkerConfig, group: str, partitions: Iterable[tuple[int, Source]]) -> None:
     task = TaskContext.get()
     assert task
     scratch = os.getenv("SPARK_LOCAL_DIRS", "").split(",")[0] or None
-    host = Host(orders, max(1, int(task.cpus())), scratch)
+    host = HostedWorker(config, max(1, int(task.cpus())), scratch)
     try:
         host.feed(f"{group}.{task.partitionId()}", partitions)
         host.wait()

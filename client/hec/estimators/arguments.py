@@ -11,7 +11,7 @@ from hec.estimators.labels import Labels
 from hec_miners.arrays import Floats
 from hec_miners.errors import HecError
 from hec_miners.records import from_plain, to_plain
-from hec_miners.threads import usable_cores
+from hec_system.limits import usable_cores
 
 Columns = str | int | Iterable[str | int] | None
 Marks = str | float | Iterable[str | float] | None
@@ -64,20 +64,20 @@ def row_weights(sample_weight: Any, rows: int) -> Floats:
     return weights * (np.count_nonzero(weights) / total) if np.isclose(total, 1) else weights
 
 
-def class_weights(
-    class_weight: Mapping[Any, float], labels: Labels, texts: Sequence[str]
-) -> dict[str, float]:
-    """The weights by the classes' `texts`, which is how a model knows them."""
+def class_weights(class_weight: Mapping[Any, float], texts: Mapping[Any, str]) -> dict[str, float]:
+    """The weights by the classes' texts, which is how a model knows them. `texts` may lack any."""
+    if texts and not any(class_weight.get(label, 1) for label in texts):
+        raise HecError("every class_weight is zero, so there is nothing to learn from.")
+    by_text = {texts.get(label, str(label)): _scalar(w) for label, w in class_weight.items()}
+    return dict(sorted(by_text.items()))
+
+
+def check_class_weights(class_weight: Mapping[Any, float], labels: Labels) -> None:
     classes = labels.values.tolist()
     # A fold may lack a named class, so a stray name is a mistake only beside an unnamed class.
     strays = [label for label in class_weight if label not in classes]
     if strays and any(label not in class_weight for label in classes):
         raise HecError(f"class_weight names {strays[0]!r}, which is not among the labels of y.")
-    if not any(class_weight.get(label, 1) for label in classes):
-        raise HecError("every class_weight is zero, so there is nothing to learn from.")
-    text_of = dict(zip(classes, texts, strict=True))
-    by_text = {text_of.get(label, str(label)): _scalar(w) for label, w in class_weight.items()}
-    return dict(sorted(by_text.items()))
 
 
 def _listed(items: Any) -> list[Any]:

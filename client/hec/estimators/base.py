@@ -1,34 +1,58 @@
-"""What all estimators share: the way from the user's data to `hec.training`, and back."""
+"""What all estimators share: the way from the user's data to a training job, and back."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from hec.engines import engine_of, is_spread, refuse_cluster
+from hec.engines import engine_of, hosting_frame, is_distributed
 from hec.estimators import arguments
 from hec.estimators.features import Features, rereadable, split_target
-from hec.estimators.labels import Labels, given_labels, label_column, labelled_rows, parsed_labels
+from hec.estimators.labels import (
+    Labels,
+    given_labels,
+    label_column,
+    labelled_rows,
+    parsed_labels,
+    typed_labels,
+)
 from hec.estimators.messages import warn
 from hec.model_file import load_model, save_model
-from hec.training import train
+from hec_jobs.request import Learner
+from hec_jobs.survey import Questions
+from hec_jobs.tables import JobTable, Unread, submit
+from hec_jobs.training import TRAIN, Training
 from hec_miners.arrays import Array, Floats
+from hec_miners.dataset import Dataset
 from hec_miners.errors import HecError
 from hec_miners.model import Model
 from hec_miners.registry import CLASSIFIERS
-from hec_miners.seam import Executor, Outcome
+from hec_miners.seam import Executor
 from hec_miners.settings import meaning_of
 from hec_miners.threads import Threads
 from hec_miners.trees.model import TreeModel
 from hec_miners.wording import as_argument, spelt
 from hec_readers import Reading, ReadOptions, memory_matrix, memory_table
 from hec_readers.formats.frames import column_cells
+from hec_readers.parts.files import OnWorkers
 from hec_system.files import PathLike
 
-_Trained = tuple[Outcome[Model], Features, Labels]
+
+@dataclass(frozen=True)
+class _Input:
+    """The user's data, ready for a job."""
+
+    executor: Executor
+    table: JobTable
+    datasets: list[Dataset]
+    features: Features | None  # None if only the workers know the columns
+    labels: Callable[[Sequence[str]], Labels]  # in the user's type, for the classes' texts
+    texts: dict[Any, str] = field(default_factory=dict)  # the other way, if known before the job
+
 
 _BY_ALGORITHM: dict[str, type["Classifier"]] = {}
 _SMALL_WEIGHT = 0.1
@@ -68,12 +92,13 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         A Spark or Dask DataFrame is trained on by its engine. For such a frame, `predict`,
         `predict_proba` and `explain` return it with the columns that `hec predict` would write.
+        `X` may also be `hec.on_workers(path)`, for files that a cluster's workers read.
         """
         return self._fit(X, y)
 
     def predict(self, X: Any) -> Any:
         """Each row's class, in the type of the labels that were fitted."""
-        if is_spread(X):
+        if is_distributed(X):
             check_is_fitted(self)
             return self._with(X, {"prediction": self.classes_}, lambda part: [self.predict(part)])
         matrix = self._matrix(X)
@@ -81,7 +106,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> Any:
         """A row per row, and a column for each of `classes_`."""
-        if is_spread(X):
+        if is_distributed(X):
             check_is_fitted(self)
             examples = {
                 f"p_{self.model_.schema.classes[c]}": np.zeros(1) for c in self._labels.order
@@ -92,7 +117,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def explain(self, X: Any) -> Any:
         """For each row, the path or the rules that decided it, as text."""
-        if is_spread(X):
+        if is_distributed(X):
             examples = {"explanation": np.array([""], object)}
             return self._with(X, examples, lambda part: [self.explain(part)])
         matrix = self._matrix(X)
@@ -101,8 +126,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy. As in `fit`, `y` may name a column, and rows with no label are skipped."""
-        if is_spread(X):
-            _check_spread(y, sample_weight)
+        if is_distributed(X):
+            _check_distributed(y, sample_weight)
             right = self._with(X, {"right": np.zeros(1)}, lambda part: [self._is_right(part, y)])
             return engine_of(X).mean(right, "right")
         features, labels = split_target(rereadable(X), y)
@@ -132,47 +157,56 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         save_model(self.model_, path)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        threads = arguments.thread_count(self.n_jobs)
-        if is_spread(X):
-            _check_spread(y, sample_weight)
-            outcome, given, labels = self._train_spread(X, y)
-        else:
-            X, y = rereadable(X), y if isinstance(y, str) else label_column(y)
-            outcome, given, labels = self._train(X, y, sample_weight, threads)
-        notices = [spelt(notice, as_argument) for notice in outcome.notices]
-        self._adopt(outcome.result, given, labels, notices)
-        warn(outcome.notices)
+        with self._input(X, y, sample_weight) as given:
+            learner = Learner(self.algorithm, self._settings(given))
+            request = Training(f"fit {type(self).__name__}", given.table, learner)
+            outcome = given.executor.run(TRAIN, request, given.datasets)
+        model, notices = outcome.result.model, list(outcome.notices)
+        if self._cluster_left_behind and self.cluster is None:
+            notices.append(_CLUSTER_LEFT_BEHIND)
+        labels = given.labels(model.schema.classes)
+        if isinstance(by_label := getattr(self, "class_weight", None), dict):
+            arguments.check_class_weights(by_label, labels)
+        features = given.features or Features.of_schema(model.schema)
+        self._adopt(model, features, labels, [spelt(notice, as_argument) for notice in notices])
+        warn(notices)
         return self
 
-    def _train(self, X: Any, y: Any, sample_weight: Any, threads: int) -> _Trained:
-        executor = self._executor(threads)
-        features, column = split_target(X, y)
-        given = Features.of(features)
-        reading = memory_table(X, y, self._fit_options(given), threads)
-        labels = given_labels(column, reading.table)
-        settings = self._settings(labels, reading.table.schema.classes)
-        if sample_weight is not None:
-            reading = _weighted(reading, sample_weight)
-        outcome = train(reading, self.algorithm, settings, executor)
-        left = [_CLUSTER_LEFT_BEHIND] if self._cluster_left_behind and self.cluster is None else []
-        return replace(outcome, notices=(*reading.notices, *outcome.notices, *left)), given, labels
+    @contextmanager
+    def _input(self, X: Any, y: Any, sample_weight: Any) -> Iterator[_Input]:
+        threads = arguments.thread_count(self.n_jobs)
+        if isinstance(X, OnWorkers):
+            _check_distributed(y or "", sample_weight)
+            if self.cluster is None:
+                raise HecError("`hec.on_workers` names files on a cluster. Give `cluster` too.")
+            table = Unread(X, self._fit_options(None) or ReadOptions(), y)
+            yield _Input(self._executor(threads), table, [], None, parsed_labels)
+        elif is_distributed(X):
+            _check_distributed(y, sample_weight)
+            features, column = split_target(engine_of(X).example(X), y)
+            given, kind = Features.of(features), column_cells(column).type
+            with hosting_frame(X, self.cluster) as (driver, partitions):
+                table = Unread(partitions, self._fit_options(given) or ReadOptions(), y)
+                yield _Input(driver, table, [], given, lambda texts: typed_labels(texts, kind))
+        else:
+            executor, datasets = self._executor(threads), list[Dataset]()
+            X, y = rereadable(X), y if isinstance(y, str) else label_column(y)
+            features, column = split_target(X, y)
+            given = Features.of(features)
+            reading = memory_table(X, y, self._fit_options(given), threads)
+            labels = given_labels(column, reading.table)
+            if sample_weight is not None:
+                reading = _weighted(reading, sample_weight)
+            submitted = submit(reading, Questions(), datasets, threads)
+            texts = dict(zip(labels.values.tolist(), reading.table.schema.classes, strict=True))
+            yield _Input(executor, submitted, datasets, given, lambda _: labels, texts)
 
-    def _train_spread(self, X: Any, y: str) -> _Trained:
-        from hec.engines.opening import frame_table
-
-        refuse_cluster(self.cluster)
-        given = Features.of(split_target({str(name): () for name in X.columns}, y)[0])
-        with frame_table(X, self._fit_options(given) or ReadOptions(), y) as table:
-            classes = table.label_table()
-            labels = given_labels(table.target.values, classes)
-            outcome = table.train(self.algorithm, self._settings(labels, classes.schema.classes))
-        return outcome, given, labels
-
-    def _fit_options(self, given: Features) -> ReadOptions | None:
+    def _fit_options(self, given: Features | None) -> ReadOptions | None:
+        names = given.names if given else []
         return self._read_options(
-            ignore=arguments.column_names("ignore", self.ignore, given.names),
-            numeric=arguments.column_names("numeric", self.numeric, given.names),
-            categorical=arguments.column_names("categorical", self.categorical, given.names),
+            ignore=arguments.column_names("ignore", self.ignore, names),
+            numeric=arguments.column_names("numeric", self.numeric, names),
+            categorical=arguments.column_names("categorical", self.categorical, names),
         )
 
     def _with(self, X: Any, examples: dict[str, Array], columns: Callable[[Any], Any]) -> Any:
@@ -187,10 +221,10 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         given = np.array(column_cells(labels).to_pylist(), object)
         return np.asarray(self.predict(features) == given, np.float64)
 
-    def _settings(self, labels: Labels, classes: tuple[str, ...]) -> Any:
+    def _settings(self, given: _Input) -> Any:
         parameters = self.get_params(deep=False)
         if isinstance(by_label := parameters.get("class_weight"), dict):
-            parameters["class_weight"] = arguments.class_weights(by_label, labels, classes)
+            parameters["class_weight"] = arguments.class_weights(by_label, given.texts)
         return arguments.settings_from(CLASSIFIERS[self.algorithm].settings, parameters)
 
     def _executor(self, threads: int) -> Executor:
@@ -303,11 +337,11 @@ def _weighted(reading: Reading, sample_weight: Any) -> Reading:
     return replace(reading, table=replace(reading.table, weights=weights))
 
 
-def _check_spread(y: Any, sample_weight: Any) -> None:
+def _check_distributed(y: Any, sample_weight: Any) -> None:
     if not isinstance(y, str) or sample_weight is not None:
         raise HecError(
-            "with a Spark or Dask frame, give the name of the column that holds the labels as y, "
-            "and no sample_weight."
+            "with data that is on other machines, give the name of the column that holds the "
+            "labels as y, and no sample_weight."
         )
 
 

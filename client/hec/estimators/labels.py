@@ -88,6 +88,14 @@ def parsed_labels(texts: Sequence[str]) -> Labels:
     return Labels.of(np.array(texts, object))
 
 
+def typed_labels(texts: Sequence[str], kind: pa.DataType) -> Labels:
+    """The labels of a frame whose column has this type."""
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    if pa.types.is_null(kind):
+        return parsed_labels(texts)
+    return Labels.of(_take(pa.array(texts).cast(kind), np.arange(len(texts))))
+
+
 def _take(y: Any, rows: Ints) -> Array:
     if isinstance(y, pa.Array | pa.ChunkedArray):  # whose `take` lacks some types of text
         values = [y[row].as_py() for row in rows.tolist()]

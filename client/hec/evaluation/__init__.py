@@ -1,5 +1,5 @@
 """How well a classifier does on rows that it did not learn from.
 
-`scoring` counts what one model gets right on some rows, `folds` trains and scores a model for each
-fold, and `figures` turns the scores into accuracy, kappa and the rest.
+A job of `hec_jobs` gives the scores. `figures` turns them into accuracy, kappa and the rest, and
+`result` into what `hec evaluate` writes.
 """

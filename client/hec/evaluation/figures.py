@@ -6,7 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
-from hec.evaluation.scoring import Score
+from hec_jobs.scoring import Score
 from hec_miners.arrays import Ints
 
 MOST_IN_CONFUSION = 1000  # classes

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from statistics import stdev
 
 from hec.evaluation.figures import ClassFigures, Figures
-from hec.evaluation.folds import Design
+from hec_jobs.folds import Design
 from hec_miners.wording import percent, shown
 
 _MOST_CLASSES = 30

@@ -19,12 +19,14 @@ from hec_readers.arrow import Cells, strings, view
 from hec_readers.cells import as_text, simplified
 from hec_readers.encoding.encoders import CategoryEncoder, OrderedEncoder
 from hec_readers.inference.dates import DAY
-from hec_readers.inference.kinds import categories, infer_kind, lookalikes
-from hec_readers.inference.notation import AmbiguousError, Hints
+from hec_readers.inference.kinds import categories, infer_kind, lookalikes, stray_problem
+from hec_readers.inference.notation import NOUNS, AmbiguousError, Hints, UnreadError
+from hec_readers.inference.numerals import plain_numbers
 from hec_readers.options import ReadOptions
 from hec_readers.source import CellError, Field
 
 LARGEST = np.finfo(np.float64).max
+_TELLING_ROWS = 4096
 
 
 class Growing:
@@ -95,6 +97,7 @@ class ColumnBuilder:
         self._kind: Kind = "nominal"
         self._encoder: OrderedEncoder
         self._rows = 0
+        self._wide_text = False
 
     def add(self, cells: Cells) -> None:
         cells = simplified(cells)
@@ -105,9 +108,27 @@ class ColumnBuilder:
         else:
             try:
                 self._spilled.append(checked(self._encoder.encode(cells), self._kind))
+            except UnreadError as error:
+                problem = stray_problem(self.field, self._kind, NOUNS[self._kind], [error.text])
+                raise CellError(self._rows + error.position, problem) from None
             except CellError as error:
                 raise CellError(self._rows + error.position, error.problem) from None
         self._rows += len(cells)
+
+    def dictionary(self) -> Dictionary | None:
+        """The cells so far, unless they have spilled."""
+        return self._dictionary if self._spilled is None else None
+
+    def is_wide_text(self) -> bool:
+        """Whether the cells so far are categories, and more than a ranked column could have."""
+        return self._wide_text and self._spilled is None
+
+    def spill_if_measured(self) -> None:
+        """Spill now if the cells so far are fractions that hardly repeat, as it would soon."""
+        if self._spilled is None and len(values := self._dictionary.values) > 0.95 * self._rows:
+            numbers = plain_numbers(values) if pa.types.is_string(values.type) else None
+            if self._rows >= _TELLING_ROWS and numbers is not None and (numbers % 1 > 0).any():
+                self._try_spilling()
 
     def finish(self) -> tuple[Attribute, Column]:
         try:
@@ -133,6 +154,7 @@ class ColumnBuilder:
     def _try_spilling(self) -> None:
         try:
             numbers = self._parse_values()
+            self._wide_text = numbers is None
         except AmbiguousError:
             numbers = None
         except CellError as error:

@@ -26,12 +26,14 @@ from hec_readers.formats.streams import HEAD_BYTES, Block, Text, block_bytes
 from hec_readers.inference.numerals import proved_mark, usual_mark
 from hec_readers.options import MAX_COLUMNS, MAX_ROW_BYTES, ReadOptions
 from hec_readers.parallel import Pool
-from hec_readers.source import Batch, Source
+from hec_readers.source import Batch, Division, Source, Span
 
 _DELIMITERS = "\t;,|"  # on equal evidence the earlier wins: commas also turn up inside cells
 
 
-def delimited_source(text: Text, options: ReadOptions, pool: Pool) -> Source:
+def delimited_source(
+    text: Text, options: ReadOptions, pool: Pool, span: Span | None = None
+) -> Source:
     text.skip(options.skip_rows)
     delimiter = _choose_delimiter(text, options.delimiter)
     csv.field_size_limit(max(csv.field_size_limit(), 8 * MAX_ROW_BYTES))
@@ -49,10 +51,13 @@ def delimited_source(text: Text, options: ReadOptions, pool: Pool) -> Source:
     parser = _Parser(text, delimiter, columns, min(width, MAX_COLUMNS), options.short_rows)
 
     def batches(wanted: list[int]) -> Iterator[Batch]:
+        if span is not None:
+            text.jump(span)
+        ends = span is None or span.last
         every = marking_last(blocks(text, delimiter, block_bytes(columns)))
-        cut = (_without_footer(b, delimiter, source) if last else b for b, last in every)
+        cut = (_without_footer(b, delimiter, source) if last and ends else b for b, last in every)
         parts = pool.stream(parser.parse, (block for block in cut if block.rows))
-        return data_batches(source, parts, wanted, options.header is not False)
+        return data_batches(source, parts, wanted, options.header is not False, span)
 
     sample = strings(cell for row in body for cell in row.cells[:100])
     source = Source(
@@ -64,6 +69,7 @@ def delimited_source(text: Text, options: ReadOptions, pool: Pool) -> Source:
         header.notices,
         proved_mark(sample),
         headerless=options.header is False,
+        division=Division() if text.can_jump else None,
     )
     return source
 

@@ -23,7 +23,7 @@ from hec_readers.formats.streams import Text, decompressed
 from hec_readers.formats.workbook import workbook_source
 from hec_readers.options import ReadOptions
 from hec_readers.parallel import Pool
-from hec_readers.source import Batch, Field, Source
+from hec_readers.source import Batch, Field, Source, Span
 from hec_system.files import PathLike
 
 Paths = PathLike | Sequence[PathLike]
@@ -48,10 +48,16 @@ class TableFile:
     notices: Sequence[str]
 
     @contextmanager
-    def open(self, options: ReadOptions, pool: Pool) -> Iterator[Source]:
-        with _opened(self.path, options, pool) as source:
+    def open(self, options: ReadOptions, pool: Pool, span: Span | None = None) -> Iterator[Source]:
+        """A `span` is only for a file that has a `division`."""
+        with _opened(self.path, options, pool, span) as source:
             source.notices.extend(self.notices)
             yield _with_partitions(source, self.folders)
+
+    def companions(self) -> list[Path]:
+        """The other files that opening it may read."""
+        names = _names_file(self.path)
+        return [names, names.with_suffix(".data")] if names else []
 
 
 def open_sources(paths: Paths, options: ReadOptions, pool: Pool) -> Iterator[Source]:
@@ -130,11 +136,11 @@ def _suffix(path: Path) -> str:
 
 
 @contextmanager
-def _opened(path: Path, options: ReadOptions, pool: Pool) -> Iterator[Source]:
+def _opened(path: Path, options: ReadOptions, pool: Pool, span: Span | None) -> Iterator[Source]:
     if str(path) == "-":
         stream = io.BufferedReader(cast(Any, sys.stdin.buffer))
         try:
-            yield _source("standard input", stream, options, pool)
+            yield _source("standard input", stream, options, pool, None)
         finally:
             if not stream.closed:
                 stream.detach()  # or it would close standard input
@@ -144,10 +150,10 @@ def _opened(path: Path, options: ReadOptions, pool: Pool) -> Iterator[Source]:
             text = Text(str(data), decompressed(stream), options.encoding)
             # Many .names files are prose, and their .data files plain CSV.
             source = names_source(names, text, options, pool, required=path == names)
-            yield source or delimited_source(text, options, pool)
+            yield source or delimited_source(text, options, pool, span)
     else:
         with path.open("rb") as stream:
-            yield _source(str(path), stream, options, pool)
+            yield _source(str(path), stream, options, pool, span)
 
 
 def _names_file(path: Path) -> Path | None:
@@ -159,15 +165,19 @@ def _names_file(path: Path) -> Path | None:
     return names if _suffix(path) in (".data", ".test") and names.is_file() else None
 
 
-def _source(name: str, stream: io.BufferedReader, options: ReadOptions, pool: Pool) -> Source:
+def _source(
+    name: str, stream: io.BufferedReader, options: ReadOptions, pool: Pool, span: Span | None
+) -> Source:
     start = stream.peek(8)
     if is_parquet(start) or start.startswith(_WORKBOOK_MAGIC) or name.lower().endswith(".parquet"):
         seekable = stream if stream.seekable() else io.BytesIO(stream.read())
         if start.startswith(_WORKBOOK_MAGIC):
             return workbook_source(name, seekable, options)
-        return parquet_source(name, seekable)
+        return parquet_source(name, seekable, span)
     text = Text(name, decompressed(stream), options.encoding)
-    return (arff_source if is_arff(text) else delimited_source)(text, options, pool)
+    if is_arff(text):
+        return arff_source(text, options, pool)
+    return delimited_source(text, options, pool, span)
 
 
 def _with_partitions(source: Source, folders: Sequence[str]) -> Source:
@@ -184,5 +194,7 @@ def _with_partitions(source: Source, folders: Sequence[str]) -> Source:
             own = iter(batch.columns)
             columns = [pa.repeat(cells[j], batch.rows) if j < added else next(own) for j in wanted]
             yield replace(batch, columns=columns)
+        wider.repeated_headers = source.repeated_headers
 
-    return replace(source, fields=[*map(Field, values), *source.fields], batches=batches)
+    wider = replace(source, fields=[*map(Field, values), *source.fields], batches=batches)
+    return wider

@@ -11,13 +11,13 @@ import pyarrow as pa
 from hec_miners.errors import HecError
 from hec_readers.arrow import Cells
 from hec_readers.cells import typed_field
-from hec_readers.source import Batch, Field, Source
+from hec_readers.source import Batch, Division, Field, Source, Span
 
 _BATCH_CELLS = 1 << 21
 _UNNAMED_INDEX = ("__index_level_", "__null_dask_index__")
 
 
-def parquet_source(name: str, stream: BinaryIO) -> Source:
+def parquet_source(name: str, stream: BinaryIO, span: Span | None = None) -> Source:
     import pyarrow.parquet
 
     with _refusing(name):
@@ -32,15 +32,17 @@ def parquet_source(name: str, stream: BinaryIO) -> Source:
     def batches(wanted: list[int]) -> Iterator[Batch]:
         names = [columns[j].name for j in wanted]
         rows = max(1 << 12, _BATCH_CELLS // max(1, len(names)))
+        groups = None if span is None else list(range(span.start, span.stop))
         with _refusing(name):
-            for batch in file.iter_batches(rows, columns=names, use_threads=False):
+            for batch in file.iter_batches(rows, groups, columns=names, use_threads=False):
                 yield Batch(
                     batch.num_rows, [_cells(batch.column(n), notes.get(n, {})) for n in names]
                 )
 
     index = saved.get("index_columns", [])
     fields = [replace(_field(c, notes.get(c.name, {})), index=c.name in index) for c in columns]
-    return Source(name, fields, batches)
+    group_rows = tuple(file.metadata.row_group(i).num_rows for i in range(file.num_row_groups))
+    return Source(name, fields, batches, division=Division(group_rows) if group_rows else None)
 
 
 def is_parquet(start: bytes) -> bool:

@@ -9,10 +9,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from hec_miners.errors import HecError
 from hec_readers.formats.streams import Block, Text
 from hec_readers.options import MAX_ROW_BYTES
 
 _QUOTED = rb'"(?:[^"]++|"")*+"'
+
+
+class OpenQuoteError(HecError):
+    """The text ends inside a cell."""
 
 
 def blocks(text: Text, delimiter: str, size: int) -> Iterator[Block]:
@@ -32,11 +37,12 @@ def blocks(text: Text, delimiter: str, size: int) -> Iterator[Block]:
         if end:
             yield Block(first_line, rows)
         elif text.ended or len(lines) > MAX_ROW_BYTES:
-            raise text.error(
+            problem = text.error(
                 first_line,
                 "a cell opens with a quote that is never closed, or has more text after its "
                 'closing quote. Close the quote, and write any quote inside the cell twice ("").',
             )
+            raise OpenQuoteError(problem.message) if text.ended else problem
 
 
 def _whole_rows(lines: bytes, delimiter: bytes) -> tuple[int, bytes]:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from hec_miners.arrays import Bools
 from hec_miners.wording import counted, listing, quote
 from hec_readers.arrow import Cells, among, matches, select
-from hec_readers.source import Batch, Source
+from hec_readers.source import Batch, Source, Span
 
 T = TypeVar("T")
 
@@ -24,11 +24,16 @@ _FIGURE = r"[^\pL]*"
 
 
 def data_batches(
-    source: Source, parts: Iterable[list[Cells]], wanted: list[int], has_header: bool
+    source: Source,
+    parts: Iterable[list[Cells]],
+    wanted: list[int],
+    has_header: bool,
+    span: Span | None = None,
 ) -> Iterator[Batch]:
     """Batches of the wanted columns, from parts that each hold every column as text."""
     names, headers = source.names, 0
-    for columns, last in marking_last(part for part in parts if len(part[0])):
+    for columns, last_part in marking_last(part for part in parts if len(part[0])):
+        last = last_part and (span is None or span.last)
         if has_header and len(names) > 1 and (repeats := _rows_like(columns, names)).any():
             headers += int(repeats.sum())
             columns = [select(cells, ~repeats) for cells in columns]
@@ -43,8 +48,14 @@ def data_batches(
             source.notices.append(f"{source.name}: skipped the last row, {word}, as totals.")
             columns, blank = [cells[:row] for cells in columns], blank[:row]
         yield Batch(len(blank), [columns[j] for j in wanted], blank if blank.any() else None)
-    if headers:
-        source.notices.append(f"{source.name}: skipped {counted(headers, 'repeat')} of the header.")
+    if span is None:
+        source.notices.extend(header_notices(source.name, headers))
+    else:
+        source.repeated_headers = headers
+
+
+def header_notices(name: str, repeats: int) -> list[str]:
+    return [f"{name}: skipped {counted(repeats, 'repeat')} of the header."] if repeats else []
 
 
 def is_footnote(text: str) -> bool:

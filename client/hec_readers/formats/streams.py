@@ -17,8 +17,11 @@ from hec_miners.errors import HecError
 from hec_miners.wording import named
 from hec_readers.arrow import Cells, strings
 from hec_readers.options import MAX_ROW_BYTES
+from hec_readers.source import Span
 
 HEAD_BYTES = 1 << 20
+# In these, any byte 10 is a line feed and any byte 34 a quote, so reading can start at any line.
+_SEEKABLE_ENCODINGS = re.compile(r"utf-8(-sig)?|ascii|cp125\d|iso8859-\d+")
 _CODECS = {
     rb"\x1f\x8b": "gzip",
     rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": "zstd",  # pzstd starts with a skippable frame
@@ -56,6 +59,8 @@ class Text:
         self.ended = False  # nothing is left but what was put back
         self._stream, self._encoding = stream, encoding
         self._held = b""
+        self._left: int | None = None  # bytes of a span that are still to be read
+        self._original: Text | None = None  # if this one is rewritten from it
         try:
             "".encode(encoding)
             utf8 = codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
@@ -107,8 +112,33 @@ class Text:
         line = self.line
         stream = SimpleNamespace(read=lambda size: rewrite(self.take(size)))
         text = Text(self.name, stream, "utf-8")
-        text.line = line
+        text.line, text._original = line, self
         return text
+
+    @property
+    def can_jump(self) -> bool:
+        if self._original:
+            return self._original.can_jump
+        plain_file = isinstance(self._stream, io.BufferedReader) and self._stream.seekable()
+        return plain_file and bool(
+            _SEEKABLE_ENCODINGS.fullmatch(codecs.lookup(self._encoding).name)
+        )
+
+    def jump(self, span: Span) -> None:
+        """Go on with only those lines of a span that come from the present line on."""
+        line = self.line
+        self._restart(span)
+        self.skip(max(0, line - span.first_line))
+
+    def _restart(self, span: Span) -> None:
+        self._held, self.line, self.ended = b"", span.first_line, False
+        if self._original:
+            self._original._restart(span)
+            return
+        self._stream.seek(span.start)
+        self._left = span.stop - span.start
+        if span.start == 0:
+            self._held = self._read(HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
 
     def blocks(self, columns: int) -> Iterator[Block]:
         """The rest of a file in which every line is a row."""
@@ -141,12 +171,14 @@ class Text:
         if self.ended or not size:
             return b""
         try:
-            data: bytes = self._stream.read(size)
+            data: bytes = self._stream.read(size if self._left is None else min(size, self._left))
         except (OSError, EOFError, lzma.LZMAError) as problem:
             raise HecError(
                 f"{self.name} is damaged or cut short ({problem}). Get a fresh copy."
             ) from None
         self.ended = not data
+        if self._left is not None:
+            self._left -= len(data)
         if self._decoder is None:
             return data
         try:

@@ -170,15 +170,19 @@ def _with_strays(column: Field, kind: Kind, parsed: Parsed, decision: Decision) 
         noun += f" in {quote(decision.unit)}"
     if not measured:
         return Verdict("nominal", [_as_categories(column, f"{quote(text)} is not a {noun}", kind)])
-    others = f" Nor is {listing(strays[1:].to_pylist(), 3)}." if len(strays) > 1 else ""
+    raise CellError(unread.argmax(), stray_problem(column, kind, noun, strays.to_pylist()))
+
+
+def stray_problem(column: Field, kind: Kind, noun: str, strays: list[str]) -> str:
+    text, *others = strays
+    more = f" Nor is {listing(others, 3)}." if others else ""
     every = ""
     if kind == "numeric":
         every = f", {named('numeric', column.name)} to do so with all such cells,"
-    raise CellError(
-        unread.argmax(),
-        f"{quote(text)} is not a {noun} like the rest of the column.{others} Mend the cell, "
+    return (
+        f"{quote(text)} is not a {noun} like the rest of the column.{more} Mend the cell, "
         f"or give {named('missing', text)} to count it as missing{every} or "
-        f"{named('categorical', column.name)} to read the column as categories.",
+        f"{named('categorical', column.name)} to read the column as categories."
     )
 
 

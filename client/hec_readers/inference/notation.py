@@ -40,6 +40,14 @@ class AmbiguousError(CellError):
     """Later cells of the column may still settle it."""
 
 
+class UnreadError(CellError):
+    """No way of writing that the column allows explains this cell."""
+
+    def __init__(self, position: int, problem: str, text: str) -> None:
+        super().__init__(position, problem)
+        self.text = text
+
+
 @dataclass(frozen=True)
 class Sighting:
     """The first of some cells, and how many they are."""
@@ -190,10 +198,11 @@ def decide(clues: Clues, ways: Sequence[str], column: Field, kind: Kind, hints: 
         how = ""
         if len(ways) == 1 and ways[0] in _WAY_NAMES:
             how = f" (with {_WAY_NAMES[ways[0]]})"
-        raise CellError(
+        raise UnreadError(
             seen.position,
             f"{quote(seen.text)} is not a {NOUNS[kind]}{how}, as the cells of this column must "
             f"be. Mend the cell, or give {named('missing', seen.text)} to count it as missing.",
+            seen.text,
         )
     best = [way for way in ways if _failures(clues, way) == fewest]
     way = best[0]

@@ -1,74 +1,165 @@
-"""Tasks that each count one block of rows, and the rounds that add their replies up."""
+"""Counting block by block.
 
-from collections.abc import Callable
-from dataclasses import dataclass
+A `BlockTask` says how to count one block of rows. A worker gets it for a whole *group* of blocks,
+and replies with their sum, so a round's messages follow the number of workers and not of rows.
+With fewer blocks than slots, several tasks divide one group's work, and each has a *share* of it.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from hec_miners.arrays import Ints
-from hec_miners.dataset import Layout
+from hec_miners.dataset import Data, Layout, Need
 from hec_miners.seam import Context, Plan, Task, gather
 
+R = TypeVar("R")
 R_co = TypeVar("R_co", covariant=True)
 
-_ROUND_COUNTS = 1 << 22  # numbers in the replies that a plan holds at once
 _SHARE_STEPS = 1 << 22  # less work than this is not worth a task of its own
+_GROUP_BYTES = 4 << 30  # a group's arrays must all be in its worker's disk cache at once
 
 
 @dataclass(frozen=True, eq=False)
 class BlockTask(Task[R_co]):
-    """Needs one block only, so it can run where that block lives."""
+    """Needs one block only, and its replies for several blocks can be added up."""
 
     block: int
-    share: int  # which of the tasks that divide this block's work
+    share: int
 
     def cost(self, layout: Layout) -> float:
         return layout.block_rows[self.block]
 
+    def add(self, total: Any, reply: Any) -> R_co:
+        """It must change neither, as a reply may be cached state."""
+        summed: R_co = total + reply
+        return summed
+
+
+@dataclass(frozen=True)
+class Group:
+    blocks: tuple[int, ...]
+    holder: str | None = None  # the worker that made them
+
+
+@dataclass(frozen=True, eq=False)
+class OverBlocks(Task[R_co]):
+    """The sum of a task's replies for each block of a group."""
+
+    group: Group
+    task: BlockTask[R_co]
+
+    @property
+    def kind(self) -> str:  # type: ignore[override]
+        return self.task.kind
+
+    def run(self, data: Data) -> R_co:
+        first, *others = (replace(self.task, block=block) for block in self.group.blocks)
+        total = first.run(data)
+        for task in others:
+            total = task.add(total, task.run(data))
+        return total
+
+    def needs(self, layout: Layout) -> list[Need]:
+        return [
+            need if need.blocks is None else Need(need.arrays, self.group.blocks)
+            for need in self.task.needs(layout)
+        ]
+
+    def cost(self, layout: Layout) -> float:
+        return sum(map(layout.block_rows.__getitem__, self.group.blocks))
+
+    def memory(self, layout: Layout) -> int:
+        largest = max(self.group.blocks, key=layout.block_rows.__getitem__)
+        return replace(self.task, block=largest).memory(layout)
+
     def lane(self) -> str:
-        return f"block {self.block}.{self.share}"
+        if self.group.holder is not None and self.task.share == 0:
+            return self.group.holder
+        return f"block {self.group.blocks[0]}, share {self.task.share}"
+
+    def reply_type(self) -> Any:
+        return self.task.reply_type()
 
 
-def filled_blocks(layout: Layout) -> list[int]:
-    return [block for block, rows in enumerate(layout.block_rows) if rows]
+def block_groups(context: Context) -> list[Group]:
+    """The blocks that have rows, in about as many groups as there are slots."""
+    layout, holders = context.layout, context.holders()
+    blocks = [block for block, rows in enumerate(layout.block_rows) if rows]
+    least = -(-sum(layout.arrays.values()) // _GROUP_BYTES)
+    by_holder: dict[str, list[int]] = defaultdict(list)
+    if holders is not None:
+        for block in blocks:
+            by_holder[holders[block]].append(block)
+    threads = {holder: context.threads.get(holder, 1) for holder in by_holder}
+    if 2 * sum(threads.values()) <= context.slots or not by_holder:
+        # The blocks have no holders, or so few that it pays to spread them.
+        return [Group(part) for part in _divided(blocks, max(context.slots, least))]
+    return [
+        Group(part, holder)
+        for holder, own in by_holder.items()
+        for part in _divided(own, max(threads[holder], -(-least * len(own) // len(blocks))))
+    ]
 
 
-def waves(context: Context, reply_size: int) -> list[list[int]]:
-    """The blocks in as few rounds as keep the plan's memory flat however many there are."""
-    blocks = filled_blocks(context.layout)
-    at_once = max(context.slots, _ROUND_COUNTS // max(reply_size, 1))
-    rounds = -(-len(blocks) // at_once)
-    # Strided, because neighbouring blocks tend to live on one worker.
-    return [blocks[first::rounds] for first in range(rounds)]
+def count_shares(
+    context: Context,
+    task: Callable[[int, int, slice], BlockTask[R]],
+    length: int,
+    phase: str,
+    step: str = "",
+    steps: float = 0,
+) -> Plan[list[tuple[slice, R]]]:
+    """Count `length` things over all rows. Gives each share of them with its sum.
 
-
-def shares(context: Context, length: int, steps: float) -> list[slice]:
-    """Divide `length` things to count, which take `steps` in all, so that no slot stays idle."""
-    blocks = len(filled_blocks(context.layout))
-    count = max(1, min(-(-context.slots // blocks), int(steps / blocks / _SHARE_STEPS), length))
-    return [slice(*ends) for ends in pairwise(length * i // count for i in range(count + 1))]
+    `task(block, share, part)` counts a part of those things. Give the work that they take in all,
+    in `steps`, only if it can do so by itself.
+    """
+    groups = block_groups(context)
+    if not groups:
+        return []
+    wanted = min(context.slots // len(groups), int(steps / len(groups) / _SHARE_STEPS), length)
+    count = max(1, wanted)
+    parts = [slice(*ends) for ends in pairwise(length * i // count for i in range(count + 1))]
+    shares = [task(groups[0].blocks[0], share, part) for share, part in enumerate(parts)]
+    tasks = [OverBlocks(group, share) for share in shares for group in groups]
+    replies = iter((yield from gather(tasks, phase, step)))
+    sums = []
+    for part, share in zip(parts, shares, strict=True):
+        total = next(replies)
+        for _ in groups[1:]:
+            total = share.add(total, next(replies))
+        sums.append((part, total))
+    return sums
 
 
 def add_up(
     context: Context,
-    task: Callable[[int, int, slice], Task[Ints]],
+    task: Callable[[int, int, slice], BlockTask[Ints]],
     shape: tuple[int, ...],
     phase: str,
     step: str = "",
     steps: float = 0,
 ) -> Plan[Ints]:
-    """Counts over all rows. `task(block, share, part)` replies with a block's `counts[part]`.
-
-    Give the work in `steps` only if a task can count a part of the first axis by itself.
-    """
+    """An array of counts over all rows, whose first axis `count_shares` may divide."""
     counts = np.zeros(shape, np.int64)
     if counts.size:
-        parts = shares(context, shape[0], steps)
-        for blocks in waves(context, counts.size):
-            tasks = [task(block, i, part) for block in blocks for i, part in enumerate(parts)]
-            replies = yield from gather(tasks, phase, step)
-            for part, reply in zip(parts * len(blocks), replies, strict=True):
-                counts[part] += reply
+        for part, total in (yield from count_shares(context, task, shape[0], phase, step, steps)):
+            counts[part] = total
     return counts
+
+
+def sum_blocks(context: Context, task: BlockTask[R], phase: str) -> Plan[R]:
+    """One task's sum over a dataset that has rows."""
+    [(_, total)] = yield from count_shares(context, lambda *_: task, 1, phase)
+    return total
+
+
+def _divided(blocks: Sequence[int], count: int) -> list[tuple[int, ...]]:
+    count = min(count, len(blocks))
+    ends = (len(blocks) * i // max(count, 1) for i in range(count + 1))
+    return [tuple(blocks[start:stop]) for start, stop in pairwise(ends)]

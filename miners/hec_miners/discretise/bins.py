@@ -52,6 +52,9 @@ class CountBins(BlockTask[tuple[Bins, ...]]):
     def run(self, data: Data) -> tuple[Bins, ...]:
         return tuple(self._count(data, column) for column in self.columns)
 
+    def add(self, total: tuple[Bins, ...], reply: tuple[Bins, ...]) -> tuple[Bins, ...]:
+        return tuple(map(Bins.plus, total, reply))
+
     def _count(self, data: Data, ranges: Ranges) -> Bins:
         key = ("tallies", self.block, ranges.attribute)
         tallies = data.cache.get(key, lambda: _tally(data, ranges.attribute, self.block))

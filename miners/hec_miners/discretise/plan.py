@@ -2,11 +2,11 @@
 
 import itertools
 
-from hec_miners.counting.blocks import shares, waves
+from hec_miners.counting.blocks import count_shares
 from hec_miners.discretise.bins import Bins, CountBins, Ranges
 from hec_miners.discretise.mdl import CutSearch, midpoint
 from hec_miners.schema import Attribute
-from hec_miners.seam import Context, Plan, gather
+from hec_miners.seam import Context, Plan
 
 Cuts = tuple[tuple[float, ...], ...]  # ascending, for each attribute; a value on a cut goes left
 
@@ -34,18 +34,16 @@ def discretise(context: Context) -> Plan[Cuts]:
 
 
 def _count(context: Context, columns: list[Ranges], step: str) -> Plan[dict[int, Bins]]:
-    layout = context.layout
-    parts = shares(context, len(columns), layout.rows * len(columns) * _STEPS_PER_CELL)
-    reply_size = sum(len(column.firsts) for column in columns) * (len(layout.schema.classes) + 2)
-    totals: dict[int, Bins] = {}
-    for blocks in waves(context, reply_size):
-        tasks = [CountBins(b, i, tuple(columns[p])) for b in blocks for i, p in enumerate(parts)]
-        replies = yield from gather(tasks, "discretising", step)
-        for task, reply in zip(tasks, replies, strict=True):
-            for column, bins in zip(task.columns, reply, strict=True):
-                j = column.attribute
-                totals[j] = totals[j].plus(bins) if j in totals else bins
-    return totals
+    def task(block: int, share: int, part: slice) -> CountBins:
+        return CountBins(block, share, tuple(columns[part]))
+
+    steps = context.layout.rows * len(columns) * _STEPS_PER_CELL
+    sums = yield from count_shares(context, task, len(columns), "discretising", step, steps)
+    return {
+        column.attribute: bins
+        for part, total in sums
+        for column, bins in zip(columns[part], total, strict=True)
+    }
 
 
 def _cut(attribute: Attribute, low: float, high: float) -> float:

@@ -13,7 +13,7 @@ import numpy as np
 
 from hec_miners.arrays import Ints
 from hec_miners.class_counts import ClassCounts
-from hec_miners.counting.blocks import add_up, filled_blocks
+from hec_miners.counting.blocks import add_up, sum_blocks
 from hec_miners.errors import HecError
 from hec_miners.id3.sketch import LEAF, Sketch, nodes_added
 from hec_miners.id3.tasks import CollectRows, CountBranches, FinishNodes, Routes, Rows
@@ -120,8 +120,7 @@ class Growth:
 
     def _collect(self, nodes: list[_Node]) -> Plan[Rows]:
         asked = self._items.cuts, self._routes(), _numbers(nodes)
-        tasks = [CollectRows(block, 0, *asked) for block in filled_blocks(self._context.layout)]
-        rows = Rows.join((yield from gather(tasks, "subtrees")))
+        rows = yield from sum_blocks(self._context, CollectRows(0, 0, *asked), "subtrees")
         return rows.take(rows.places.argsort(kind="stable"))
 
     def _node(self, item: int, levels: int, class_counts: Ints) -> _Node:

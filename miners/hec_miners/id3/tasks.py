@@ -81,6 +81,9 @@ class CollectRows(ItemTask[Rows]):
     routes: Routes
     nodes: Ints
 
+    def add(self, total: Rows, reply: Rows) -> Rows:
+        return Rows.join([total, reply])
+
     def run(self, data: Data) -> Rows:
         block, routes = self.rows(data), self.routes
         key = ("reached", self.block, self.cuts, *(a.tobytes() for a in vars(routes).values()))

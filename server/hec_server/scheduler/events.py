@@ -1,35 +1,35 @@
 """What the scheduler is told, and the instructions that it gives in return."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from hec_protocol.messages import Blame
 
 
 @dataclass(frozen=True)
-class Demand:
+class Resources:
     """All that the scheduler knows of a task."""
 
     cost: float = 1.0
     memory: int = 0
-    lane: str | None = None
-    block: int | None = None  # it must run on a worker that holds this block
+    affinity: str | None = None
+    partition: int | None = None  # it must run on a worker that holds this partition
 
 
 @dataclass(frozen=True)
 class Joined:
     worker: str
     threads: int
-    memory: int | None = None
+    memory: int
     reach: str | None = None  # from where its port can be called, if it has one
 
 
 @dataclass(frozen=True)
 class Holds:
-    """A worker has these blocks as data of its own, until it leaves."""
+    """An engine has fed a worker these partitions, which it has until it leaves."""
 
     worker: str
-    blocks: Collection[int]
+    partitions: Collection[int]
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Heard:
     """A heartbeat, with the attempts that the worker holds."""
 
     worker: str
-    tickets: Sequence[int] = ()
+    attempt_ids: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
@@ -50,20 +50,20 @@ class Waiting:
     """An attempt has begun, or has ceased, to wait for data."""
 
     worker: str
-    ticket: int
+    attempt_id: int
     loading: bool
 
 
 @dataclass(frozen=True)
 class Replied:
     worker: str
-    ticket: int
+    attempt_id: int
 
 
 @dataclass(frozen=True)
 class Failed:
     worker: str
-    ticket: int
+    attempt_id: int
     blame: Blame
     cause: str
 
@@ -79,8 +79,17 @@ class Planned:
     """A job's next round. After a restart, some of its tasks may have replies already."""
 
     job: str
-    tasks: Sequence[Demand]
+    tasks: Sequence[Resources]
     done: frozenset[int] = frozenset()
+
+
+@dataclass(frozen=True)
+class Repair:
+    """One more task for this round, which makes lost data again. Others may be waiting for it."""
+
+    job: str
+    task: int
+    resources: Resources
 
 
 @dataclass(frozen=True)
@@ -94,15 +103,16 @@ class Tick:
 
 
 WorkerEvent = Left | Heard | Waiting | Replied | Failed
-Event = Joined | Holds | WorkerEvent | Submitted | Planned | Ended | Tick
+Event = Joined | Holds | WorkerEvent | Submitted | Planned | Repair | Ended | Tick
 
 
 @dataclass(frozen=True)
 class Assign:
     worker: str
-    ticket: int
+    attempt_id: int
     job: str
     task: int
+    isolated: bool = False
 
 
 @dataclass(frozen=True)
@@ -110,7 +120,7 @@ class Recall:
     """The attempt is no longer needed."""
 
     worker: str
-    ticket: int
+    attempt_id: int
 
 
 @dataclass(frozen=True)
@@ -127,9 +137,10 @@ class Advance:
     """Take the job's plan one step, then report `Planned` or `Ended`."""
 
     job: str
-    slots: int
+    threads: Mapping[str, int]  # of each worker that can serve it
     memory: int | None
     linked: bool = False
+    barred: Mapping[str, str] = field(default_factory=dict)  # the others, and why they cannot
 
 
 @dataclass(frozen=True)
@@ -139,10 +150,10 @@ class Abort:
 
 
 @dataclass(frozen=True)
-class Expel:
+class Evict:
     """The worker has been silent for too long, and is forgotten."""
 
     worker: str
 
 
-Instruction = Assign | Recall | Keep | Advance | Abort | Expel
+Instruction = Assign | Recall | Keep | Advance | Abort | Evict

@@ -1,7 +1,22 @@
-"""The state machine: `handle` takes one event and its time, and returns what to do."""
+"""The state machine: `handle` takes one event and its time, and returns what to do.
+
+A job goes round and round: the scheduler says `Advance`, the job's plan takes a step, and `Planned`
+brings a round of tasks. When each task has a reply, the scheduler says `Advance` again.
+
+A task is *pending*, or has one or more *attempts*, or is finished:
+
+    pending    a suitable worker has a free slot      -> attempted     `Assign`
+    attempted  it is slow, and a worker is idle       -> attempted     `Assign`, a second time
+    attempted  the first reply                        -> finished      `Keep`; `Recall` the others
+    attempted  a failure, or its worker is lost       -> pending       `Abort` if too often
+
+`policy` chooses which job, task and worker go together. This file keeps the books.
+"""
 
 from itertools import count
 
+from hec_miners.slots import task_share
+from hec_protocol.messages import quiet_seconds
 from hec_server.scheduler import events as e
 from hec_server.scheduler import policy
 from hec_server.scheduler.state import Attempt, Job, Owner, Pace, Task, Worker
@@ -9,7 +24,6 @@ from hec_system.sizes import format_size
 
 MAX_FAILURES = 3
 MAX_LOSSES = 5  # workers lost under one task, before the task is taken for the cause
-QUIET_SECONDS = 3.0
 STUCK_SECONDS = 5.0  # for a suitable worker to come back, as after a restart
 
 
@@ -19,22 +33,24 @@ class Scheduler:
         self.workers: dict[str, Worker] = {}
         self.jobs: dict[str, Job] = {}
         self._timeout = timeout
-        self._tickets = count()
+        self._attempt_ids = count()
         self._now = 0.0
         self._out: list[e.Instruction] = []
 
     def handle(self, event: e.Event, now: float) -> list[e.Instruction]:
-        """Events about a worker, job or ticket that is no longer known change nothing."""
+        """Events about a worker, job or attempt_id that is no longer known change nothing."""
         self._now, self._out = now, []
         match event:
             case e.Joined(name, threads, memory, reach):
                 self.workers.setdefault(name, Worker(name, threads, memory, now, now, reach))
-            case e.Holds(name, blocks) if name in self.workers:
-                self.workers[name].blocks.update(blocks)
+            case e.Holds(name, partitions) if name in self.workers:
+                self.workers[name].partitions.update(partitions)
             case e.Submitted(job, owner):
                 self.jobs.setdefault(job, Job(job, self._owner(owner)))
             case e.Planned(job) if job in self.jobs:
                 self._begin_round(self.jobs[job], event)
+            case e.Repair(job) if job in self.jobs:
+                self._add_repair(self.jobs[job], event)
             case e.Ended(job) if job in self.jobs:
                 self._remove(self.jobs[job])
             case e.Tick():
@@ -64,20 +80,27 @@ class Scheduler:
                 policy.rate_workers(job)
                 job.begun, job.planning, job.since = True, True, self._now
                 able = [w for w in self.workers.values() if w.name not in job.barred]
-                shares = [w.memory // w.threads for w in able if w.memory is not None]
-                slots = max(1, sum(worker.threads for worker in able))
+                memory = min((task_share(w.memory, w.threads) for w in able), default=None)
+                threads = {worker.name: worker.threads for worker in able}
                 self._out.append(
-                    e.Advance(job.id, slots, min(shares, default=None), policy.linked(able))
+                    e.Advance(job.id, threads, memory, policy.linked(able), dict(job.barred))
                 )
 
     def _begin_round(self, job: Job, round_: e.Planned) -> None:
-        tasks = [Task(i, demand) for i, demand in enumerate(round_.tasks) if i not in round_.done]
+        tasks = [
+            Task(i, resources) for i, resources in enumerate(round_.tasks) if i not in round_.done
+        ]
         job.planning, job.since = False, self._now
         job.unfinished = {task.index: task for task in tasks}
-        policy.restore_lanes(job, self._free_workers())
+        policy.restore_affinities(job, self.workers.values(), self._free_workers())
         # Tasks bound to a worker come first, so that the free ones even out the end of the round.
-        job.pending = sorted(tasks, key=lambda task: (not job.lane(task), -task.demand.cost))
-        job.pace, job.paces = Pace(), {}
+        job.pending = sorted(tasks, key=lambda task: (not job.affinity(task), -task.resources.cost))
+        job.pace, job.paces, job.repairs = Pace(), {}, 0
+
+    def _add_repair(self, job: Job, repair: e.Repair) -> None:
+        task = job.unfinished[repair.task] = Task(repair.task, repair.resources, repair=True)
+        job.pending.insert(0, task)
+        job.repairs += 1
 
     def _remove(self, job: Job) -> None:
         del self.jobs[job.id]
@@ -102,16 +125,17 @@ class Scheduler:
         """Why none of the present workers can run one of the job's tasks."""
         if not job.pending:
             return None
-        largest = max(job.pending, key=lambda task: task.demand.memory)
+        largest = max(job.pending, key=lambda task: task.resources.memory)
         near = [worker for worker in self.workers.values() if worker.reaches(largest)]
         if not near:
             return None  # it waits for one
         roomy = [worker for worker in near if worker.fits(largest)]
         if not roomy:
-            most = max(worker.memory or 0 for worker in near)
+            most = max(worker.memory for worker in near)
             return (
-                f"a task needs {format_size(largest.demand.memory)} of memory, and no worker "
-                f"allows a task more than {format_size(most)}. Start a worker with more --memory."
+                f"a task needs {format_size(largest.resources.memory)} of memory, and no worker "
+                f"allows a task more than {format_size(most)}. Start a worker with more --memory, "
+                "or on a larger machine."
             )
         if all(worker.name in job.barred for worker in roomy):
             return f"no worker can run it. On {roomy[0].name}, {job.barred[roomy[0].name]}"
@@ -124,8 +148,8 @@ class Scheduler:
         if isinstance(event, e.Left):
             self._lose(worker)
         elif isinstance(event, e.Heard):
-            self._confirm(worker, set(event.tickets))
-        elif attempt := worker.attempts.get(event.ticket):
+            self._confirm(worker, set(event.attempt_ids))
+        elif attempt := worker.attempts.get(event.attempt_id):
             if isinstance(event, e.Waiting):
                 attempt.loading, attempt.started = event.loading, self._now
             elif isinstance(event, e.Replied):
@@ -133,10 +157,10 @@ class Scheduler:
             else:
                 self._fail(attempt, event)
 
-    def _confirm(self, worker: Worker, tickets: set[int]) -> None:
+    def _confirm(self, worker: Worker, attempt_ids: set[int]) -> None:
         """An attempt that its worker has long ceased to list will never be answered."""
         for attempt in list(worker.attempts.values()):
-            if attempt.ticket in tickets:
+            if attempt.attempt_id in attempt_ids:
                 attempt.confirmed = self._now
             elif self._now - attempt.confirmed > self._timeout and self._release(attempt):
                 self._requeue(attempt)
@@ -144,23 +168,27 @@ class Scheduler:
     def _check_workers(self) -> None:
         for worker in list(self.workers.values()):
             silence = self._now - worker.heard
-            worker.quiet = silence > min(QUIET_SECONDS, self._timeout / 2)
+            worker.quiet = silence > quiet_seconds(self._timeout)
             if silence > self._timeout:
-                self._out.append(e.Expel(worker.name))
+                self._out.append(e.Evict(worker.name))
                 self._lose(worker)
 
     def _lose(self, worker: Worker) -> None:
         del self.workers[worker.name]
         for job in self.jobs.values():
-            job.lanes = {
-                name: lane for name, lane in job.lanes.items() if lane.worker is not worker
+            job.affinities = {
+                name: affinity
+                for name, affinity in job.affinities.items()
+                if affinity.worker is not worker
             }
             job.barred.pop(worker.name, None)
             job.warm.discard(worker.name)
         for attempt in list(worker.attempts.values()):
             if not self._release(attempt):
                 continue
-            attempt.task.losses += not attempt.loading
+            if not attempt.loading:
+                attempt.task.losses += 1
+                attempt.job.has_lost_workers = True
             if attempt.task.losses < MAX_LOSSES:
                 self._requeue(attempt)
             else:
@@ -202,15 +230,16 @@ class Scheduler:
 
     def _assign(self, job: Job, task: Task, worker: Worker) -> None:
         now = self._now
-        attempt = Attempt(next(self._tickets), job, task, worker, now, now, now)
+        attempt = Attempt(next(self._attempt_ids), job, task, worker, now, now, now)
         task.attempts.append(attempt)
-        worker.attempts[attempt.ticket] = attempt
+        worker.attempts[attempt.attempt_id] = attempt
         job.warm.add(worker.name)
-        self._out.append(e.Assign(worker.name, attempt.ticket, job.id, task.index))
+        isolated = policy.is_suspect(task, self.workers.values())
+        self._out.append(e.Assign(worker.name, attempt.attempt_id, job.id, task.index, isolated))
 
     def _release(self, attempt: Attempt) -> bool:
         """Free the attempt's slot, and say whether its task still awaits a reply."""
-        del attempt.worker.attempts[attempt.ticket]
+        del attempt.worker.attempts[attempt.attempt_id]
         attempt.worker.freed = self._now
         attempt.task.attempts.remove(attempt)
         attempt.job.owner.used += self._now - attempt.started
@@ -224,7 +253,7 @@ class Scheduler:
         for attempt in task.attempts:
             attempt.wanted = False
             if self.workers.get(attempt.worker.name) is attempt.worker:
-                self._out.append(e.Recall(attempt.worker.name, attempt.ticket))
+                self._out.append(e.Recall(attempt.worker.name, attempt.attempt_id))
 
     def _succeed(self, attempt: Attempt) -> None:
         if not self._release(attempt):
@@ -232,9 +261,10 @@ class Scheduler:
         job, task, worker = attempt.job, attempt.task, attempt.worker
         del job.unfinished[task.index]
         self._recall(task)
-        for pace in (job.pace, job.paces.setdefault(worker, Pace())):
-            pace.add(attempt, self._now)
-        policy.settle_lane(attempt, self.workers.values(), self._now)
+        if not task.repair:
+            for pace in (job.pace, job.paces.setdefault(worker, Pace())):
+                pace.add(attempt, self._now)
+        policy.settle_affinity(attempt, self.workers.values(), self._now)
         self._out.append(e.Keep(worker.name, job.id, task.index))
 
     def _fail(self, attempt: Attempt, failure: e.Failed) -> None:

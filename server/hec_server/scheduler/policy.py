@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Collection
 
-from hec_server.scheduler.state import Attempt, Job, Lane, Task, Worker
+from hec_server.scheduler.state import Affinity, Attempt, Job, Task, Worker
 
 # A job between rounds keeps one slot this long. Otherwise a job of tiny rounds would wait for
 # another user's long task in every round.
 HOLD_SECONDS = 0.05
 
-# An idle worker takes over a lane once it has waited about as long as the move will cost.
-LANE_WAIT = (0.1, 2.0)
+# An idle worker takes over an affinity once it has waited about as long as the move will cost.
+AFFINITY_WAIT = (0.1, 2.0)
 
 # An attempt straggles when it has taken this much longer than its round's finished tasks suggest.
 STRAGGLER_FACTOR = 3.0
@@ -37,34 +37,43 @@ def linked(workers: Collection[Worker]) -> bool:
     return len(workers) > 1 and len(reaches) == 1 and None not in reaches
 
 
-def restore_lanes(job: Job, free: list[Worker]) -> None:
-    """A free worker resumes the lanes that it served in an earlier job: it may have their data."""
-    unbound = {task.demand.lane for task in job.unfinished.values()} - job.lanes.keys()
+def unlinked(workers: Collection[Worker]) -> list[str]:
+    """The workers that keep several from being linked."""
+    if len(workers) < 2 or linked(workers):
+        return []
+    return [worker.name for worker in workers if worker.reach != "network"]
+
+
+def restore_affinities(job: Job, workers: Collection[Worker], free: list[Worker]) -> None:
+    """A worker has the key of its own name and, if it is free, those of its earlier jobs."""
+    unbound = {task.resources.affinity for task in job.unfinished.values()} - job.affinities.keys()
+    for worker in workers:
+        if worker.name in unbound:
+            job.affinities[worker.name] = Affinity(worker, AFFINITY_WAIT[1])
     for worker in free:
-        for name in sorted(worker.lanes & unbound)[: worker.threads - worker.running()]:
-            job.lanes[name] = Lane(worker, 0.0)
+        for name in sorted(worker.affinities & unbound)[: worker.threads - worker.running()]:
+            job.affinities[name] = Affinity(worker, 0.0)
 
 
-def settle_lane(attempt: Attempt, workers: Collection[Worker], now: float) -> None:
-    """The lane of a task that has just succeeded is now its worker's."""
-    job, worker, name = attempt.job, attempt.worker, attempt.task.demand.lane
-    lane, here = job.lane(attempt.task), Lane(worker, now - attempt.assigned)
-    job.lanes.setdefault(worker.name, here)
-    if name is None or (lane and lane.worker is worker and lane.warm_up):
+def settle_affinity(attempt: Attempt, workers: Collection[Worker], now: float) -> None:
+    """The affinity of a task that has just succeeded is now its worker's."""
+    job, worker, name = attempt.job, attempt.worker, attempt.task.resources.affinity
+    affinity, here = job.affinity(attempt.task), Affinity(worker, now - attempt.assigned)
+    if name is None or (affinity and affinity.worker is worker and affinity.warm_up):
         return
-    job.lanes[name] = here
+    job.affinities[name] = here
     for other in workers:
-        other.lanes.discard(name)
-    worker.lanes.add(name)
+        other.affinities.discard(name)
+    worker.affinities.add(name)
 
 
 def candidates(job: Job, free: list[Worker]) -> list[Worker]:
     """Free workers that may serve the job, best first: least busy, then warm, then fastest."""
+    repairing = job.repairs and any(task.repair for task in job.pending)
     able = [
         worker
         for worker in free
-        if worker.name not in job.barred
-        and sum(attempt.job is job for attempt in worker.attempts.values()) < worker.threads
+        if worker.name not in job.barred and (repairing or not _is_full(job, worker))
     ]
     return sorted(
         able, key=lambda w: (len(w.attempts) / w.threads, w.name not in job.warm, -w.speed)
@@ -72,15 +81,15 @@ def candidates(job: Job, free: list[Worker]) -> list[Worker]:
 
 
 def next_task(job: Job, worker: Worker, workers: Collection[Worker], now: float) -> Task | None:
-    """The first pending task that is this worker's to take, or else one from another's lane."""
+    """The first pending task that is this worker's to take, or else one from another's affinity."""
     idle, movable = now - max(worker.freed, job.since), None
-    for task in job.pending:
+    for task in _open_to(job, worker, workers):
         if not worker.fits(task) or _better_elsewhere(job, task, worker, workers):
             continue
-        lane = job.lane(task)
-        if lane is None or lane.worker is worker or lane.worker.quiet:
+        affinity = job.affinity(task)
+        if affinity is None or affinity.worker is worker or _is_out(job, affinity.worker):
             return task
-        if idle >= min(max(lane.warm_up, LANE_WAIT[0]), LANE_WAIT[1]):
+        if idle >= min(max(affinity.warm_up, AFFINITY_WAIT[0]), AFFINITY_WAIT[1]):
             movable = task  # the last is the one that its own worker would reach last
     return movable
 
@@ -92,6 +101,8 @@ def straggler(job: Job, worker: Worker, workers: Collection[Worker], now: float)
             task = attempt.task
             if attempt.job is not job or not attempt.wanted or not worker.fits(task):
                 continue
+            if is_suspect(task, workers) and not attempt.worker.quiet:
+                continue
             live = [copy for copy in task.attempts if not copy.worker.quiet]
             if (
                 len(live) < MAX_COPIES
@@ -100,6 +111,14 @@ def straggler(job: Job, worker: Worker, workers: Collection[Worker], now: float)
             ):
                 return task
     return None
+
+
+def is_suspect(task: Task, workers: Collection[Worker]) -> bool:
+    """Whether a task may be what kills workers, so that it must run in a process of its own.
+
+    One loss is most likely a machine's fault, but the last worker is never put at risk.
+    """
+    return task.losses >= 2 or (task.losses == 1 and len(workers) == 1)
 
 
 def rate_workers(job: Job) -> None:
@@ -112,12 +131,31 @@ def rate_workers(job: Job) -> None:
             worker.speed += 0.3 * (min(shown, 10.0) - worker.speed)
 
 
+def _is_full(job: Job, worker: Worker) -> bool:
+    return sum(attempt.job is job for attempt in worker.attempts.values()) >= worker.threads
+
+
+def _is_out(job: Job, worker: Worker) -> bool:
+    return worker.quiet or worker.name in job.barred
+
+
+def _open_to(job: Job, worker: Worker, workers: Collection[Worker]) -> list[Task]:
+    """The pending tasks that a worker may start now."""
+    if _is_full(job, worker):  # of attempts that wait for data, which a repair may be to make
+        return [task for task in job.pending if task.repair]
+    if job.has_lost_workers:
+        suspects = [task for task in job.unfinished.values() if is_suspect(task, workers)]
+        if suspects:  # the job's other tasks are likely to be just as deadly
+            return [task for task in job.pending if task.repair or task in suspects]
+    return job.pending
+
+
 def _late(attempt: Attempt, now: float) -> bool:
     pace = attempt.job.pace
     if pace.cost <= 0:
         return now - attempt.started > STRAGGLER_UNMEASURED
-    expected = attempt.task.demand.cost * pace.seconds / pace.cost
-    if attempt.task.demand.lane is not None:
+    expected = attempt.task.resources.cost * pace.seconds / pace.cost
+    if attempt.task.resources.affinity is not None:
         # Its data is its own, so a copy would wait for that too, and slow those that still do.
         expected += pace.loading
     return now - attempt.started > STRAGGLER_GRACE + STRAGGLER_FACTOR * expected

@@ -2,47 +2,48 @@
 
 from dataclasses import dataclass, field
 
-from hec_server.scheduler.events import Demand
+from hec_server.scheduler.events import Resources
 
 
 @dataclass(eq=False)
 class Worker:
     name: str
     threads: int
-    memory: int | None
+    memory: int
     heard: float
     freed: float  # when an attempt last ended here
     reach: str | None = None
     quiet: bool = False  # it has missed heartbeats, and may be frozen or cut off
     speed: float = 1.0  # against the others in the rounds that it shared with them
     attempts: dict[int, "Attempt"] = field(default_factory=dict)
-    blocks: set[int] = field(default_factory=set)  # those that it holds as data of its own
-    lanes: set[str] = field(default_factory=set)  # those that it was the last to serve, in any job
+    partitions: set[int] = field(default_factory=set)  # those that an engine has fed it
+    affinities: set[str] = field(default_factory=set)  # that it was the last to serve, in any job
 
     def running(self) -> int:
         return sum(not attempt.loading for attempt in self.attempts.values())
 
     def reaches(self, task: "Task") -> bool:
-        return task.demand.block is None or task.demand.block in self.blocks
+        return task.resources.partition is None or task.resources.partition in self.partitions
 
     def fits(self, task: "Task") -> bool:
-        return self.reaches(task) and (self.memory is None or task.demand.memory <= self.memory)
+        return self.reaches(task) and task.resources.memory <= self.memory
 
 
 @dataclass(eq=False)
 class Task:
     index: int
-    demand: Demand
+    resources: Resources
     attempts: list["Attempt"] = field(default_factory=list)
     failed_on: list[str] = field(default_factory=list)
-    losses: int = 0
+    losses: int = 0  # workers that were lost while running it
+    repair: bool = False
 
 
 @dataclass(eq=False)
 class Attempt:
     """It holds its slot until the worker answers, even once it is no longer `wanted`."""
 
-    ticket: int
+    attempt_id: int
     job: "Job"
     task: Task
     worker: Worker
@@ -54,7 +55,7 @@ class Attempt:
 
 
 @dataclass(frozen=True)
-class Lane:
+class Affinity:
     worker: Worker
     warm_up: float  # what its first task took there, and so about what a move would cost; or 0
 
@@ -68,7 +69,7 @@ class Pace:
     loading: float = 0.0  # the longest that one of them waited for data
 
     def add(self, attempt: Attempt, now: float) -> None:
-        self.cost += attempt.task.demand.cost
+        self.cost += attempt.task.resources.cost
         self.seconds += now - attempt.started
         self.loading = max(self.loading, attempt.started - attempt.assigned)
 
@@ -92,10 +93,16 @@ class Job:
     pending: list[Task] = field(default_factory=list)  # those without an attempt, in order
     pace: Pace = field(default_factory=Pace)  # of this round
     paces: dict[Worker, Pace] = field(default_factory=dict)
-    lanes: dict[str, Lane] = field(default_factory=dict)
+    affinities: dict[str, Affinity] = field(default_factory=dict)
     warm: set[str] = field(default_factory=set)  # workers that hold some of its data
     barred: dict[str, str] = field(default_factory=dict)  # workers that cannot serve it, and why
     stuck_since: float | None = None
+    has_lost_workers: bool = False
+    repairs: int = 0  # in this round
 
-    def lane(self, task: Task) -> Lane | None:
-        return None if task.demand.lane is None else self.lanes.get(task.demand.lane)
+    def affinity(self, task: Task) -> Affinity | None:
+        return (
+            None
+            if task.resources.affinity is None
+            else self.affinities.get(task.resources.affinity)
+        )

@@ -16,7 +16,7 @@ WINDOW_SECONDS = 0.1
 FULL_BYTES = 8_000_000
 
 
-class Line(Generic[T]):
+class SendQueue(Generic[T]):
     def __init__(self) -> None:
         self._waiting: dict[object, deque[tuple[int, T]]] = {}  # by worker, earliest first
         self._taken: dict[object, deque[tuple[float, int]]] = {}

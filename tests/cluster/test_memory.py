@@ -3,15 +3,14 @@
 import sys
 
 import numpy as np
+import psutil
 import pytest
 
 from hec_protocol.chunks import ChunkedArray, chunk_id
 from hec_system.sizes import MIB
 from hec_worker.disk_cache import DiskCache
-from hec_worker.resident import Trimmer
+from hec_worker.memory import Budget, MemoryWatch
 from tests.cluster.lab import until
-
-psutil = pytest.importorskip("psutil")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells the resident size")
@@ -26,8 +25,8 @@ def test_pages_are_let_go_while_a_task_runs_and_come_back_when_read(tmp_path):
     with cache.hold({array.digest: (array, 1)}) as files:
         cache.load(files[array.digest], array, 1, lambda chunks: [(chunks[0], raw)])
         view = files[array.digest].view(array, 1)
-        with Trimmer(None, cache.let_go).watching():
+        with MemoryWatch(Budget.of(None), cache.let_go, None).watching():
             assert view.all() and resident() == len(raw)
         cache.let_go()
-        with Trimmer(MIB, cache.let_go).watching():
+        with MemoryWatch(Budget.of(MIB), cache.let_go, None).watching():
             until(lambda: view.all() and resident() < len(raw) / 2)

@@ -1,0 +1,39 @@
+"""The tables of a command's job: read here, or left for the workers to read."""
+
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from hec.cli.console import Console
+from hec.cli.executor_options import Placement
+from hec_jobs.survey import Questions
+from hec_jobs.tables import JobTable, Unread, fingerprinted, submit
+from hec_miners.dataset import Dataset
+from hec_readers import ReadOptions, read_table
+
+
+class JobTables:
+    """`datasets` are those to run the job with."""
+
+    def __init__(
+        self, placement: Placement, options: ReadOptions, target: str | None, console: Console
+    ) -> None:
+        self._placement, self._options, self._target = placement, options, target
+        self._console = console
+        self.datasets: list[Dataset] = []
+
+    def add(
+        self, paths: Sequence[str], questions: Questions, fingerprint: bool = False
+    ) -> JobTable:
+        if where := self._placement.files_on_workers(paths):
+            return Unread(where, self._options, self._target)
+        threads, console = self._placement.threads, self._console
+        with console.phase("reading"):
+            reading = read_table(paths, self._options, self._target, threads, console.report)
+            table = submit(reading, questions, self.datasets, threads)
+        return fingerprinted(table, self.datasets[-1]) if fingerprint else table
+
+
+def label(command: str, paths: Sequence[str]) -> str:
+    """What `hec status` shows to everyone with the key, so it names no folders."""
+    more = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
+    return f"{command} {PurePath(paths[0]).name or paths[0]}{more}"

@@ -1,0 +1,55 @@
+"""The counts behind each class's AUC: how often its own rows get a higher probability than others.
+
+A readable model gives few distinct probabilities, most of them 0 when there are many classes, so
+only the distinct ones above 0 are kept, with their numbers of rows. Rankings of any rows add up.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hec_miners.arrays import Floats, Ints
+
+_DIGITS = 12  # probabilities that differ by rounding alone are ties
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Sorted by class and probability, with each pair of those once."""
+
+    label: Ints
+    probability: Floats
+    own: Ints  # rows of that class that were given this probability of it
+    others: Ints
+
+    @classmethod
+    def of(cls, probabilities: Floats, labels: Ints) -> "Ranking":
+        probabilities = probabilities.round(_DIGITS)
+        rows, classes = np.nonzero(probabilities)
+        own = (labels[rows] == classes).astype(np.int64)
+        return cls.merged([cls(classes, probabilities[rows, classes], own, 1 - own)])
+
+    @classmethod
+    def merged(cls, parts: Sequence["Ranking"]) -> "Ranking":
+        label, probability, own, others = (
+            np.concatenate([getattr(part, name) for part in parts])
+            for name in ("label", "probability", "own", "others")
+        )
+        order = np.lexsort((probability, label))
+        label, probability = label[order], probability[order]
+        starts = np.flatnonzero(np.diff(label, prepend=-1) | (np.diff(probability, prepend=0) != 0))
+        sums = (np.add.reduceat(counts[order], starts) for counts in (own, others))
+        return cls(label[starts], probability[starts], *sums)
+
+    def wins(self, class_rows: Ints) -> Floats:
+        """For each class, the pairs of its row and another that are in order. A tie is a half."""
+        classes = np.arange(len(class_rows))
+        own = np.bincount(self.label, self.own, len(classes)).astype(np.int64)
+        others = np.bincount(self.label, self.others, len(classes)).astype(np.int64)
+        all_others = class_rows.sum() - class_rows
+        zeros = Ranking(classes, np.zeros(len(classes)), class_rows - own, all_others - others)
+        levels = Ranking.merged([zeros, self])
+        in_earlier_classes = (np.cumsum(all_others) - all_others)[levels.label]
+        beaten = np.cumsum(levels.others) - in_earlier_classes - levels.others / 2
+        return np.bincount(levels.label, levels.own * beaten).astype(np.float64)

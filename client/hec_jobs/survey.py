@@ -1,0 +1,220 @@
+"""What is found out about a table before learning: its identifiers, its classes and its gaps.
+
+The survey runs where the table was read, so a column that is set aside goes nowhere else.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from hec_jobs.folds import Design
+from hec_miners.arrays import Array, Bools, Ints
+from hec_miners.counting.blocks import BlockTask, sum_blocks
+from hec_miners.dataset import Data, Layout, Need
+from hec_miners.schema import Attribute, SetAside
+from hec_miners.seam import Algorithm, Context, Plan, Task, gather
+from hec_miners.table import LABELS, WEIGHTS, Column, column_needs, levels_name, read_column
+from hec_readers.inference import identifiers
+from hec_readers.parts.texts import NO_HASH
+
+_MOST_CLASSES_WITH_GAPS = 100
+_PEEK = 64  # cells, which nearly always show that a column has fractions
+
+
+@dataclass(frozen=True)
+class Questions:
+    design: Design | None = None  # identifiers are then found inside each fold
+    gaps: bool = False
+    declared: tuple[str, ...] = ()  # columns that are never identifiers
+    hashed: tuple[int, ...] = ()  # text columns that hold a hash of each value, not its code
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    set_aside: tuple[tuple[SetAside, ...], ...]  # for each fold, or once for the whole table
+    class_rows: Ints
+    # For each column that has gaps: those in each class if classes are few, and then all others.
+    gaps: dict[str, Ints]
+    notices: tuple[str, ...] = ()
+    fingerprint: str | None = None  # of the table's content
+
+    def unused(self) -> set[str]:
+        """The columns that are set aside in every fold."""
+        return set.intersection(*({column.name for column in fold} for fold in self.set_aside))
+
+
+@dataclass(frozen=True, eq=False)
+class Census:
+    class_rows: Ints
+    trained: int  # rows that have a class and some weight
+    gaps: Ints  # a row for each column that was asked about
+    fractions: Bools  # for each column that was peeked at: whether it has any
+
+
+@dataclass(frozen=True, eq=False)
+class TakeCensus(BlockTask[Census]):
+    kind: ClassVar[str] = "survey.census"
+    gaps_of: tuple[int, ...]
+    peek_at: tuple[int, ...]
+
+    def needs(self, layout: Layout) -> list[Need]:
+        return column_needs(layout, [*self.gaps_of, *self.peek_at], [self.block])
+
+    def run(self, data: Data) -> Census:
+        schema, labels = data.layout.schema, data.part(LABELS, self.block)
+        classes = len(schema.classes)
+        width = classes + 1 if classes <= _MOST_CLASSES_WITH_GAPS else 1
+        gaps = np.zeros((len(self.gaps_of), width), np.int64)
+        for counts, j in zip(gaps, self.gaps_of, strict=True):
+            if (absent := _absent(schema.attributes[j], read_column(data, j, self.block))).any():
+                counts += np.bincount(np.minimum(labels[absent], width - 1), minlength=width)
+        peeked = (read_column(data, j, self.block).cells[:_PEEK] for j in self.peek_at)
+        return Census(
+            np.bincount(labels, minlength=classes + 1)[:classes],
+            int(np.count_nonzero(_trained(data, self.block))),
+            gaps,
+            np.array([(cells % 1 > 0).any() for cells in peeked], np.bool_),
+        )
+
+    def add(self, total: Census, reply: Census) -> Census:
+        return Census(
+            total.class_rows + reply.class_rows,
+            total.trained + reply.trained,
+            total.gaps + reply.gaps,
+            total.fractions | reply.fractions,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    """Of one column, in each fold."""
+
+    reasons: tuple[str | None, ...]  # to set it aside
+    varies: Bools
+
+
+@dataclass(frozen=True)
+class JudgeColumn(Task[Judgement]):
+    kind: ClassVar[str] = "survey.judge"
+    column: int
+    design: Design | None
+    suspect: bool
+    hashed: bool
+
+    def needs(self, layout: Layout) -> list[Need]:
+        return column_needs(layout, [self.column])
+
+    def memory(self, layout: Layout) -> int:
+        return 32 * layout.rows
+
+    def run(self, data: Data) -> Judgement:
+        attribute, column = (
+            data.layout.schema.attributes[self.column],
+            read_column(data, self.column),
+        )
+        distinct = _distinct(data.layout, self.column)
+        if self.hashed:
+            column, distinct = _coded(column.cells)
+        labels, trained = data.whole(LABELS), _trained(data, None)
+        reasons, varies = [], []
+        for fold in self.design.all_folds() if self.design else [None]:
+            rows = trained if fold is None else trained & ~fold.held_out(data)
+            cells = identifiers.TrainedColumn(attribute, column, distinct, labels, rows)
+            reasons.append(identifiers.reason_to_set_aside(cells) if self.suspect else None)
+            varies.append(reasons[-1] is None and cells.vary())
+        return Judgement(tuple(reasons), np.array(varies))
+
+
+def take_survey(context: Context, questions: Questions) -> Plan[Survey]:
+    layout, design = context.layout, questions.design
+    attributes = layout.schema.attributes
+    free = [j for j, column in enumerate(attributes) if column.name not in questions.declared]
+    raw = [j for j in free if _distinct(layout, j) is None and attributes[j].kind == "numeric"]
+    counted = [j for j in range(len(attributes)) if questions.gaps and j not in questions.hashed]
+    census = yield from sum_blocks(
+        context, TakeCensus(0, 0, tuple(counted), tuple(raw)), "surveying"
+    )
+    fewest_rows, notices = census.trained, []
+    if design is not None:
+        design.check(census.class_rows)
+        notices = design.notices(layout, census.class_rows)
+        fewest_rows -= int(census.class_rows.sum()) // design.folds + len(census.class_rows)
+    measures = {j for j, fractions in zip(raw, census.fractions, strict=True) if fractions}
+    suspects = [
+        j
+        for j in free
+        if j in questions.hashed
+        or (
+            j not in measures
+            and identifiers.is_suspect(attributes[j], _distinct(layout, j), fewest_rows)
+        )
+    ]
+    set_aside = yield from _judge(context, questions, suspects)
+    gaps = {
+        attributes[j].name: own for j, own in zip(counted, census.gaps, strict=True) if own.any()
+    }
+    return Survey(set_aside, census.class_rows, gaps, tuple(notices))
+
+
+def _judge(
+    context: Context, questions: Questions, suspects: Collection[int]
+) -> Plan[tuple[tuple[SetAside, ...], ...]]:
+    attributes, design = context.layout.schema.attributes, questions.design
+    folds = design.folds * design.repeats if design else 1
+    tasks = [JudgeColumn(j, design, True, j in questions.hashed) for j in suspects]
+    judged = yield from gather(tasks, "surveying", "identifiers")
+    found: list[list[SetAside]] = [[] for _ in range(folds)]
+    something_left = np.zeros(folds, np.bool_)
+    for j, judgement in zip(suspects, judged, strict=True):
+        something_left |= judgement.varies
+        for own, reason in zip(found, judgement.reasons, strict=True):
+            if reason is not None:
+                own.append(SetAside(attributes[j].name, reason))
+    # Nothing is set aside unless another column varies. The first nearly always does.
+    for j in sorted(set(range(len(attributes))) - set(suspects)):
+        if all(left or not own for left, own in zip(something_left, found, strict=True)):
+            break
+        [other] = yield from gather([JudgeColumn(j, design, False, False)], "surveying")
+        something_left |= other.varies
+    return tuple(
+        tuple(own) if left else () for own, left in zip(found, something_left, strict=True)
+    )
+
+
+def _distinct(layout: Layout, j: int) -> int | None:
+    """How many values a column has, unless it is raw."""
+    attribute = layout.schema.attributes[j]
+    if attribute.nominal:
+        return len(attribute.values)
+    return layout.arrays[levels_name(j)] // 8 if levels_name(j) in layout.arrays else None
+
+
+def _trained(data: Data, block: int | None) -> Bools:
+    def read(name: str) -> Array:
+        return data.whole(name) if block is None else data.part(name, block)
+
+    trained = read(LABELS) < len(data.layout.schema.classes)
+    return trained & (read(WEIGHTS) > 0) if WEIGHTS in data.layout.arrays else trained
+
+
+def _absent(attribute: Attribute, column: Column) -> Bools:
+    if column.raw:
+        return np.isnan(column.cells)
+    absent: Bools = column.cells == len(
+        attribute.values if column.levels is None else column.levels
+    )
+    return absent
+
+
+def _coded(hashes: Array) -> tuple[Column, int]:
+    """A code for each hash, and how many there are."""
+    known = hashes != NO_HASH
+    values, positions = np.unique(hashes[known], return_inverse=True)
+    codes = np.full(len(hashes), len(values), np.int64)
+    codes[known] = positions
+    return Column(codes), len(values)
+
+
+SURVEY = Algorithm("survey", Questions, take_survey, Survey, (TakeCensus, JudgeColumn))

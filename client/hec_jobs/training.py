@@ -1,0 +1,60 @@
+"""The job that trains one model, for the command line and for Python alike."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hec_jobs import tables
+from hec_jobs.request import AnyModel, Learner, Request
+from hec_jobs.scoring import CountRight
+from hec_jobs.survey import Questions, Survey
+from hec_jobs.tables import JobTable, open_table
+from hec_jobs.views import View, in_view
+from hec_miners.arrays import Ints
+from hec_miners.counting.blocks import sum_blocks
+from hec_miners.model import Model
+from hec_miners.registry import CLASSIFIERS
+from hec_miners.seam import Algorithm, Context, Plan
+
+
+@dataclass(frozen=True, eq=False)
+class Training(Request):
+    table: JobTable
+    learner: Learner
+    summarise: bool = False
+
+    def algorithms(self) -> list[str]:
+        return [self.learner.algorithm]
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    model: AnyModel
+    survey: Survey
+    right: Ints | None  # for a summary: the training rows of each class that the model gets right
+
+
+def plan(context: Context, request: Training) -> Plan[Trained]:
+    survey = yield from open_table(context, request.table, Questions(gaps=request.summarise))
+    context.notices += survey.notices
+    model = yield from learn(context, request.learner, View(survey.set_aside[0]))
+    right = (yield from _count_right(context, model)) if request.summarise else None
+    return Trained(model, survey, right)
+
+
+def learn(context: Context, learner: Learner, view: View) -> Plan[Model]:
+    for column in (*context.layout.schema.set_aside, *view.set_aside):
+        context.notices.append(f"set aside column {column.name!r}, as {column.reason}.")
+    algorithm = CLASSIFIERS[learner.algorithm]
+    model: Model = yield from in_view(context, view, algorithm.plan(context, learner.settings))
+    return model
+
+
+def _count_right(context: Context, model: Model) -> Plan[Ints]:
+    confusion = model.training_confusion()
+    if confusion is not None:
+        return confusion.of_class(np.arange(len(confusion))).round().astype(np.int64)
+    return (yield from sum_blocks(context, CountRight(0, 0, model), "summarising"))
+
+
+TRAIN = Algorithm("train", Training, plan, Trained, (*tables.TASKS, CountRight))

@@ -1,0 +1,242 @@
+"""The job that cross-validates some algorithms on some tables, all with the same folds.
+
+Where a table fits on a worker, a whole fold is one task. Otherwise the folds run one after another,
+each shared out like any training. Both ways follow the one plan `_trial`.
+"""
+
+import re
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeVar
+
+from hec_jobs import tables
+from hec_jobs.folds import Design
+from hec_jobs.request import Learner, Request
+from hec_jobs.scoring import Score, ScoreFold, score_of
+from hec_jobs.survey import Questions, Survey
+from hec_jobs.tables import JobTable, open_table
+from hec_jobs.training import learn
+from hec_jobs.views import View
+from hec_miners.cache import Cache
+from hec_miners.counting.blocks import sum_blocks
+from hec_miners.dataset import Data, Layout, Need
+from hec_miners.records import digest
+from hec_miners.seam import Algorithm, Context, Plan, Round, Task, around_steps, drive, gather
+from hec_miners.wording import counted
+from hec_system.sizes import MIB
+
+R = TypeVar("R")
+
+# The memory of a whole fold: half for its tasks, and half for what they cache.
+_FOLD_BYTES, _FOLD_BYTES_PER_CELL = 128 * MIB, 32
+_WORTH_SHARING = 1 << 24  # cells, from which a fold can keep many slots busy
+_FOLDS_PER_SLOT = 4  # in a round, after which the finished ones are reported
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A record of one fold."""
+
+    score: Score
+    seconds: float  # of training
+    notices: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class KeptTrial:
+    """An interim result. The key covers all that decides the trial."""
+
+    key: str
+    trial: Trial
+
+
+@dataclass(frozen=True)
+class Comparing:
+    """What makes a validation a study."""
+
+    alpha: float
+    pair: tuple[str, str] | None
+    program: str  # a digest of hec's source, for the trials' keys
+
+
+@dataclass(frozen=True, eq=False)
+class Validation(Request):
+    tables: dict[str, JobTable]  # by name
+    learners: tuple[Learner, ...]
+    design: Design
+    comparing: Comparing | None = None
+    known: tuple[KeptTrial, ...] = ()  # from a study that was interrupted
+
+    def algorithms(self) -> list[str]:
+        return [learner.algorithm for learner in self.learners]
+
+
+@dataclass(frozen=True)
+class TableTrials:
+    target: str
+    classes: tuple[str, ...]
+    trials: tuple[tuple[Trial, ...], ...]  # by learner, then by fold
+
+
+@dataclass(frozen=True, eq=False)
+class Validated:
+    learners: tuple[Learner, ...]
+    design: Design
+    comparing: Comparing | None
+    tables: dict[str, TableTrials]
+
+
+class _TooLargeError(Exception):
+    pass
+
+
+@dataclass(frozen=True, eq=False)
+class RunFold(Task[Trial | None]):
+    """The reply is None if the fold turns out to need more memory than was set aside for it."""
+
+    kind: ClassVar[str] = "validate.fold"
+    learner: Learner
+    view: View
+    most_memory: int | None
+
+    def needs(self, layout: Layout) -> list[Need]:
+        return [Need(tuple(layout.arrays))]
+
+    def memory(self, layout: Layout) -> int:
+        return _fold_memory(layout)
+
+    def run(self, data: Data) -> Trial | None:
+        allowance = _fold_memory(data.layout) // 2
+        own = _FoldData(data, allowance)
+
+        def run_round(round_: Round) -> list[Any]:
+            if any(task.memory(data.layout) > allowance for task in round_.tasks):
+                raise _TooLargeError
+            return own.ask([("", task) for task in round_.tasks])
+
+        try:
+            context = Context(data.layout, memory=self.most_memory)
+            return drive(_trial(context, self.learner, self.view), run_round)
+        except _TooLargeError:
+            return None
+
+
+class _FoldData:
+    """The table with a cache that lasts for one fold."""
+
+    def __init__(self, data: Data, cache_limit: int) -> None:
+        self.layout, self.whole, self.part = data.layout, data.whole, data.part
+        self.cache, self.check_wanted = Cache(cache_limit), data.check_wanted
+
+    def ask(self, calls: Sequence[tuple[str, Task[R]]]) -> list[R]:
+        replies = []
+        for _, task in calls:
+            self.check_wanted()
+            replies.append(task.run(self))
+        return replies
+
+
+def plan(context: Context, request: Validation) -> Plan[Validated]:
+    results, names = {}, dict[str | None, str]()
+    for name, table in request.tables.items():
+        survey = yield from open_table(context, table, Questions(request.design))
+        notices = list(survey.notices)
+        if request.comparing and (twin := names.setdefault(survey.fingerprint, name)) != name:
+            notices.append(f"it is the same table as {twin}, which makes p-values too small.")
+        context.notices += [f"{name}: {n}" for n in notices] if request.comparing else notices
+        trials = yield from _table_trials(context, request, name, survey)
+        schema = context.layout.schema
+        results[name] = TableTrials(schema.target.name, schema.classes, trials)
+    return Validated(request.learners, request.design, request.comparing, results)
+
+
+def _table_trials(
+    context: Context, request: Validation, name: str, survey: Survey
+) -> Plan[tuple[tuple[Trial, ...], ...]]:
+    design, known = request.design, {kept.key: kept.trial for kept in request.known}
+    views = list(map(View, survey.set_aside, design.all_folds()))
+    # The number of repeats is no part of a key: a study can be given more of them later.
+    program = request.comparing.program if request.comparing else None
+    common = program, survey.fingerprint, design.folds, design.seed
+    keys = [
+        [digest(*common, learner, number, view.set_aside) for number, view in enumerate(views)]
+        for learner in request.learners
+    ]
+    waiting: list[tuple[str, RunFold]] = []
+    for learner, own in zip(request.learners, keys, strict=True):
+        if done := sum(key in known for key in own):
+            resumed = f"resumed with {counted(done, 'fold')} already done."
+            context.notices.append(f"{name}, {learner.algorithm}: {resumed}")
+        folds = zip(own, views, strict=True)
+        waiting += [(k, RunFold(learner, v, context.memory)) for k, v in folds if k not in known]
+    while waiting:
+        whole = _whole_folds_pay(context, len(waiting))
+        size = _FOLDS_PER_SLOT * context.slots if whole else 1
+        some, waiting = waiting[:size], waiting[size:]
+        replies: list[Trial | None] = [None]
+        if whole:
+            subject = f"{name}, {some[0][1].learner.algorithm}, " if request.comparing else ""
+            step = f"{subject}{len(some) + len(waiting):,} to go"
+            replies = yield from gather([task for _, task in some], "folds", step)
+        for (key, task), trial in zip(some, replies, strict=True):
+            known[key] = trial or (yield from _trial(context, task.learner, task.view))
+            if request.comparing:
+                context.interim.append(KeptTrial(key, known[key]))
+    trials = tuple(tuple(known[key] for key in own) for own in keys)
+    for learner, own_trials in zip(request.learners, trials, strict=True):
+        prefix = f"{name}, {learner.algorithm}, " if request.comparing else ""
+        context.notices += [prefix + notice for notice in _fold_notices(own_trials)]
+    return trials
+
+
+def _trial(context: Context, learner: Learner, view: View) -> Plan[Trial]:
+    assert view.fold
+    started, own = time.perf_counter(), list[str]()
+    model = yield from around_steps(
+        learn(context, learner, view), lambda: _taking_notices(context, own)
+    )
+    seconds = time.perf_counter() - started
+    tally = yield from sum_blocks(context, ScoreFold(0, 0, model, view.fold), "testing")
+    return Trial(score_of(model, tally), seconds, tuple(own))
+
+
+@contextmanager
+def _taking_notices(context: Context, taken: list[str]) -> Iterator[None]:
+    """A fold's notices are not the job's: those of all folds are summed up at the end."""
+    jobs_own, context.notices = context.notices, taken
+    try:
+        yield
+    finally:
+        context.notices = jobs_own
+
+
+def _cells(layout: Layout) -> int:
+    return layout.rows * (len(layout.schema.attributes) + 1)
+
+
+def _fold_memory(layout: Layout) -> int:
+    return _FOLD_BYTES + _FOLD_BYTES_PER_CELL * _cells(layout)
+
+
+def _whole_folds_pay(context: Context, folds: int) -> bool:
+    if context.memory is not None and _fold_memory(context.layout) > context.memory:
+        return False
+    return _cells(context.layout) < _WORTH_SHARING or 3 * folds > context.slots
+
+
+def _fold_notices(trials: Sequence[Trial]) -> list[str]:
+    """Each notice once, however the counts in it differ between folds."""
+    alike: dict[str, list[str]] = defaultdict(list)
+    for trial in trials:
+        for notice in trial.notices:
+            alike[re.sub(r"(?<= )\d[\d,]*(?= )", "", notice)].append(notice)
+    return [
+        f"in {len(notices):,} of {counted(len(trials), 'fold')}: {notices[0]}"
+        for notices in alike.values()
+    ]
+
+
+VALIDATE = Algorithm("validate", Validation, plan, Validated, (*tables.TASKS, RunFold, ScoreFold))

@@ -1,0 +1,13 @@
+"""Reading a table in parts, on the workers that can see it.
+
+A *part* is what one task reads: a range of a large file's bytes or row groups, several small files,
+or a partition of an engine's frame. The plan in `table` has these rounds:
+
+    list      one worker finds the files and reads the names of the columns         files.py
+    scan      each range is summed and its quotes and lines counted, so that it
+              can start at a true row and the workers' copies can be compared       ranges.py
+    parse     each part is parsed once, kept, and described column by column        columns.py
+    encode    the plan settles each column, and each part stores its blocks         columns.py
+
+The columns are typed by the very builders that read a local file.
+"""

@@ -1,0 +1,86 @@
+"""What a task sees on a worker."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from hec_miners.arrays import Array
+from hec_miners.dataset import Dataset, Stored, StoredArray, UnansweredError, WithdrawnError
+from hec_miners.seam import Task
+from hec_readers.parts.inputs import Inputs
+from hec_worker.disk_cache import ArrayFile, DiskCache
+from hec_worker.job import Job
+
+R = TypeVar("R")
+Ask = Callable[[Job, Sequence[tuple[str, Task[Any]]]], list[Any]]
+
+
+class TaskData:
+    """Parts outside the task's needs may be absent, so reading them is an error."""
+
+    def __init__(self, job: Job, parts: dict[str, int], files: Mapping[str, ArrayFile]) -> None:
+        self.layout, self.cache = job.layout, job.cache
+        self._job, self._parts, self._files = job, parts, files
+
+    def whole(self, name: str) -> Array:
+        return self._view(name, (1 << len(self._job.manifest[name].chunks)) - 1)
+
+    def part(self, name: str, block: int) -> Array:
+        view, offsets = self._view(name, 1 << block), self._job.manifest[name].offsets
+        return view[offsets[block] // view.itemsize : offsets[block + 1] // view.itemsize]
+
+    def ask(self, calls: Sequence[tuple[str, Task[R]]]) -> list[R]:
+        raise UnansweredError("this task cannot ask other workers")
+
+    def check_wanted(self) -> None:
+        if self._job.closed:
+            raise WithdrawnError
+
+    def _view(self, name: str, parts: int) -> Array:
+        if name not in self._parts or parts & ~self._parts[name]:
+            raise LookupError(f"the task reads more of {name!r} than it says it needs")
+        array = self._job.manifest[name]
+        return self._files[array.digest].view(array, parts)
+
+
+@dataclass(frozen=True)
+class Facilities:
+    """What a worker lends to the tasks that the server gives it."""
+
+    ask: Ask
+    disk: DiskCache
+    inputs: Inputs
+
+
+class AttemptData(TaskData):
+    """A task that the server gave may also ask other workers, read inputs and store blocks."""
+
+    def __init__(
+        self,
+        job: Job,
+        parts: dict[str, int],
+        files: Mapping[str, ArrayFile],
+        facilities: Facilities,
+        check_wanted: Callable[[], None],
+    ) -> None:
+        super().__init__(job, parts, files)
+        self._facilities, self._check_wanted = facilities, check_wanted
+        self.inputs = facilities.inputs
+
+    def ask(self, calls: Sequence[tuple[str, Task[R]]]) -> list[R]:
+        return self._facilities.ask(self._job, calls)
+
+    def check_wanted(self) -> None:
+        self._check_wanted()
+
+    def store(self, dataset: Dataset, shared_names: Collection[str]) -> Stored:
+        by_block, shared = {}, {}
+        for name, size in dataset.layout.arrays.items():
+            parts = [dataset.part(name, i) for i in range(dataset.part_count(name))]
+            array = self._facilities.disk.store(parts)
+            stored = StoredArray(array.dtype, array.chunks, size)
+            if name in shared_names:
+                shared[name] = stored
+            else:
+                by_block[name] = stored
+        return Stored(dataset.layout.block_rows, by_block, shared)

@@ -1,0 +1,76 @@
+"""A plan's rounds and datasets in the form that the server hands out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from hec_jobs.registry import pack_task
+from hec_miners.dataset import Layout, Stored
+from hec_miners.records import to_plain
+from hec_miners.seam import Shard, Task
+from hec_protocol.chunks import ChunkedArray, Manifest, write_manifest
+from hec_protocol.values import pack
+from hec_server.scheduler.events import Resources
+
+
+@dataclass(frozen=True)
+class PackedTask:
+    kind: str
+    body: bytes
+    resources: Resources
+
+    @classmethod
+    def of(cls, task: Task[Any], layout: Layout) -> "PackedTask":
+        """Mapped columns do not count as memory, since a worker can let go of them."""
+        memory = int(task.memory(layout))
+        resources = Resources(task.cost(layout), memory, task.lane(), task.partition())
+        return cls(task.kind, pack_task(task), resources)
+
+
+@dataclass(eq=False)
+class HeldShard:
+    """Blocks that are on a worker, and the task that makes them again."""
+
+    stored: Stored
+    task: PackedTask
+    holder: str | None  # None once it has said that it has lost them
+    repairing: bool = False
+    evictions: int = 0
+
+    def chunks(self) -> list[bytes]:
+        arrays = [*self.stored.by_block.values(), *self.stored.shared.values()]
+        return [chunk for array in arrays for chunk in array.chunks]
+
+
+@dataclass(frozen=True, eq=False)
+class PackedDataset:
+    body: bytes  # of `Open`
+    shards: Sequence[HeldShard] = ()  # none if it was uploaded
+
+    @classmethod
+    def uploaded(cls, layout: Layout, manifest: Manifest) -> "PackedDataset":
+        return cls(_described(layout, manifest))
+
+    @classmethod
+    def held(cls, layout: Layout, shards: Sequence[Shard]) -> "PackedDataset":
+        first = shards[0].stored
+        manifest = {name: ChunkedArray(a.dtype, a.chunks) for name, a in first.shared.items()}
+        for name, array in first.by_block.items():
+            chunks = (chunk for shard in shards for chunk in shard.stored.by_block[name].chunks)
+            manifest[name] = ChunkedArray(array.dtype, tuple(chunks))
+        held = [HeldShard(s.stored, PackedTask.of(s.task, layout), s.worker) for s in shards]
+        return cls(_described(layout, manifest), held)
+
+
+@dataclass(frozen=True)
+class PackedRound:
+    phase: str
+    step: str
+    dataset: PackedDataset
+    tasks: list[PackedTask]
+    done: frozenset[int]  # the tasks whose replies were in the journal
+    news: bytes | None  # the body of `News`, if the plan has any
+
+
+def _described(layout: Layout, manifest: Manifest) -> bytes:
+    return pack({"layout": to_plain(layout), "manifest": write_manifest(manifest)})
