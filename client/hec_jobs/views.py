@@ -92,8 +92,8 @@ class InView(Task[R_co]):
     def memory(self, layout: Layout) -> int:
         return self.task.memory(_renaming(self.view, layout).layout)
 
-    def lane(self) -> str | None:
-        return self.task.lane()
+    def affinity(self) -> str | None:
+        return self.task.affinity()
 
     def alone(self) -> "InView[R_co]":
         return InView(self.view, self.task.alone())

@@ -38,10 +38,10 @@ class Task(ABC, Generic[R_co]):
         """Working memory in bytes, beyond the arrays that it needs."""
         return 0
 
-    def lane(self) -> str | None:
-        """Tasks of one lane reuse cached state, so a job should keep a lane on one worker.
+    def affinity(self) -> str | None:
+        """Tasks with one key reuse cached state, so a job should keep them on one worker.
 
-        A worker's name is a lane that starts with that worker.
+        A worker's name is a key that starts with that worker.
         """
         return None
 

@@ -177,7 +177,7 @@ class Simulation:
             return
         self.rounds += 1
         self._bodies = [pack(to_plain(task)) for task in self._tasks]
-        demands = [e.Demand(task.cost(self._layout), 0, task.lane()) for task in self._tasks]
+        demands = [e.Demand(task.cost(self._layout), 0, task.affinity()) for task in self._tasks]
         planned = partial(self._tell, e.Planned("job", demands))
         self.network.compute(self._server, time.process_time() - started, planned)
 

@@ -23,7 +23,7 @@ class PackedTask:
     def of(cls, task: Task[Any], layout: Layout) -> "PackedTask":
         """Mapped columns do not count as memory, since a worker can let go of them."""
         memory = int(task.memory(layout))
-        resources = Resources(task.cost(layout), memory, task.lane(), task.partition())
+        resources = Resources(task.cost(layout), memory, task.affinity(), task.partition())
         return cls(task.kind, pack_task(task), resources)
 
 

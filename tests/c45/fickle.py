@@ -52,7 +52,7 @@ class FickleCluster:
     def _round(self, round_):
         replies, self._context.workers = [], []
         for k, task in enumerate(round_.tasks):
-            worker = self._lanes.get(task.lane(), self._names[k % len(self._names)])
+            worker = self._lanes.get(task.affinity(), self._names[k % len(self._names)])
             for _ in range(1 + self._chance()):
                 worker = self._rng.choice(self._names) if self._chance() else worker
                 try:
@@ -60,8 +60,8 @@ class FickleCluster:
                 except UnansweredError:
                     self.kinds["alone"] += 1
                     reply = self._attempt(worker, task.alone())
-            if task.lane() is not None:
-                self._lanes[task.lane()] = worker
+            if task.affinity() is not None:
+                self._lanes[task.affinity()] = worker
             self.tasks.append(task)
             self._context.workers.append(worker)
             replies.append(reply)

@@ -83,7 +83,7 @@ class ScanRanges(ReadingTask[tuple[Scan, ...]]):
         with inputs.naming():
             return tuple(self._scan(own, inputs) for own in self.ranges)
 
-    def lane(self) -> str:
+    def affinity(self) -> str:
         return f"part {self.number}"  # its bytes are then in that worker's memory
 
     @staticmethod
@@ -112,7 +112,7 @@ class CheckCopies(ReadingTask[None]):
             for file, contents in self.files:
                 contents.check(inputs.path(file.path))
 
-    def lane(self) -> str:
+    def affinity(self) -> str:
         return self.worker
 
 

@@ -92,7 +92,7 @@ class PartTask(ReadingTask[R_co]):
     def memory(self, layout: Layout) -> int:
         return min(2 * self.part.size, self.most_memory)
 
-    def lane(self) -> str:
+    def affinity(self) -> str:
         return f"part {self.part.number}"
 
     def partition(self) -> int | None:

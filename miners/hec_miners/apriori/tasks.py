@@ -50,7 +50,7 @@ class _BasketTask(Task[R_co]):
         rows = max(layout.block_rows[block] for block in self.span.blocks)
         return 5 * layout.arrays[CELLS] * rows // layout.rows
 
-    def lane(self) -> str:
+    def affinity(self) -> str:
         return f"block {self.span.first}.{self.span.share}"
 
     def indexes(self, data: Data, scope: Scope) -> Iterator[tuple[Array, ...]]:

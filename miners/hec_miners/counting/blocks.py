@@ -77,7 +77,7 @@ class OverBlocks(Task[R_co]):
         largest = max(self.group.blocks, key=layout.block_rows.__getitem__)
         return replace(self.task, block=largest).memory(layout)
 
-    def lane(self) -> str:
+    def affinity(self) -> str:
         if self.group.holder is not None and self.task.share == 0:
             return self.group.holder
         return f"block {self.group.blocks[0]}, share {self.task.share}"

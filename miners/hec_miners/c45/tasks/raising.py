@@ -100,7 +100,7 @@ class CountRaised(Task[Arrivals]):
         tree = NODE_BYTES // 2 * self.splits.nodes
         return partition_memory(layout, self.facts) + by_case * cases + tree
 
-    def lane(self) -> str | None:
+    def affinity(self) -> str | None:
         return self.worker
 
     def alone(self) -> "CountRaised":

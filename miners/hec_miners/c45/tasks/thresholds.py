@@ -27,7 +27,7 @@ class FindThresholds(Task[tuple[Floats, ...]]):
     def memory(self, layout: Layout) -> int:
         return 14 * layout.rows
 
-    def lane(self) -> str | None:
+    def affinity(self) -> str | None:
         return self.owner
 
     def run(self, data: Data) -> tuple[Floats, ...]:

@@ -12,7 +12,7 @@ from hec_miners.errors import HecError
 from hec_miners.schema import Schema
 from hec_miners.seam import Context, Plan, Task, gather
 from hec_miners.table import LABELS, WEIGHTS, column_needs, read_column
-from hec_miners.trees.growing.placement import Placement, lane_of
+from hec_miners.trees.growing.placement import Placement, affinity_of
 
 ClassWeight = Literal["balanced"] | dict[str, float] | None
 
@@ -60,8 +60,8 @@ class Survey(Task[Findings]):
     def memory(self, layout: Layout) -> int:
         return 4 * layout.rows + 8 * max(layout.block_rows, default=0)
 
-    def lane(self) -> str | None:
-        return lane_of(self.attributes)
+    def affinity(self) -> str | None:
+        return affinity_of(self.attributes)
 
     def run(self, data: Data) -> Findings:
         totals, row_weighted = np.zeros(len(data.layout.schema.classes) + 1), False

@@ -14,7 +14,7 @@ from hec_miners.table import column_needs
 from hec_miners.trees.growing.exchange import borrow_bitmaps
 from hec_miners.trees.growing.facts import Facts
 from hec_miners.trees.growing.node_path import NodePath, NodePaths
-from hec_miners.trees.growing.placement import Owners, lane_of
+from hec_miners.trees.growing.placement import Owners, affinity_of
 
 if TYPE_CHECKING:
     from hec_miners.trees.growing.partition import Partitioner
@@ -78,8 +78,8 @@ class LevelTask(Task[R_co]):
     def cost(self, layout: Layout) -> float:
         return float(self.assignment.firsts.cases.sum()) * (1 + len(self.assignment.attributes))
 
-    def lane(self) -> str | None:
-        return lane_of(self.assignment.attributes, self.assignment.batch)
+    def affinity(self) -> str | None:
+        return affinity_of(self.assignment.attributes, self.assignment.batch)
 
     def alone(self) -> Self:
         return replace(self, assignment=replace(self.assignment, owners=None))

@@ -61,7 +61,7 @@ class Placement:
             self.owners = Owners(tuple(self._context.workers), stops)
 
 
-def lane_of(attributes: range, batch: int = 0) -> str:
+def affinity_of(attributes: range, batch: int = 0) -> str:
     return f"attributes {attributes.start} to {attributes.stop}, batch {batch}"
 
 
