@@ -103,7 +103,7 @@ def test_a_list_gives_the_plain_candidate(node):
 def test_histograms_give_the_plain_candidates(node):
     coded = np.flatnonzero([not column.raw for column in node.table.columns])
     cells, found = np.zeros(72 * node.table.rows), np.zeros((3, 6))
-    labels = node.view.labels[node.cases.rows]
+    labels = np.empty(len(node.pairs), np.uint16)
     histograms.fill_histograms(node.view, coded, node.cases, labels, cells)
     assert cells.sum() == pytest.approx(len(coded) * node.weight)
     room = np.empty(len(cells), np.int64)

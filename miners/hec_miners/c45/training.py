@@ -40,4 +40,4 @@ class Training:
         splittable &= self.depth_left(depth) > 0
         heavy = weight > tuning.small_share * self.facts.weight
         large = (cases > tuning.subtree_cases) & (heavy | (cases > tuning.most_shard_cases))
-        return NodeCounts(cases, class_weights, splittable, splittable & large)
+        return NodeCounts(cases, class_weights, errors, splittable, splittable & large)

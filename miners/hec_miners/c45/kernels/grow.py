@@ -52,23 +52,24 @@ from hec_miners.trees.kernels.routing import (
     cases_at,
     copy_cases,
     give_portion,
-    group_cases,
     hand_down,
     receive,
+    split_cases,
     weigh_branch,
 )
 from hec_miners.trees.kernels.sorting import Sorter, sort_cases
 from hec_miners.trees.kernels.sums import PACKED_CLASSES, Cases, sum_by_class, weight_and_errors
-from hec_miners.trees.split import NO_ATTRIBUTE, Split, branch_of, split_on
+from hec_miners.trees.split import NO_ATTRIBUTE, Split, split_on
 
 _NEVER = 2**62
 
 
 class Grower(NamedTuple):
-    pool: Pool  # of ids
+    pool: Pool
     lists: Ints
     spare: Ints
     places: Ints  # by branch
+    ids: UInt32s  # by row
     # By id; the weights and branches are those at the current node:
     labels: UInt16s
     weights: Floats
@@ -89,6 +90,7 @@ class Grower(NamedTuple):
 
     @staticmethod
     def of(
+        rows: int,
         cases: int,
         attributes: int,
         branches: int,
@@ -105,6 +107,7 @@ class Grower(NamedTuple):
             lists=ints(attributes, room),
             spare=ints(cases),
             places=ints(branches + 1),
+            ids=np.empty(rows, np.uint32),
             labels=np.empty(cases, np.uint16),
             weights=np.empty(cases),
             branch=np.empty(cases, np.uint32),
@@ -136,7 +139,6 @@ def grow_subtree(
 ) -> int:
     """Fill `nodes`. Returns DONE, or what it ran out of."""
     pool, stack, packing, rows = work.pool, work.stack, scanner.packing, root.rows
-    by_id = TableView(table.columns, work.labels, table.classes, table.weight_bound)
     _sort_lists(table, root, packing, sorter, work)
     start_tree(nodes)
     sum_by_class(table, root, router.sums, router.class_weights)
@@ -155,7 +157,7 @@ def grow_subtree(
         cases = cases_at(pool, node)
         if cases.weighted:
             for i in range(len(cases.rows)):
-                work.weights[cases.rows[i]] = cases.weights[i]
+                work.weights[work.ids[cases.rows[i]]] = cases.weights[i]
         classes = _number_classes(nodes, node, packing, work)
         weight = weight_and_errors(weights_at(nodes, node))[0]
         here = scanner_at(scanner, classes, work.weights, cases.weighted, weight)
@@ -167,10 +169,10 @@ def grow_subtree(
         split = _split_for(table, rows, a, packing, work, node)
         if not add_children(nodes, node, split):
             return OUT_OF_NODES
-        _group_ids(by_id, rows, split, cases, router, work)
+        split_cases(table, split, cases, router)
         waiting, most = height, 0.0
         for j in range(split.branches):
-            if not weigh_branch(by_id, cases, split.branches, j, router):
+            if not weigh_branch(table, cases, split.branches, j, router):
                 continue
             child = child_of(nodes.links, node, j)
             if not store_weights(nodes, child, router.class_weights):
@@ -194,7 +196,7 @@ def _sort_lists(
 ) -> None:
     rows, pool = root.rows, work.pool
     for i in range(len(rows)):
-        pool.rows[i], work.labels[i] = i, table.labels[rows[i]]
+        pool.rows[i], work.ids[rows[i]], work.labels[i] = rows[i], i, table.labels[rows[i]]
         work.spare[i] = int(work.labels[i]) << packing.class_shift | i
     for i in range(len(root.weights)):
         pool.weights[i] = root.weights[i]
@@ -315,22 +317,13 @@ def _split_for(
 
 
 @inlined
-def _group_ids(
-    by_id: TableView, rows: UInt32s, split: Split, cases: Cases, router: Router, work: Grower
-) -> None:
-    """As `split_cases`, for cases that are ids. It also notes each id's branch."""
-    column, ids, shared = column_of(by_id, split.attribute), cases.rows, 0
-    for i in range(len(ids)):
-        branch = branch_of(split, read_value(column, rows[ids[i]]))
-        router.branch[i] = work.branch[ids[i]] = branch
-        shared += branch == split.branches
-    group_cases(by_id, split.branches, shared > 0, cases, router)
-
-
-@inlined
 def _split_lists(work: Grower, node: int, branches: int, bounds: Ints, packing: Packing) -> None:
     """Group the node's slice of each list as its cases have just been grouped."""
-    portion = work.pool.portions[node]
+    portion, rows = work.pool.portions[node], cases_at(work.pool, node).rows
+    for j in range(branches + 1):
+        group = rows[bounds[j] : bounds[j + 1]]
+        for i in range(len(group)):
+            work.branch[work.ids[group[i]]] = j
     for a in range(len(work.lists)):
         if work.spent_from[a] != _NEVER:
             continue

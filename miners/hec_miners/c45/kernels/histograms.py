@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hec_miners.arrays import Floats, Ints, UInt16s, UInt32s
+from hec_miners.arrays import Floats, Ints, UInt16s
 from hec_miners.c45.kernels.gain import Scanner, midpoint, scan_nominal, scan_ordered, scanner_at
 from hec_miners.kernel import lean_kernel, lean_subkernel
 from hec_miners.trees.kernels.cells import ColumnView, TableView, column_of, load
@@ -15,16 +15,12 @@ from hec_miners.trees.kernels.sums import Cases
 
 
 @lean_kernel
-def gather_labels(labels: UInt16s, rows: UInt32s, gathered: UInt16s) -> None:
-    for i in range(len(rows)):
-        gathered[i] = labels[rows[i]]
-
-
-@lean_kernel
 def fill_histograms(
     table: TableView, attributes: Ints, cases: Cases, labels: UInt16s, cells: Floats
 ) -> None:
-    """Add the cases, whose own `labels` are given, to `cells`."""
+    """Add the cases to `cells`. `labels` is workspace, for the cases' own."""
+    for i in range(len(labels)):
+        labels[i] = table.labels[cases.rows[i]]
     for k in range(len(attributes)):
         column = column_of(table, attributes[k])
         if column.width == 1:
@@ -41,9 +37,14 @@ def _fill(
     column: ColumnView, kind: Any, cases: Cases, labels: UInt16s, classes: int, cells: Floats
 ) -> None:
     rows, missing, stride = cases.rows, np.uint64(column.codes), np.uint64(classes)
-    for i in range(len(rows)):
-        code = min(np.uint64(load(column.address, rows[i], kind)), missing)
-        cells[code * stride + labels[i]] += cases.weights[i] if cases.weighted else 1.0
+    if cases.weighted:
+        for i in range(len(rows)):
+            code = min(np.uint64(load(column.address, rows[i], kind)), missing)
+            cells[code * stride + labels[i]] += cases.weights[i]
+    else:
+        for i in range(len(rows)):
+            code = min(np.uint64(load(column.address, rows[i], kind)), missing)
+            cells[code * stride + labels[i]] += 1.0
 
 
 @lean_kernel

@@ -45,6 +45,7 @@ from hec_miners.trees.kernels.routing import (
 )
 from hec_miners.trees.kernels.sums import Cases, weight_and_errors
 from hec_miners.trees.split import NO_SPLIT, write_split
+from hec_miners.trees.tree import Links
 
 # What to do with a node on the stack. Under a raised branch, all weights must be counted anew.
 _VISIT, _RECOUNT, _DECIDE = range(3)
@@ -112,9 +113,12 @@ def prune_subtree(
             else:
                 height -= 1
             continue
+        work.actions[node] = _DECIDE
+        if action == _VISIT and _has_only_leaves(links, node):
+            continue  # there is nothing to raise, so its cases are not needed
         if not receive(pool, node):
             return OUT_OF_CASES
-        work.actions[node], own = _DECIDE, cases_at(pool, node)
+        own = cases_at(pool, node)
         split_cases(table, split, own, router)
         for j in range(split.branches):
             child = child_of(links, node, j)
@@ -131,6 +135,14 @@ def prune_subtree(
                 stack[height], work.actions[child] = child, action
                 height += 1
     return DONE
+
+
+@lean_subkernel
+def _has_only_leaves(links: Links, node: int) -> bool:
+    below = 0
+    for j in range(split_at(links, node).branches):
+        below += split_at(links, child_of(links, node, j)).branches
+    return below == 0
 
 
 @lean_subkernel

@@ -107,5 +107,5 @@ class SubtreeBuilder:
     def _allocate(self, room: int, nodes: int) -> None:
         attributes, fractions = len(self._many_valued), self._training.facts.fractions
         sizes = self._cases, attributes, self._branches, self._columns.view.classes
-        self._work = Grower.of(*sizes, room, nodes, fractions)
+        self._work = Grower.of(self._columns.rows, *sizes, room, nodes, fractions)
         self._nodes = Nodes.empty(nodes, cells=4 * nodes)

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from hec_miners.arrays import Floats, Ints, UInt16s, UInt64s
+from hec_miners.arrays import Floats, Ints, UInt64s
 from hec_miners.c45.candidates import Candidates
 from hec_miners.c45.kernels.gain import Scanner, xlogx_table
-from hec_miners.c45.kernels.histograms import fill_histograms, gather_labels, score_histograms
+from hec_miners.c45.kernels.histograms import fill_histograms, score_histograms
 from hec_miners.c45.kernels.lists import keep_members, mark_members, score_list, sort_list
 from hec_miners.c45.limits import check_copies
 from hec_miners.c45.training import Training
@@ -59,7 +59,7 @@ class _Heirs:
     def unscored_cases(self) -> Cases:
         branches = np.flatnonzero((self.counts.cases > 0) & ~self.counts.large).tolist()
         rows = [self.partitioner.cases(self.first.sibling(j)).rows for j in branches]
-        return unit_cases(np.concatenate([np.empty(0, np.uint32), *rows]))
+        return unit_cases(np.concatenate(rows))
 
 
 def _heirs(partitioner: Partitioner, first: NodePath, counts: NodeCounts) -> Iterator[_Heirs]:
@@ -112,7 +112,8 @@ class Scorer:
             size = len(node.cases.rows)
             if rest is not None and 2 * size > heirs.counts.cases.sum():
                 cells = rest
-                cells -= self._histograms(group, heirs.unscored_cases())
+                if heirs.counts.cases[~heirs.counts.large].any():
+                    cells -= self._histograms(group, heirs.unscored_cases())
             else:
                 cells = self._histograms(group, node.cases)
                 if rest is not None:
@@ -130,10 +131,8 @@ class Scorer:
                 heirs.bequeath(what, node, cells, spare=False)
 
     def _histograms(self, group: Ints, cases: Cases) -> Floats:
-        labels: UInt16s = np.empty(len(cases.rows), np.uint16)
-        gather_labels(self._view.labels, cases.rows, labels)
         cells = np.zeros(sum(map(self._cells.__getitem__, group.tolist())))
-        fill_histograms(self._view, group, cases, labels, cells)
+        fill_histograms(self._view, group, cases, np.empty(len(cases.rows), np.uint16), cells)
         return cells
 
     def _score_lists(self, heirs: _Heirs, a: int, candidates: Candidates) -> None:

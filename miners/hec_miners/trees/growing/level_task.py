@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self, TypeVar
 
 import numpy as np
 
-from hec_miners.arrays import Bools, Ints
+from hec_miners.arrays import Bools, Floats, Ints
 from hec_miners.class_counts import ClassCounts
 from hec_miners.dataset import Data, Layout, Need
 from hec_miners.seam import Task
@@ -48,6 +48,7 @@ class NodeCounts:
 
     cases: Ints
     class_weights: ClassCounts
+    errors: Floats
     splittable: Bools  # the others are leaves
     large: Bools  # these were scored
 
@@ -56,6 +57,7 @@ class NodeCounts:
         return NodeCounts(
             np.concatenate([part.cases for part in parts]),
             ClassCounts.join([part.class_weights for part in parts]),
+            np.concatenate([part.errors for part in parts]),
             np.concatenate([part.splittable for part in parts]),
             np.concatenate([part.large for part in parts]),
         )

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from itertools import compress, count
 from typing import NamedTuple, Protocol, TypeVar
 
-from hec_miners.class_counts import decide
 from hec_miners.memory import Cause, gather_within_memory
 from hec_miners.seam import Context, Plan, Task
 from hec_miners.trees.growing.level_task import Assignment, LevelReply, NodeCounts
@@ -70,8 +69,7 @@ def _distribute(
 
 def note_counts(nodes: list[Node], counts: NodeCounts) -> tuple[list[Node], list[Node]]:
     """Give the nodes their counts. Returns the large ones and the small ones, but no leaves."""
-    weights = counts.class_weights
-    errors = weights.of_other_classes(decide(weights)).tolist()
+    weights, errors = counts.class_weights, counts.errors.tolist()
     for k, (node, cases) in enumerate(zip(nodes, counts.cases.tolist(), strict=True)):
         node.cases, node.class_weights, node.errors = cases, weights[k : k + 1], errors[k]
     small = counts.splittable & ~counts.large

@@ -14,7 +14,7 @@ import numpy as np
 from hec_miners.arrays import Floats, Ints, UInt32s
 from hec_miners.class_counts import EPSILON
 from hec_miners.kernel import lean_subkernel
-from hec_miners.trees.kernels.cells import TableView, column_of, read_value
+from hec_miners.trees.kernels.cells import ColumnView, TableView, column_of, read_value
 from hec_miners.trees.kernels.sums import Cases, add_exactly, some_cases, sum_by_class, take_sums
 from hec_miners.trees.split import Split, branch_of
 
@@ -74,7 +74,12 @@ class Pool(NamedTuple):
 
 @lean_subkernel
 def split_cases(table: TableView, split: Split, cases: Cases, router: Router) -> None:
-    column, rows, shared = column_of(table, split.attribute), cases.rows, 0
+    """Reorder the cases, stably, by branch. Fills `bounds`, and what sharing needs."""
+    column, rows, bounds, shared = column_of(table, split.attribute), cases.rows, router.bounds, 0
+    if split.branches == 2 and not (column.has_missing or cases.weighted):
+        bounds[0], bounds[1] = 0, _group_in_two(column, split, rows, router.spare_rows)
+        bounds[2], bounds[3] = len(rows), len(rows)
+        return
     for i in range(len(rows)):
         branch = branch_of(split, read_value(column, rows[i]))
         router.branch[i] = branch
@@ -86,12 +91,8 @@ def split_cases(table: TableView, split: Split, cases: Cases, router: Router) ->
 def group_cases(
     table: TableView, branches: int, any_shared: bool, cases: Cases, router: Router
 ) -> None:
-    """Reorder the cases, stably, by `router.branch`. Fills `bounds`, and what sharing needs."""
+    """The same, once `router.branch` is filled."""
     rows, weights, bounds, shares = cases.rows, cases.weights, router.bounds, router.shares
-    if branches == 2 and not (any_shared or cases.weighted):
-        bounds[0], bounds[1] = 0, _group_in_two(rows, router)
-        bounds[2], bounds[3] = len(rows), len(rows)
-        return
     # While the cases are placed, group j's next place is in `bounds[j + 1]`.
     for j in range(branches + 3):
         bounds[j] = 0
@@ -122,15 +123,17 @@ def group_cases(
 
 
 @lean_subkernel
-def _group_in_two(rows: UInt32s, router: Router) -> int:
+def _group_in_two(column: ColumnView, split: Split, rows: UInt32s, spare: UInt32s) -> int:
     """Each row is written to both sides, so no jump is mispredicted. Returns the first's size."""
     left, right = np.uint64(0), np.uint64(0)
     for i in range(len(rows)):
-        row, side = rows[i], np.uint64(router.branch[i])
-        rows[left], router.spare_rows[right] = row, row
+        row = rows[i]
+        side = np.uint64(branch_of(split, read_value(column, row)) == 1)
+        rows[left], spare[right] = row, row
         left, right = left + (side ^ np.uint64(1)), right + side
-    for k in range(right):
-        rows[left + np.uint64(k)] = router.spare_rows[k]
+    second = rows[np.int64(left) :]
+    for k in range(len(second)):
+        second[k] = spare[k]
     return np.int64(left)  # type: ignore[return-value]
 
 
