@@ -49,12 +49,27 @@ class ClassCounts:
         return ClassCounts.of_cells(length, lines[order[firsts]], labels[order[firsts]], sums)
 
     @staticmethod
+    def tally(length: int, lines: Array, labels: Array, classes: int) -> "ClassCounts":
+        """Of rows, each with its line and its class."""
+        keys = lines.astype(np.int64) * classes + labels
+        if length * classes <= 4 * len(keys):
+            return ClassCounts.of(
+                np.bincount(keys, minlength=length * classes).reshape(-1, classes)
+            )
+        distinct, counts = np.unique(keys, return_counts=True)
+        return ClassCounts.of_cells(length, distinct // classes, distinct % classes, counts)
+
+    @staticmethod
     def join(parts: Sequence["ClassCounts"]) -> "ClassCounts":
         return ClassCounts(
             np.concatenate([part.sizes for part in parts]),
             np.concatenate([part.labels for part in parts]),
             np.concatenate([part.amounts for part in parts]),
         )
+
+    def plus(self, other: "ClassCounts") -> "ClassCounts":
+        both = ClassCounts.join([self, other])
+        return ClassCounts.summed(len(self), both.lines % len(self), both.labels, both.amounts)
 
     def __len__(self) -> int:
         return len(self.sizes)

@@ -1,38 +1,14 @@
-"""Refusing, before it starts, work that would not fit in the memory that there is."""
+"""Saying what makes a job large, when an executor refuses a task that would not fit in memory."""
 
-from collections.abc import Callable, Sequence
-from typing import TypeVar
-
-from hec_miners.errors import HecError
-from hec_miners.schema import Schema
-from hec_miners.seam import Context, Plan, Task, gather
+from hec_miners.dataset import Layout
 from hec_miners.wording import counted, listing, named, quote
-
-R = TypeVar("R")
-Cause = Callable[[], str]  # what makes the work large, and what to do about it
 
 _MANY = 100  # values or classes
 
 
-def require_memory(context: Context, needed: int, cause: Cause) -> None:
-    if context.memory is not None and needed > context.memory:
-        raise HecError(
-            f"this job needs about {_megabytes(needed)} of memory at once, and there is "
-            f"{_megabytes(context.memory)}. {cause()}"
-        )
-
-
-def gather_within_memory(
-    context: Context, tasks: Sequence[Task[R]], cause: Cause, phase: str, step: str = ""
-) -> Plan[list[R]]:
-    """As `gather`, for tasks that cannot be made any smaller."""
-    if context.memory is not None and tasks:
-        require_memory(context, max(task.memory(context.layout) for task in tasks), cause)
-    return (yield from gather(tasks, phase, step))
-
-
-def size_of_table(schema: Schema, rows: int) -> str:
-    """A cause that names the classes and the columns with many values, if there are any."""
+def size_of_table(layout: Layout) -> str:
+    """It names the classes and the columns with many values, if there are any."""
+    schema, rows = layout.schema, layout.rows
     said = [
         f"The table has {counted(rows, 'row')} and {counted(len(schema.attributes), 'column')}."
     ]
@@ -49,7 +25,3 @@ def size_of_table(schema: Schema, rows: int) -> str:
         )
     said.append(f"Leave columns out with {named('ignore')}, use fewer rows, or find more memory.")
     return " ".join(said)
-
-
-def _megabytes(size: int) -> str:
-    return f"{-(-size // 2**20):,} MiB"

@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 
+from hec_jobs.registry import pack_task, unpack_task
 from hec_miners.c45.plan import train
 from hec_miners.c45.settings import C45Settings
 from hec_miners.dataset import UnansweredError
@@ -18,6 +19,7 @@ def needed(task, layout):
 class OnlyWhatIsNeeded:
     def __init__(self, data, task, ask=None):
         self.layout, self.cache, self._data, self.ask = data.layout, data.cache, data, ask
+        self.check_wanted = data.check_wanted
         self._names = needed(task, data.layout)
 
     def whole(self, name):
@@ -30,7 +32,7 @@ class OnlyWhatIsNeeded:
 
 
 class FickleCluster:
-    """With chance `fickleness` a task leaves its lane, or runs twice, or a call is refused."""
+    """With chance `fickleness` a task goes elsewhere, or runs twice, or a call is refused."""
 
     def __init__(self, slots, linked=False, fickleness=0.0, seed=0, cache_limit=None, memory=None):
         self._names, self._linked = [f"w{k}" for k in range(slots)], linked
@@ -40,7 +42,7 @@ class FickleCluster:
     def fit(self, table, tuning=None, **settings):
         dataset = table.dataset()
         self._data = {name: LocalData(dataset, self._cache_limit) for name in self._names}
-        self._lanes = {name: name for name in self._names}
+        self._affinities = {name: name for name in self._names}
         self.loaded = {name: set() for name in self._names}
         self.tasks, self.kinds = [], Counter()
         self._context = Context(dataset.layout, len(self._names), self._memory, self._linked)
@@ -52,7 +54,7 @@ class FickleCluster:
     def _round(self, round_):
         replies, self._context.workers = [], []
         for k, task in enumerate(round_.tasks):
-            worker = self._lanes.get(task.affinity(), self._names[k % len(self._names)])
+            worker = self._affinities.get(task.affinity(), self._names[k % len(self._names)])
             for _ in range(1 + self._chance()):
                 worker = self._rng.choice(self._names) if self._chance() else worker
                 try:
@@ -61,7 +63,7 @@ class FickleCluster:
                     self.kinds["alone"] += 1
                     reply = self._attempt(worker, task.alone())
             if task.affinity() is not None:
-                self._lanes[task.affinity()] = worker
+                self._affinities[task.affinity()] = worker
             self.tasks.append(task)
             self._context.workers.append(worker)
             replies.append(reply)
@@ -79,6 +81,6 @@ class FickleCluster:
 
     def _run(self, worker, task, ask=None):
         self.kinds[task.kind] += 1
-        task = from_plain(type(task), to_plain(task))
+        task = unpack_task(task.kind, pack_task(task))
         reply = task.run(OnlyWhatIsNeeded(self._data[worker], task, ask))
         return from_plain(task.reply_type(), to_plain(reply))

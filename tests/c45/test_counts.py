@@ -11,9 +11,12 @@ from hec.model_file import model_bytes
 from hec_miners.class_counts import ClassCounts, decide
 from hec_miners.errors import HecError
 from hec_miners.id3.plan import ID3
+from hec_miners.memory import size_of_table
 from hec_miners.records import from_plain, to_plain
+from hec_miners.registry import CLASSIFIERS
 from hec_miners.schema import Attribute, Schema
 from hec_miners.table import Table, code_type
+from hec_miners.threads import Threads
 from hec_miners.trees.model import TreeModel
 from tests.c45.support import fit, run
 from tests.rules import support as rules
@@ -142,3 +145,25 @@ def test_a_column_that_will_take_long_is_named_and_one_that_would_take_hours_is_
     assert run(table(2_000, 5_000), max_depth=1, unpruned=True).notices == ()
     with pytest.raises(HecError, match=r"lack 'code' go down every branch.*Fill its gaps"):
         fit(table(10_000, 1_100_000))
+
+
+@pytest.mark.parametrize("name", ["id3", "cba2"])
+def test_counts_for_every_value_and_class_are_refused_where_they_would_not_fit(name):
+    codes = np.arange(8000) % 4000
+    dataset, algorithm = coded_table(codes, 4000, codes // 2, 2000).dataset(), CLASSIFIERS[name]
+    with pytest.raises(HecError, match="memory"):
+        Threads(1, memory=100 << 20).run(algorithm, algorithm.settings(), dataset)
+    cause = size_of_table(dataset.layout)
+    assert "'y' has 2,000 classes" in cause and "4,000 values in 'code'" in cause
+
+
+@pytest.mark.parametrize("name", ["c45", "oner", "cba"])
+def test_many_values_and_classes_cost_what_they_hold(name):
+    codes, algorithm = np.arange(20_000) % 4000, CLASSIFIERS[name]
+    table = coded_table(codes, 4000, codes // 2, 2000, [codes % 1000 * 1.0])
+    Threads(1).run(algorithm, algorithm.settings(), random_table(0, 20_000).dataset())
+    tracemalloc.start()
+    Threads(1, memory=100 << 20).run(algorithm, algorithm.settings(), table.dataset())
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * 4000 * 2000 / 2  # half of one table of all counts

@@ -6,7 +6,7 @@ import pytest
 from hec_miners.c45.criteria import NO_GAIN
 from hec_miners.c45.settings import C45Settings
 from hec_miners.c45.tasks.evaluate import Evaluate
-from hec_miners.c45.training import Training
+from hec_miners.c45.training import TreeTraining
 from hec_miners.c45.tuning import Tuning
 from hec_miners.schema import Attribute, Schema
 from hec_miners.table import Table
@@ -41,7 +41,7 @@ def gain_and_ratio(cells):
     """As a worker reports them for the root."""
     facts = Facts(14, 14.0, 0.0, False, None, missing=np.zeros(1, np.int64))
     root = Assignment(NodePaths.of([ROOT], [14]), 0, 1, batch=0, owners=None)
-    task = Evaluate(root, Training(C45Settings(), facts, Tuning(subtree_cases=1)))
+    task = Evaluate(root, TreeTraining(C45Settings(), facts, Tuning(subtree_cases=1)))
     found = task.run(LocalData(golf(attribute=cells).dataset())).candidates
     return found.gain.item(), found.ratio.item()
 

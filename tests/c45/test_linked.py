@@ -9,7 +9,6 @@ import pytest
 from hec.model_file import model_bytes
 from hec_miners.c45.tuning import Tuning
 from hec_miners.dataset import UnansweredError
-from hec_miners.errors import HecError
 from hec_miners.table import Column
 from hec_miners.threads import LocalData
 from hec_miners.trees.growing.facts import Facts
@@ -92,8 +91,6 @@ def test_no_task_needs_more_memory_than_the_workers_have():
         cluster = FickleCluster(3, linked=True, memory=memory)
         assert model_bytes(cluster.fit(table)) == expected
         assert max(task.memory(layout) for task in cluster.tasks) <= memory
-    with pytest.raises(HecError, match=r"needs about \d+ MiB.*150,000 rows and 12 columns"):
-        FickleCluster(3, linked=True, memory=5_000_000).fit(table)
 
 
 def test_a_small_cache_drops_lists_and_shards_before_what_others_ask_for():

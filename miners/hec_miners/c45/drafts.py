@@ -25,13 +25,13 @@ def collapse(root: Node, finished: Mapping[Node, float]) -> float:
 
 
 @dataclass(frozen=True)
-class Draft:
+class TreeDraft:
     tree: Tree
     pruned: Ints  # the nodes whose subtrees need no more pruning
 
     @staticmethod
-    def of(root: Node, kept: Collection[Node] = ()) -> "Draft":
+    def of(root: Node, kept: Collection[Node] = ()) -> "TreeDraft":
         """Finished subtrees are pruned, and so are the open nodes that are known to be `kept`."""
         positions = root.positions().items()
         pruned = [place.start for node, place in positions if node.subtree or node in kept]
-        return Draft(root.tree(), np.array(pruned, np.int64))
+        return TreeDraft(root.tree(), np.array(pruned, np.int64))

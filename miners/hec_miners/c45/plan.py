@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from hec_miners.c45.candidates import Candidates
 from hec_miners.c45.coordinator.pruning import prune_top
@@ -11,23 +10,22 @@ from hec_miners.c45.coordinator.thresholds import settle_thresholds
 from hec_miners.c45.drafts import collapse
 from hec_miners.c45.limits import check_size, notice_of_missing
 from hec_miners.c45.settings import C45Settings
-from hec_miners.c45.tasks.evaluate import Evaluate, Evaluation
+from hec_miners.c45.tasks.evaluate import Evaluate, Evaluated
 from hec_miners.c45.tasks.raising import CountRaised
 from hec_miners.c45.tasks.subtrees import GrowSubtrees, PruneSubtrees
 from hec_miners.c45.tasks.thresholds import FindThresholds
-from hec_miners.c45.training import Training
+from hec_miners.c45.training import TreeTraining
 from hec_miners.c45.tuning import Tuning, tune, within_memory
-from hec_miners.memory import size_of_table
 from hec_miners.records import from_plain, to_plain
 from hec_miners.schema import Schema
 from hec_miners.seam import Algorithm, Context, Plan
 from hec_miners.trees.growing.exchange import CopyRows, MakeBitmaps
-from hec_miners.trees.growing.facts import Survey, survey
+from hec_miners.trees.growing.facts import SurveyColumns, survey
 from hec_miners.trees.growing.level_task import Assignment
 from hec_miners.trees.growing.levels import grow_levels
 from hec_miners.trees.growing.node_path import ROOT
 from hec_miners.trees.growing.open_tree import Node
-from hec_miners.trees.growing.placement import Placement
+from hec_miners.trees.growing.placement import LevelPlacement
 from hec_miners.trees.growing.true_rows import CountRows, true_rows
 from hec_miners.trees.model import TreeModel
 from hec_miners.trees.split import Split
@@ -37,16 +35,15 @@ def train(context: Context, settings: C45Settings, tuning: Tuning | None = None)
     layout, schema = context.layout, context.layout.schema
     check_size(layout)
     tuning = tuning or tune(context)
-    placement = Placement(context, divided=layout.rows > tuning.subtree_cases)
+    placement = LevelPlacement(context, divided=layout.rows > tuning.subtree_cases)
     facts = yield from survey(context, placement, settings.class_weight)
     context.notices += notice_of_missing(layout, facts)
-    training = Training(settings, facts, within_memory(tuning, context, facts))
+    training = TreeTraining(settings, facts, within_memory(tuning, context, facts))
 
     root = Node(ROOT, facts.cases)
     small = [root]
     if root.cases > tuning.subtree_cases:
-        cause = partial(size_of_table, schema, layout.rows)
-        small = yield from grow_levels(context, placement, _C45(training, schema), root, cause)
+        small = yield from grow_levels(placement, _C45(training, schema), root)
     grown = yield from grow_subtrees(context, training, placement.owners, root, small)
     collapse(root, grown.errors)
     if not settings.unpruned:
@@ -64,13 +61,13 @@ def train(context: Context, settings: C45Settings, tuning: Tuning | None = None)
 class _C45:
     """C4.5 as the level loop sees it."""
 
-    training: Training
+    training: TreeTraining
     schema: Schema
 
     def task(self, assignment: Assignment) -> Evaluate:
         return Evaluate(assignment, self.training)
 
-    def choose_splits(self, replies: Sequence[Evaluation]) -> list[Split | None]:
+    def choose_splits(self, replies: Sequence[Evaluated]) -> list[Split | None]:
         candidates = Candidates.join([reply.candidates for reply in replies], axis=1)
         return candidates.choose(self.schema, self.training.many_valued(self.schema))
 
@@ -81,7 +78,7 @@ C45: Algorithm[C45Settings, TreeModel] = Algorithm(
     train,
     TreeModel,
     (
-        *(Survey, MakeBitmaps, CopyRows, CountRows),
+        *(SurveyColumns, MakeBitmaps, CopyRows, CountRows),
         *(Evaluate, GrowSubtrees, CountRaised, PruneSubtrees, FindThresholds),
     ),
 )

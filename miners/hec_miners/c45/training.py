@@ -18,7 +18,7 @@ _UNLIMITED_DEPTH = 2**31
 
 
 @dataclass(frozen=True)
-class Training:
+class TreeTraining:
     settings: C45Settings  # the user's
     facts: Facts  # the table's
     tuning: Tuning  # ours

@@ -8,15 +8,16 @@ import numpy as np
 
 from hec_miners.arrays import Int32s, Ints
 from hec_miners.cba.settings import CBASettings
+from hec_miners.class_counts import ClassCounts, decide
 from hec_miners.counting.blocks import add_up
 from hec_miners.counting.lattice import Level, candidates, distinct, single_items
 from hec_miners.counting.thresholds import minimum_count
-from hec_miners.dataset import Data
+from hec_miners.dataset import Data, Layout
 from hec_miners.rules.block import ItemTask
-from hec_miners.rules.counts import Census
+from hec_miners.rules.counts import Census, counts_memory
 from hec_miners.rules.items import ClassRules, Items, stacked
 from hec_miners.seam import Context, Plan
-from hec_miners.wording import named
+from hec_miners.wording import counted, named
 
 _NAMED_CLASSES = 5
 
@@ -28,6 +29,9 @@ class CountCandidates(ItemTask[Ints]):
     kind: ClassVar[str] = "cba.candidates"
     sets: Int32s
     labels: Ints
+
+    def memory(self, layout: Layout) -> int:
+        return super().memory(layout) + self.bits_memory(layout, self.sets) + 3 * self.sets.nbytes
 
     def run(self, data: Data) -> Ints:
         from hec_miners.counting.kernels import count_sets
@@ -49,11 +53,15 @@ class CountClasses(ItemTask[Ints]):
     kind: ClassVar[str] = "cba.classes"
     sets: Int32s
 
+    def memory(self, layout: Layout) -> int:
+        counts = counts_memory(layout, len(self.sets))
+        return super().memory(layout) + self.bits_memory(layout, self.sets) + counts
+
     def run(self, data: Data) -> Ints:
         from hec_miners.counting.kernels import count_sets
 
         rows = self.rows(data)
-        counts = np.empty((len(self.sets), len(rows.item_counts)), np.int64)
+        counts = np.empty((len(self.sets), len(rows.class_sizes)), np.int64)
         count_sets(*rows.item_bits(self.sets), rows.bounds, counts)
         return counts
 
@@ -63,7 +71,7 @@ def uniform_minimums(context: Context, census: Census, min_support: float) -> li
     min_count = minimum_count(min_support, census.rows)
     sizes = zip(census.items.schema.classes, census.class_counts, strict=True)
     if rare := [repr(name) for name, size in sizes if 0 < size < min_count]:
-        names = ", ".join(rare[:_NAMED_CLASSES]) + ", ..." * (len(rare) > _NAMED_CLASSES)
+        names = ", ".join(rare[:_NAMED_CLASSES]) + (", ..." if len(rare) > _NAMED_CLASSES else "")
         context.notices.append(
             f"A rule must get {min_count:,} rows right, so there is none for a smaller class: "
             f"{names}. Lower {named('min_support')}, or use cba2 or cpar."
@@ -76,8 +84,8 @@ def mine_class_rules(
 ) -> Plan[ClassRules]:
     """The frequent, confident rules in order of precedence, given a minimum count per class."""
     items, minimums, max_candidates = census.items, np.array(min_counts), settings.max_candidates
-    levels = [single_items(np.flatnonzero(row)) for row in census.item_counts >= minimums[:, None]]
-    tried = np.count_nonzero(census.item_counts.any(axis=0)) * np.count_nonzero(census.class_counts)
+    levels = _frequent_items(census.item_counts, minimums)
+    tried = np.count_nonzero(census.item_counts.sizes) * np.count_nonzero(census.class_counts)
     room = max(0, max_candidates - int(tried))
     bodies, class_counts = [], [np.empty((0, len(levels)), np.int64)]
     while any(levels):
@@ -89,7 +97,7 @@ def mine_class_rules(
         longer = _longer(levels, items, room)
         if longer is None:
             context.notices.append(
-                f"The search stopped at rules of {len(bodies)} condition{'s' * (len(bodies) > 1)}, "
+                f"The search stopped at rules of {counted(len(bodies), 'condition')}, "
                 f"because longer ones would take it past {max_candidates:,} candidates. To search "
                 f"further, raise {named('max_candidates')} or {named('min_support')}."
             )
@@ -97,8 +105,16 @@ def mine_class_rules(
         room -= sum(map(len, longer))
         levels = yield from _frequent(context, items, longer, minimums)
     counts = np.vstack(class_counts)
-    labels = np.where(counts >= minimums, counts, 0).argmax(axis=1)
+    labels = decide(ClassCounts.of(np.where(counts >= minimums, counts, 0)))
     return _by_precedence(ClassRules(stacked(bodies), labels, counts), settings.min_confidence)
+
+
+def _frequent_items(counts: ClassCounts, minimums: Ints) -> list[Level]:
+    """For each class."""
+    cells = np.flatnonzero(counts.amounts >= minimums[counts.labels])
+    cells = cells[counts.labels[cells].argsort(kind="stable")]
+    starts = counts.labels[cells].searchsorted(np.arange(1, len(minimums)))
+    return list(map(single_items, np.split(counts.lines[cells], starts)))
 
 
 def _longer(levels: list[Level], items: Items, room: int) -> list[Level] | None:

@@ -19,7 +19,7 @@ import numpy as np
 
 from hec_miners.arrays import Bools, Int32s, Ints
 from hec_miners.counting.blocks import add_up
-from hec_miners.dataset import Data
+from hec_miners.dataset import Data, Layout
 from hec_miners.rules.block import ItemTask
 from hec_miners.rules.counts import count_uncovered
 from hec_miners.rules.items import ClassRules, Items
@@ -33,6 +33,10 @@ class CountClaims(ItemTask[Ints]):
     labels: Ints
     chosen: Bools
     coverage: int
+
+    def memory(self, layout: Layout) -> int:
+        lives = self.coverage * self.padded_rows(layout) // 4
+        return super().memory(layout) + self.bits_memory(layout, self.bodies) + lives
 
     def run(self, data: Data) -> Ints:
         from hec_miners.cba.kernels import count_claims

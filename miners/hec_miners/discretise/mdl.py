@@ -10,7 +10,8 @@ from decimal import Context, Decimal
 
 import numpy as np
 
-from hec_miners.arrays import Array, Bools, Floats, Ints
+from hec_miners.arrays import Array, Bools, Floats
+from hec_miners.class_counts import ClassCounts
 from hec_miners.discretise.bins import Bins, Ranges
 
 _TIE = 1e-12  # entropies this close are equal, and the lowest cut wins
@@ -24,9 +25,9 @@ class CutSearch:
     """Ask `ranges()`, count them over all rows, `learn` the counts, and repeat until `done`."""
 
     def __init__(self, attribute: int, classes: int) -> None:
-        self.attribute = attribute
+        self.attribute, self._classes = attribute, classes
         self.gaps: list[tuple[float, float]] = []  # the values on either side of each cut
-        everything = Bins(np.array([-np.inf]), np.array([np.inf]), np.zeros((1, classes), np.int64))
+        everything = Bins(np.array([-np.inf]), np.array([np.inf]), ClassCounts.of(np.zeros((1, 0))))
         # Intervals whose best cut is not yet known, each with its bins to count again.
         self._open = [(everything, np.array([True]))]
 
@@ -48,17 +49,18 @@ class CutSearch:
         return Ranges(self.attribute, _values(firsts[inside]), _values(lasts[inside]))
 
     def learn(self, finer: Bins) -> None:
-        finer = finer.take(np.flatnonzero(finer.counts.any(axis=1)))
+        finer = finer.take(np.flatnonzero(finer.counts.sizes))
         pending = [_refined(bins, coarse, finer) for bins, coarse in reversed(self._open)]
         self._open = []
         while pending:
             bins = pending.pop()
-            if np.count_nonzero(bins.counts.sum(axis=0)) < 2:
+            if np.all(bins.counts.labels == bins.counts.labels[:1]):  # one class, or none
                 continue
             left, coarse = _best_cut(bins)
+            sides = bins.counts[:left], bins.counts[left:]
             if coarse.any():
                 self._open.append((bins, coarse))
-            elif left and _accepted(bins.counts[:left].sum(0), bins.counts[left:].sum(0)):
+            elif left and _accepted(*(side.by_class(self._classes) for side in sides)):
                 self.gaps.append((float(bins.highs[left - 1]), float(bins.lows[left])))
                 pending += [bins.take(slice(left, None)), bins.take(slice(left))]
 
@@ -76,7 +78,7 @@ def _refined(bins: Bins, coarse: Bools, finer: Bins) -> Bins:
     kept = bins.take(~coarse)
     added = finer.take((finer.lows >= bins.lows[0]) & (finer.highs <= bins.highs[-1]))
     lows, highs = np.append(kept.lows, added.lows), np.append(kept.highs, added.highs)
-    return Bins(lows, highs, np.vstack([kept.counts, added.counts])).take(lows.argsort())
+    return Bins(lows, highs, ClassCounts.join([kept.counts, added.counts])).take(lows.argsort())
 
 
 def _best_cut(bins: Bins) -> tuple[int, Bools]:
@@ -86,24 +88,37 @@ def _best_cut(bins: Bins) -> tuple[int, Bools]:
     g(sum l) + g(sum r) - sum(g(l) + g(r)). The first part is convex, so it lies above its tangent
     in the middle of a bin. What is left is concave in each class: least at one end of the bin.
     """
-    left = np.vstack([np.zeros_like(bins.counts[0]), bins.counts.cumsum(axis=0)])
-    sizes = left.sum(axis=1)
-    rows = sizes[-1]
-    by_class = _x_log_x(left) + _x_log_x(left[-1] - left)
-    entropies = (_x_log_x(sizes) + _x_log_x(rows - sizes) - by_class.sum(axis=1))[1:-1] / rows
+    counts, sizes = bins.counts, np.append(0, bins.counts.totals.cumsum())
+    rows, totals = sizes[-1], np.bincount(counts.labels, counts.amounts)
+    # Passing a bin changes the terms of only those classes that it has.
+    changes = _term_changes(counts, totals)
+    terms = np.append(0, np.bincount(counts.lines, changes).cumsum()) + _x_log_x(totals).sum()
+    entropies = (_x_log_x(sizes) + _x_log_x(rows - sizes) - terms)[1:-1] / rows
     least = entropies.min(initial=np.inf)
 
     middles = (sizes[:-1] + sizes[1:]) / 2
     slopes = np.log2(middles / (rows - middles))
     tangents = _x_log_x(middles) + _x_log_x(rows - middles) + slopes * (sizes[:-1] - middles)
-    ends = np.minimum(-by_class[:-1], slopes[:, None] * bins.counts - by_class[1:])
-    bounds = (tangents + ends.sum(axis=1)) / rows
+    savings = np.minimum(0, slopes[counts.lines] * counts.amounts - changes)
+    bounds = (tangents - terms[:-1] + np.bincount(counts.lines, savings)) / rows
 
     best = int(np.argmax(entropies <= least + _TIE)) + 1 if len(entropies) else 0
     return best, (bins.lows < bins.highs) & (bounds <= least + _ROUNDING)
 
 
-def _accepted(left: Ints, right: Ints) -> bool:
+def _term_changes(counts: ClassCounts, totals: Array) -> Floats:
+    """For each cell, the change in its class's g(l) + g(r) as the cell's rows move to the left."""
+    order = counts.labels.argsort(kind="stable")
+    after = np.empty(len(order))
+    after[order] = counts.amounts[order].cumsum()
+    after -= (totals.cumsum() - totals)[counts.labels]
+    before, total = after - counts.amounts, totals[counts.labels]
+    return (_x_log_x(after) + _x_log_x(total - after)) - (
+        _x_log_x(before) + _x_log_x(total - before)
+    )
+
+
+def _accepted(left: Floats, right: Floats) -> bool:
     sides = np.array([left + right, left, right])
     sizes, classes = sides.sum(axis=1), np.count_nonzero(sides, axis=1)
     bits = _x_log_x(sizes) - _x_log_x(sides).sum(axis=1)

@@ -14,22 +14,34 @@ TASKS = (CountBins,)
 
 _DAY = 86_400
 _STEPS_PER_CELL = 16
+_MOST_COLUMNS = 256  # in a round, since each has a thousand ranges however few the rows are
+_BYTES_PER_CELL = 64  # of a block, while it is counted
 
 
 def discretise(context: Context) -> Plan[Cuts]:
     schema = context.layout.schema
     searches = [CutSearch(j, len(schema.classes)) for j in range(len(schema.attributes))]
     unfinished = [s for s in searches if not schema.attributes[s.attribute].nominal]
+    at_once = _columns_at_once(context)
     for number in itertools.count(1):
         if not unfinished:
             break
-        counted = yield from _count(context, [s.ranges() for s in unfinished], f"pass {number}")
-        for search in unfinished:
+        some, others = unfinished[:at_once], unfinished[at_once:]
+        counted = yield from _count(context, [s.ranges() for s in some], f"pass {number}")
+        for search in some:
             search.learn(counted[search.attribute])
-        unfinished = [search for search in unfinished if not search.done]
+        unfinished = [search for search in some if not search.done] + others
     return tuple(
         tuple(_cut(attribute, *gap) for gap in sorted(search.gaps))
         for attribute, search in zip(schema.attributes, searches, strict=True)
+    )
+
+
+def _columns_at_once(context: Context) -> int:
+    if context.memory is None:
+        return _MOST_COLUMNS
+    return min(
+        max(context.memory // (_BYTES_PER_CELL * max(context.layout.block_rows)), 1), _MOST_COLUMNS
     )
 
 

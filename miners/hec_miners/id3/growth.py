@@ -89,9 +89,9 @@ class Growth:
     def _add_test(self, node: _Node, column: int, commonest: int, table: Ints) -> None:
         first, gap = self._items.offsets[column], self._items.gaps[column]
         filled = (first + np.flatnonzero(table[first:gap].any(axis=1))).tolist()
-        node.children = [self._node(item, node.levels - 1, table[item]) for item in filled]
         node.sketch = Sketch.node(node.item, node.sketch.class_counts, column, len(filled))
         self._count(node.sketch)
+        node.children = [self._node(item, node.levels - 1, table[item]) for item in filled]
         numbers = {child.item: child.number for child in node.children}
         self._columns[node.number], self._starts[node.number] = column, len(self._children)
         self._children += [numbers.get(item, numbers[commonest]) for item in range(first, gap + 1)]
@@ -110,7 +110,8 @@ class Growth:
             )
             for batch, ends in zip(batches, pairwise(bounds), strict=True)
         ]
-        for batch, sketches in zip(batches, (yield from gather(tasks, "subtrees")), strict=True):
+        replies = yield from gather(tasks, "subtrees")
+        for batch, sketches in zip(batches, replies, strict=True):
             self._count(sketches)
             # A subtree ends where more nodes have come than branches, by one more than ever before.
             surplus = np.maximum.accumulate(np.cumsum(1 - sketches.branches))

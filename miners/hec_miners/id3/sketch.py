@@ -18,7 +18,7 @@ from hec_miners.arrays import Bools, Int32s, Ints
 from hec_miners.class_counts import ClassCounts, spans
 from hec_miners.rules.items import Items
 from hec_miners.trees.split import NO_SPLIT, split_on
-from hec_miners.trees.tree import Shape, Tree
+from hec_miners.trees.tree import Tree, TreeShape
 
 LEAF = -1  # in place of a column
 
@@ -27,7 +27,7 @@ Insertion = tuple[Tree, Ints]
 
 
 @dataclass(frozen=True, eq=False)
-class Sketch(Shape):
+class Sketch(TreeShape):
     column: Int32s  # of the items, that each node tests
     item: Ints  # that leads to each node
     class_counts: ClassCounts

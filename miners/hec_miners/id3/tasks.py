@@ -10,6 +10,8 @@ from hec_miners.class_counts import ClassCounts
 from hec_miners.dataset import Data, Layout, Need
 from hec_miners.id3.sketch import Sketch
 from hec_miners.rules.block import ItemBlock, ItemTask
+from hec_miners.rules.counts import counts_memory
+from hec_miners.rules.items import Items
 from hec_miners.seam import Task
 
 
@@ -35,7 +37,7 @@ class Routes:
         places = np.full(len(self.columns), -1)
         places[nodes] = np.arange(len(nodes))
         inside = np.flatnonzero(places[reached] >= 0)
-        labels = np.arange(len(block.item_counts)).repeat(block.item_counts[:, -1])
+        labels = np.arange(len(block.class_sizes)).repeat(block.class_sizes)
         return block.real_rows()[inside], labels[inside], places[reached[inside]]
 
 
@@ -47,12 +49,16 @@ class CountBranches(ItemTask[Ints]):
     routes: Routes
     nodes: Ints
 
+    def memory(self, layout: Layout) -> int:
+        items = len(Items(layout.schema, self.cuts))
+        return super().memory(layout) + counts_memory(layout, len(self.nodes) * items)
+
     def run(self, data: Data) -> Ints:
         from hec_miners.id3.kernels import tally
 
         block = self.rows(data)
         inside = self.routes.rows_in(self.nodes, block, self.routes.follow(block))
-        tables = np.zeros((len(self.nodes), len(block.items), len(block.item_counts)), np.int64)
+        tables = np.zeros((len(self.nodes), len(block.items), len(block.class_sizes)), np.int64)
         tally(block.codes, *inside, block.items.offsets, tables)
         return tables
 

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hec_miners.class_counts import decide
 from hec_miners.rules.counts import TASKS, take_census
-from hec_miners.rules.items import ClassRules
 from hec_miners.rules.model import RuleList
+from hec_miners.rules.rule import Rule
 from hec_miners.seam import Algorithm, Context, Plan
 
 
@@ -17,16 +18,16 @@ class OneRSettings:
 
 def plan(context: Context, settings: OneRSettings) -> Plan[RuleList]:
     census = yield from take_census(context)
-    items, counts = census.items, census.item_counts.T
-    chosen, left = np.empty(0, np.int64), census.class_counts
+    items, counts, gaps = census.items, census.item_counts, census.gap_counts
+    rules, left = list[Rule](), np.zeros_like(census.class_counts)
     if len(items):
-        gaps = census.class_counts - np.add.reduceat(counts, items.offsets)
-        right = np.add.reduceat(counts.max(axis=1), items.offsets) + gaps.max(axis=1)
-        best = right.argmax()
-        chosen, left = np.flatnonzero((items.columns == best) & counts.any(axis=1)), gaps[best]
-    bodies = chosen.astype(np.int32)[:, np.newaxis]
-    rules = ClassRules(bodies, counts[chosen].argmax(axis=1), counts[chosen])
-    return RuleList("oner", rules=items.records(rules), **census.model_fields(settings, left))
+        right = np.add.reduceat(counts.greatest, items.offsets) + gaps.greatest
+        best, labels = int(right.argmax()), decide(counts)
+        for item in np.flatnonzero((items.columns == best) & (counts.sizes > 0)).tolist():
+            pairs = tuple((label, int(count)) for label, count in counts.line(item).items())
+            rules.append(Rule((items.condition(item),), int(labels[item]), pairs))
+        left = gaps[best : best + 1].by_class(len(left)).astype(np.int64)
+    return RuleList("oner", rules=tuple(rules), **census.model_fields(settings, left))
 
 
 ONER = Algorithm("oner", OneRSettings, plan, RuleList, TASKS)

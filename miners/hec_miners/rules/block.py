@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import TypeVar
 
 import numpy as np
 
 from hec_miners.arrays import Array, Int32s, Ints, UInt64s
+from hec_miners.class_counts import ClassCounts
 from hec_miners.counting.blocks import BlockTask
 from hec_miners.dataset import Data, Layout, Need
 from hec_miners.discretise.plan import Cuts
@@ -32,11 +34,26 @@ class ItemBlock:
     codes: Array  # a row per attribute that has items, a column per row
     planes: UInt64s
     digits: Ints  # for each item: its first plane, one past its last, and its code
-    item_counts: Ints  # a row per class; the last column counts all its rows
+    class_sizes: Ints
 
     @property
     def nbytes(self) -> int:
-        return self.codes.nbytes + self.planes.nbytes + self.digits.nbytes + self.item_counts.nbytes
+        return self.codes.nbytes + self.planes.nbytes + self.digits.nbytes
+
+    def count_items(self) -> ClassCounts:
+        """With a line for each item, and a last one for all rows."""
+        rows, classes = self.real_rows(), len(self.class_sizes)
+        labels = np.arange(classes).repeat(self.class_sizes)
+        by_column = (
+            ClassCounts.tally(span, codes.take(rows), labels, classes)
+            for span, codes in zip(self.items.spans.tolist(), self.codes, strict=True)
+        )
+        return ClassCounts.join([*by_column, ClassCounts.of(self.class_sizes[np.newaxis])])
+
+    @cached_property
+    def item_counts(self) -> Ints:
+        """The same with all its zeros, and a row per class."""
+        return self.count_items().dense(len(self.class_sizes)).T.astype(np.int64, order="C")
 
     def real_rows(self) -> Ints:
         return np.flatnonzero(np.unpackbits(self.planes[0].view(np.uint8), bitorder="little"))
@@ -77,7 +94,17 @@ class ItemTask(BlockTask[R_co]):
         return column_needs(layout, attributes, range(self.block, self.block + 1))
 
     def memory(self, layout: Layout) -> int:
-        return layout.block_rows[self.block] * (8 * len(self.cuts) + 64)
+        """That of reading the block."""
+        items = sum(len(attribute.values) for attribute in layout.schema.attributes)
+        return self.padded_rows(layout) * (8 * len(self.cuts) + 64) + 64 * items
+
+    def padded_rows(self, layout: Layout) -> int:
+        return layout.block_rows[self.block] + 64 * len(layout.schema.classes)
+
+    def bits_memory(self, layout: Layout, bodies: Int32s) -> int:
+        """That of `item_bits`."""
+        items = int(np.count_nonzero(np.bincount(bodies.ravel() - NO_ITEM)))
+        return (items + 1) * self.padded_rows(layout) // 8
 
     def rows(self, data: Data) -> ItemBlock:
         key = ("items", self.block, self.cuts)
@@ -115,15 +142,5 @@ def arrange(items: Items, codes: Array, labels: Array) -> ItemBlock:
         codes,
         np.array(planes).view(np.uint64),
         np.column_stack([ends[items.columns], ends[items.columns + 1], items.codes]),
-        _item_counts(items, codes, 64 * bounds, sizes),
+        sizes,
     )
-
-
-def _item_counts(items: Items, columns: Array, starts: Ints, sizes: Ints) -> Ints:
-    counts = np.zeros((len(sizes), len(items) + 1), np.int64)
-    counts[:, -1] = sizes
-    for label in np.flatnonzero(sizes):
-        for offset, codes in zip(items.offsets, columns, strict=True):
-            found = np.bincount(codes[starts[label] : starts[label] + sizes[label]])
-            counts[label, offset : offset + len(found)] = found
-    return counts

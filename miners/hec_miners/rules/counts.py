@@ -1,13 +1,15 @@
 """The counts that every rule classifier starts and ends with."""
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, ClassVar
 
 import numpy as np
 
 from hec_miners.arrays import Bools, Int32s, Ints
-from hec_miners.counting.blocks import add_up
-from hec_miners.dataset import Data
+from hec_miners.class_counts import ClassCounts, decide
+from hec_miners.counting.blocks import add_up, sum_blocks
+from hec_miners.dataset import Data, Layout
 from hec_miners.discretise import plan as discretising
 from hec_miners.errors import HecError
 from hec_miners.records import from_plain, to_plain
@@ -17,11 +19,14 @@ from hec_miners.seam import Context, Plan
 
 
 @dataclass(frozen=True, eq=False)
-class CountItems(ItemTask[Ints]):
+class CountItems(ItemTask[ClassCounts]):
     kind: ClassVar[str] = "rules.items"
 
-    def run(self, data: Data) -> Ints:
-        return self.rows(data).item_counts
+    def run(self, data: Data) -> ClassCounts:
+        return self.rows(data).count_items()
+
+    def add(self, total: ClassCounts, reply: ClassCounts) -> ClassCounts:
+        return total.plus(reply)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,15 +37,23 @@ class CountUncovered(ItemTask[Ints]):
     bodies: Int32s
     covers: Bools
 
+    def memory(self, layout: Layout) -> int:
+        return super().memory(layout) + counts_memory(layout, len(self.bodies))
+
     def run(self, data: Data) -> Ints:
         from hec_miners.rules.kernels import cover
 
         rows = self.rows(data)
         left = rows.planes[0].copy()
-        counts = np.empty((len(self.bodies), len(rows.item_counts)), np.int64)
+        counts = np.empty((len(self.bodies), len(rows.class_sizes)), np.int64)
         for some, bits in rows.batches(self.bodies):
             cover(bits, self.covers[some], rows.bounds, left, counts[some])
         return counts
+
+
+def counts_memory(layout: Layout, rules: int) -> int:
+    """For a count of every class for each rule: a block's, their sum, and that on its way."""
+    return 3 * 8 * rules * len(layout.schema.classes)
 
 
 TASKS = (*discretising.TASKS, CountItems, CountUncovered)
@@ -51,13 +64,18 @@ class Census:
     """The training rows as items."""
 
     items: Items
-    item_counts: Ints  # a row per class; gaps count as 0
+    item_counts: ClassCounts  # a line for each item; those of the gaps are empty
+    gap_counts: ClassCounts  # a line for each attribute that has items
     class_counts: Ints
-    complete: set[int]  # the attributes with items that no training row lacks
 
     @property
     def rows(self) -> int:
         return int(self.class_counts.sum())
+
+    @property
+    def complete(self) -> set[int]:
+        """The attributes with items that no training row lacks."""
+        return set(compress(self.items.attributes, self.gap_counts.sizes == 0))
 
     def model_fields(self, settings: object, left: Ints) -> dict[str, Any]:
         """A `RuleModel`'s fields but its algorithm and rules, given the rows that none matches."""
@@ -68,7 +86,7 @@ class Census:
             "schema": self.items.schema,
             "cuts": self.items.cuts,
             "class_counts": tuple(self.class_counts.tolist()),
-            "default": int(default_counts.argmax()),
+            "default": int(decide(ClassCounts.of(default_counts[np.newaxis]))[0]),
             "default_counts": tuple(default_counts.tolist()),
         }
 
@@ -80,14 +98,13 @@ def take_census(context: Context) -> Plan[Census]:
         raise no_rows
     cuts = yield from discretising.discretise(context)
     items = Items(context.layout.schema, cuts)
-    shape = (len(items.schema.classes), len(items) + 1)
-    counts = yield from add_up(context, lambda b, i, _: CountItems(b, i, cuts), shape, "counting")
-    if not counts.any():
+    counts = yield from sum_blocks(context, CountItems(0, 0, cuts), "counting")
+    class_counts = counts[-1:].by_class(len(items.schema.classes)).astype(np.int64)
+    if not class_counts.any():
         raise no_rows
-    lacking = counts[:, items.gaps].sum(axis=0)
-    complete = {a for a, lacks in zip(items.attributes, lacking, strict=True) if not lacks}
-    counts[:, items.gaps] = 0
-    return Census(items, counts[:, :-1], counts[:, -1], complete)
+    cells = np.flatnonzero(~np.isin(counts.lines, [*items.gaps, len(items)]))
+    known = counts.lines[cells], counts.labels[cells], counts.amounts[cells]
+    return Census(items, ClassCounts.of_cells(len(items), *known), counts[items.gaps], class_counts)
 
 
 def count_uncovered(context: Context, items: Items, bodies: Int32s, covers: Bools) -> Plan[Ints]:

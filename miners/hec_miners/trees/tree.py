@@ -32,7 +32,7 @@ class Links(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Shape:
+class TreeShape:
     """Which node lies under which."""
 
     branches: Int32s
@@ -90,7 +90,7 @@ class Shape:
 
 
 @dataclass(frozen=True, eq=False)
-class Tree(Shape):
+class Tree(TreeShape):
     """For each node, the fields of its `Split` and the class weights of its training cases."""
 
     kind: UInt8s

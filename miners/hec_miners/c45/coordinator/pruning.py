@@ -1,14 +1,11 @@
 """Pruning the open nodes, from the finished subtrees up to the root."""
 
-from functools import partial
-
 from hec_miners.c45.coordinator.raising import sure_to_be_kept
 from hec_miners.c45.coordinator.subtrees import Grown
-from hec_miners.c45.drafts import Draft
+from hec_miners.c45.drafts import TreeDraft
 from hec_miners.c45.tasks.subtrees import PruneSubtrees
-from hec_miners.c45.training import Training
-from hec_miners.memory import gather_within_memory, size_of_table
-from hec_miners.seam import Context, Plan
+from hec_miners.c45.training import TreeTraining
+from hec_miners.seam import Context, Plan, gather
 from hec_miners.trees.growing.open_tree import Node, paths_of
 from hec_miners.trees.growing.placement import Owners, balance
 
@@ -16,7 +13,7 @@ _PRUNED_APART = 4  # nodes with at most this part of the cases are pruned side b
 
 
 def prune_top(
-    context: Context, training: Training, owners: Owners | None, root: Node, grown: Grown
+    context: Context, training: TreeTraining, owners: Owners | None, root: Node, grown: Grown
 ) -> Plan[None]:
     kept: set[Node] = set()  # open nodes under which pruning will change nothing more
 
@@ -27,8 +24,7 @@ def prune_top(
         unpruned = [node for node in nodes if not is_pruned(node)]
         batches = balance(unpruned, lambda node: node.cases, training.tuning.least_batches)
         tasks = [_task(context, training, owners, batch, kept) for batch in batches]
-        cause = partial(size_of_table, context.layout.schema, context.layout.rows)
-        replies = yield from gather_within_memory(context, tasks, cause, "pruning")
+        replies = yield from gather(tasks, "pruning")
         for batch, subtrees in zip(batches, replies, strict=True):
             for node, subtree in zip(batch, subtrees, strict=True):
                 node.finish(subtree)
@@ -50,9 +46,15 @@ def prune_top(
 
 
 def _task(
-    context: Context, training: Training, owners: Owners | None, nodes: list[Node], kept: set[Node]
+    context: Context,
+    training: TreeTraining,
+    owners: Owners | None,
+    nodes: list[Node],
+    kept: set[Node],
 ) -> PruneSubtrees:
-    task = PruneSubtrees(training, owners, paths_of(nodes), tuple(Draft.of(n, kept) for n in nodes))
+    task = PruneSubtrees(
+        training, owners, paths_of(nodes), tuple(TreeDraft.of(n, kept) for n in nodes)
+    )
     too_large = task.shard_memory(context.layout) > training.tuning.pruning_shard_bytes
     if too_large or (context.memory is not None and task.memory(context.layout) > context.memory):
         return task.alone()

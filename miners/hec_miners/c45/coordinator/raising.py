@@ -13,7 +13,7 @@ from hec_miners.arrays import Floats
 from hec_miners.c45.coordinator.subtrees import Grown, in_batches
 from hec_miners.c45.criteria import KEEP, estimate_errors, normal_quantile, pruning_verdict
 from hec_miners.c45.tasks.raising import Arrivals, CountRaised, PackedSplits, Senders
-from hec_miners.c45.training import Training
+from hec_miners.c45.training import TreeTraining
 from hec_miners.seam import Context, Plan, gather
 from hec_miners.trees.growing.node_path import NodePaths
 from hec_miners.trees.growing.open_tree import Node
@@ -25,7 +25,7 @@ _MARGIN = 0.01  # in errors, for the rounding of sums that the kernel takes in a
 
 def sure_to_be_kept(
     context: Context,
-    training: Training,
+    training: TreeTraining,
     owners: Owners,
     root: Node,
     grown: Grown,
@@ -66,7 +66,7 @@ def sure_to_be_kept(
 
 
 def _senders(
-    training: Training, owners: Owners, grown: Grown, raised: dict[Node, Node]
+    training: TreeTraining, owners: Owners, grown: Grown, raised: dict[Node, Node]
 ) -> dict[str, list[Senders]]:
     """For each worker, its shards that have cases to send down a raised branch."""
 
@@ -88,7 +88,7 @@ def _senders(
 
 
 def _added(
-    training: Training, tree: Tree, classes: int, as_leaf: Floats, arrivals: Arrivals
+    training: TreeTraining, tree: Tree, classes: int, as_leaf: Floats, arrivals: Arrivals
 ) -> Floats:
     """What the cases that arrive add to the estimate of each raised branch."""
     weights = tree.class_weights
@@ -103,7 +103,7 @@ def _added(
     return np.asarray(np.bincount(branch, increase), np.float64)
 
 
-def _estimates(training: Training, weight: Floats, greatest: Floats) -> Floats:
+def _estimates(training: TreeTraining, weight: Floats, greatest: Floats) -> Floats:
     confidence = float(training.settings.confidence)
     found: Floats = estimate_errors(
         weight, weight - greatest, confidence, normal_quantile(confidence)

@@ -5,10 +5,9 @@ from functools import partial
 from typing import NamedTuple
 
 from hec_miners.c45.tasks.subtrees import GrowSubtrees
-from hec_miners.c45.training import Training
+from hec_miners.c45.training import TreeTraining
 from hec_miners.class_counts import ClassCounts
-from hec_miners.memory import gather_within_memory, size_of_table
-from hec_miners.seam import Context, Plan
+from hec_miners.seam import Context, Plan, gather
 from hec_miners.trees.growing.open_tree import Node, paths_of
 from hec_miners.trees.growing.placement import Owners, balance
 
@@ -20,13 +19,12 @@ class Grown(NamedTuple):
 
 
 def grow_subtrees(
-    context: Context, training: Training, owners: Owners | None, root: Node, small: list[Node]
+    context: Context, training: TreeTraining, owners: Owners | None, root: Node, small: list[Node]
 ) -> Plan[Grown]:
     batches = in_batches(training, small, lambda node: node.cases)
     weights = [ClassCounts.join([node.class_weights for node in batch]) for batch in batches]
     tasks = list(map(partial(GrowSubtrees, training, owners), map(paths_of, batches), weights))
-    cause = partial(size_of_table, context.layout.schema, context.layout.rows)
-    replies = yield from gather_within_memory(context, tasks, cause, "subtrees")
+    replies = yield from gather(tasks, "subtrees")
     errors: dict[Node, float] = {}
     for batch, reply in zip(batches, replies, strict=True):
         errors |= zip(batch, reply.grown_errors.tolist(), strict=True)
@@ -37,7 +35,7 @@ def grow_subtrees(
 
 
 def in_batches(
-    training: Training, nodes: Sequence[Node], cases: Callable[[Node], int]
+    training: TreeTraining, nodes: Sequence[Node], cases: Callable[[Node], int]
 ) -> list[list[Node]]:
     """A batch of several has at most twice the average, so that its shard stays within bounds."""
     tuning = training.tuning

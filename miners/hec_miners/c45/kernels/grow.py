@@ -46,7 +46,7 @@ from hec_miners.trees.kernels.nodes import (
     weights_at,
 )
 from hec_miners.trees.kernels.routing import (
-    Pool,
+    CasePool,
     Router,
     awaits_shared,
     cases_at,
@@ -65,7 +65,7 @@ _NEVER = 2**62
 
 
 class Grower(NamedTuple):
-    pool: Pool
+    pool: CasePool
     lists: Ints
     spare: Ints
     places: Ints  # by branch
@@ -103,7 +103,7 @@ class Grower(NamedTuple):
             return np.empty(shape, np.int64)
 
         return Grower(
-            pool=Pool.of(room, nodes, fractions),
+            pool=CasePool.of(room, nodes, fractions),
             lists=ints(attributes, room),
             spare=ints(cases),
             places=ints(branches + 1),

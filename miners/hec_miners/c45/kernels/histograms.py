@@ -66,10 +66,11 @@ def score_histograms(
     for k in range(len(attributes)):
         column, used, at = column_of(table, attributes[k]), 0, attributes[k] - first_attribute
         for code in range(column.codes):
+            rank = code << packing.rank_shift
             for c in range(classes):
                 cell = code * classes + c
-                entries[used] = code << packing.rank_shift | c << packing.class_shift | cell
-                used += cells[cell] > 0
+                entries[np.uint64(used)] = rank | c << packing.class_shift | cell
+                used += cells[np.uint64(cell)] > 0
         here = scanner_at(scanner, classes, cells, scanner.weighted, scanner.weight)
         if column.nominal:
             gains[at], ratios[at], _ = scan_nominal(here, entries[:used])

@@ -33,7 +33,7 @@ from hec_miners.trees.kernels.nodes import (
     weights_at,
 )
 from hec_miners.trees.kernels.routing import (
-    Pool,
+    CasePool,
     Router,
     awaits_shared,
     cases_at,
@@ -55,7 +55,7 @@ _NO_ROOM = -1  # in place of an estimate or a verdict, since kernels cannot rais
 class Pruner(NamedTuple):
     confidence: float
     z: float  # the standard normal quantile at 1 - confidence
-    pool: Pool
+    pool: CasePool
     stack: Ints
     # By node:
     actions: Ints
@@ -64,7 +64,7 @@ class Pruner(NamedTuple):
     tests_missing: Bools  # its subtree tests a column in which values are missing
 
     @staticmethod
-    def of(confidence: float, z: float, pool: Pool, pruned: Ints | Sequence[int]) -> "Pruner":
+    def of(confidence: float, z: float, pool: CasePool, pruned: Ints | Sequence[int]) -> "Pruner":
         nodes = len(pool.portions)
         ints, flags = np.empty((2, nodes), np.int64), np.zeros((2, nodes), np.bool_)
         flags[0, np.asarray(pruned, np.int64)] = True

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from hec_miners.c45.candidates import Candidates
-from hec_miners.c45.training import Training
+from hec_miners.c45.training import TreeTraining
 from hec_miners.c45.tuning import NODE_BYTES, SORTING_BYTES, histogram_size, scoring_memory
 from hec_miners.dataset import Data, Layout
 from hec_miners.trees.growing.exchange import partition_memory
@@ -12,14 +12,14 @@ from hec_miners.trees.growing.node_path import NodePath
 
 
 @dataclass(frozen=True)
-class Evaluation(LevelReply):
+class Evaluated(LevelReply):
     candidates: Candidates
 
 
 @dataclass(frozen=True)
-class Evaluate(LevelTask[Evaluation]):
+class Evaluate(LevelTask[Evaluated]):
     kind = "c45.evaluate"
-    training: Training
+    training: TreeTraining
 
     def memory(self, layout: Layout) -> int:
         facts, tuning, attributes = (
@@ -32,7 +32,7 @@ class Evaluate(LevelTask[Evaluation]):
             by_case += SORTING_BYTES * int(self.assignment.firsts.cases.max())
         return by_case + scoring_memory(layout, attributes, tuning) + self._reply_memory(layout)
 
-    def run(self, data: Data) -> Evaluation:
+    def run(self, data: Data) -> Evaluated:
         from hec_miners.c45.worker.scoring import Scorer
 
         partitioner = self.partitioner(data, self.training.facts)
@@ -43,7 +43,7 @@ class Evaluate(LevelTask[Evaluation]):
             return counts, scorer.score(partitioner, first, counts)
 
         counts, candidates = zip(*self.for_all_siblings(data.layout, evaluate), strict=True)
-        return Evaluation(NodeCounts.join(counts), Candidates.join(candidates, axis=0))
+        return Evaluated(NodeCounts.join(counts), Candidates.join(candidates, axis=0))
 
     def _reply_memory(self, layout: Layout) -> int:
         """Each child has the classes of its own cases, and those of the shared ones."""

@@ -13,12 +13,12 @@ from hec_miners.arrays import Array, Bools, Floats, Ints, UInt8s
 from hec_miners.c45.tuning import NODE_BYTES
 from hec_miners.dataset import Data, Layout, Need
 from hec_miners.seam import Task
-from hec_miners.trees.growing.exchange import Shard, partition_memory, shard_bytes, shard_needs
+from hec_miners.trees.growing.exchange import NodeShard, partition_memory, shard_bytes, shard_needs
 from hec_miners.trees.growing.facts import Facts
 from hec_miners.trees.growing.node_path import NodePaths
 from hec_miners.trees.growing.placement import Owners
 from hec_miners.trees.split import NO_SPLIT, Split
-from hec_miners.trees.tree import Links, Shape, Tree
+from hec_miners.trees.tree import Links, Tree, TreeShape
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class PackedSplits:
         splits = np.tile(np.array(NO_SPLIT), (self.nodes, 1))
         fields = [values[at] for values, at in zip(self.values, self.positions, strict=True)]
         splits[np.unpackbits(self.inner, count=self.nodes).view(bool)] = np.column_stack(fields)
-        shape = Shape(splits[:, Split._fields.index("branches")].astype(np.int32))
+        shape = TreeShape(splits[:, Split._fields.index("branches")].astype(np.int32))
         return Links(splits, shape.first_child, shape.children)
 
 
@@ -112,7 +112,7 @@ class CountRaised(Task[Arrivals]):
         links, tested, parts = self.splits.links(), self.splits.tested_attributes(), []
         for senders in self.shards:
             shard = data.cache.peek(senders.paths.key("shard"))
-            shard = shard or Shard(data, self.facts, self.owners, senders.paths, tested)
+            shard = shard or NodeShard(data, self.facts, self.owners, senders.paths, tested)
             view = shard.columns.view
             work = Descent.of(links, shard.columns.rows, view.classes)
             for k in np.flatnonzero(senders.sent.any(axis=1)).tolist():

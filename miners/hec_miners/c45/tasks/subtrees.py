@@ -7,12 +7,12 @@ import numpy as np
 
 from hec_miners.arrays import Floats, Ints
 from hec_miners.c45 import tuning
-from hec_miners.c45.drafts import Draft
-from hec_miners.c45.training import Training
+from hec_miners.c45.drafts import TreeDraft
+from hec_miners.c45.training import TreeTraining
 from hec_miners.class_counts import ClassCounts
 from hec_miners.dataset import Data, Layout, Need
 from hec_miners.seam import Task
-from hec_miners.trees.growing.exchange import Shard, partition_memory, shard_bytes, shard_needs
+from hec_miners.trees.growing.exchange import NodeShard, partition_memory, shard_bytes, shard_needs
 from hec_miners.trees.growing.node_path import NodePaths
 from hec_miners.trees.growing.placement import Owners
 from hec_miners.trees.tree import Tree
@@ -34,7 +34,7 @@ class GrowSubtrees(Task[Subtrees]):
     """Grow, collapse and prune all that lies under each path, on a shard of their rows."""
 
     kind = "c45.subtrees"
-    training: Training
+    training: TreeTraining
     owners: Owners | None
     paths: NodePaths
     class_weights: ClassCounts  # of the nodes
@@ -61,7 +61,7 @@ class GrowSubtrees(Task[Subtrees]):
         from hec_miners.c45.worker.building import SubtreeBuilder
 
         facts, attributes = self.training.facts, range(len(data.layout.schema.attributes))
-        shard = Shard(data, facts, self.owners, self.paths, attributes)
+        shard = NodeShard(data, facts, self.owners, self.paths, attributes)
         if self.owners and not facts.fractions:  # for the raising counts
             data.cache.put(self.paths.key("shard"), shard, spare=True)
         builder = SubtreeBuilder(data, self.training, shard.columns)
@@ -76,10 +76,10 @@ class PruneSubtrees(Task[tuple[Tree, ...]]):
     """Prune the draft under each path. Raising needs its rows: as a shard, if there are owners."""
 
     kind = "c45.prune"
-    training: Training
+    training: TreeTraining
     owners: Owners | None
     paths: NodePaths
-    drafts: tuple[Draft, ...]
+    drafts: tuple[TreeDraft, ...]
 
     def needs(self, layout: Layout) -> list[Need]:
         return shard_needs(layout, self.owners, self.paths, self._tested())
@@ -107,7 +107,7 @@ class PruneSubtrees(Task[tuple[Tree, ...]]):
 
         facts, tested = self.training.facts, self._tested()
         if self.owners:
-            shard = Shard(data, facts, self.owners, self.paths, tested)
+            shard = NodeShard(data, facts, self.owners, self.paths, tested)
             columns, cases = shard.columns, iter(shard.cases)
         else:
             partitioner = Partitioner.of(data, facts, {*tested, *self.paths.tested_attributes()})

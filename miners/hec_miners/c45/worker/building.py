@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from hec_miners.c45 import tuning
-from hec_miners.c45.drafts import Draft, collapse
+from hec_miners.c45.drafts import TreeDraft, collapse
 from hec_miners.c45.kernels.gain import Scanner, xlogx_table
 from hec_miners.c45.kernels.grow import Grower, grow_subtree
 from hec_miners.c45.kernels.prune import collapse_subtree
 from hec_miners.c45.kernels.screen import Screen
-from hec_miners.c45.training import Training
+from hec_miners.c45.training import TreeTraining
 from hec_miners.c45.worker.pruning import SubtreePruner
 from hec_miners.c45.worker.scoring import Scorer
 from hec_miners.cache import Cache
@@ -35,7 +35,7 @@ _LEAST_CACHE = 1 << 22
 class SubtreeBuilder:
     """Keeps its workspace from one subtree to the next."""
 
-    def __init__(self, data: Data, training: Training, columns: HeldColumns) -> None:
+    def __init__(self, data: Data, training: TreeTraining, columns: HeldColumns) -> None:
         # Here, every node is large that the kernel does not take.
         self._training = replace(training, tuning=replace(training.tuning, small_share=0.0))
         self._data, self._columns = data, columns
@@ -56,11 +56,12 @@ class SubtreeBuilder:
 
     def build(self, cases: Cases, class_weights: ClassCounts, depth: int) -> tuple[Tree, float]:
         """The subtree of a node at this depth, and its training errors as it was grown."""
+        self._data.check_wanted()
         if len(cases.rows) <= self._cases:
             return self._build_in_kernel(cases, depth)
         root = Node(ROOT, len(cases.rows), class_weights)
         grown_errors = collapse(root, self._split_large_nodes(root, cases, depth))
-        return self._pruner.prune_draft(Draft.of(root), cases), grown_errors
+        return self._pruner.prune_draft(TreeDraft.of(root), cases), grown_errors
 
     def _split_large_nodes(self, root: Node, cases: Cases, depth: int) -> dict[Node, float]:
         """The level loop's steps, but depth first, so that few nodes' cases are held at once."""
@@ -69,6 +70,7 @@ class SubtreeBuilder:
         partitioner = Partitioner(self._columns, Cache(room), lambda: cases)
         open_nodes, grown_errors = [Siblings([root], root.cases)], dict[Node, float]()
         while open_nodes:
+            self._data.check_wanted()
             siblings = open_nodes.pop().nodes
             first = siblings[0].path
             if first == ROOT:  # as it was counted before, to the last bit

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from hec_miners.arrays import Ints
 from hec_miners.c45 import tuning
 from hec_miners.c45.criteria import normal_quantile
-from hec_miners.c45.drafts import Draft
+from hec_miners.c45.drafts import TreeDraft
 from hec_miners.c45.kernels.prune import Pruner, prune_subtree
-from hec_miners.c45.training import Training
+from hec_miners.c45.training import TreeTraining
 from hec_miners.dataset import Layout
 from hec_miners.trees.growing.columns import HeldColumns
 from hec_miners.trees.kernels.nodes import DONE, OUT_OF_NODES, Nodes
-from hec_miners.trees.kernels.routing import Pool, Router
+from hec_miners.trees.kernels.routing import CasePool, Router
 from hec_miners.trees.kernels.sums import Cases
 from hec_miners.trees.tree import Tree
 
@@ -19,14 +19,14 @@ from hec_miners.trees.tree import Tree
 class SubtreePruner:
     """With `unpruned` in the settings, it leaves every subtree as it is."""
 
-    def __init__(self, layout: Layout, training: Training, columns: HeldColumns) -> None:
+    def __init__(self, layout: Layout, training: TreeTraining, columns: HeldColumns) -> None:
         self._columns, self._unpruned = columns, training.settings.unpruned
         self._confidence = float(training.settings.confidence)
         self._z, self._branches = normal_quantile(self._confidence), tuning.most_branches(layout)
         self._copies = 2 * tuning.COPIES if training.facts.missing.any() else 1
         self._growth = 2  # of the class weights, since a raised branch's leaves get more classes
 
-    def prune_draft(self, draft: Draft, cases: Cases) -> Tree:
+    def prune_draft(self, draft: TreeDraft, cases: Cases) -> Tree:
         return self.prune(Nodes.of(draft.tree), cases, draft.pruned)
 
     def prune(self, collapsed: Nodes, cases: Cases, pruned: Ints | Sequence[int] = ()) -> Tree:
@@ -36,7 +36,7 @@ class SubtreePruner:
         router = Router.of(count, self._branches, view.classes, fractions)
         while True:
             nodes = collapsed.copy(self._growth)
-            pool = Pool.of(self._copies * count, len(nodes.sizes), fractions)
+            pool = CasePool.of(self._copies * count, len(nodes.sizes), fractions)
             work = Pruner.of(self._confidence, self._z, pool, pruned)
             ended = prune_subtree(view, nodes, cases, router, work)
             if ended == DONE:

@@ -16,7 +16,7 @@ from hec_miners.c45.kernels.gain import Scanner, xlogx_table
 from hec_miners.c45.kernels.histograms import fill_histograms, score_histograms
 from hec_miners.c45.kernels.lists import keep_members, mark_members, score_list, sort_list
 from hec_miners.c45.limits import check_copies
-from hec_miners.c45.training import Training
+from hec_miners.c45.training import TreeTraining
 from hec_miners.c45.tuning import HISTOGRAM_GROUP, histogram_size
 from hec_miners.dataset import Data
 from hec_miners.trees.growing.columns import HeldColumns
@@ -78,7 +78,7 @@ def _heirs(partitioner: Partitioner, first: NodePath, counts: NodeCounts) -> Ite
 
 class Scorer:
     def __init__(
-        self, data: Data, training: Training, columns: HeldColumns, attributes: range
+        self, data: Data, training: TreeTraining, columns: HeldColumns, attributes: range
     ) -> None:
         self._data, self._training, self._columns = data, training, columns
         self._attributes, self._view = attributes, columns.view

@@ -13,6 +13,9 @@ from hec_miners.table import LABELS, cells_name, levels_name
 from hec_miners.trees.growing.facts import Facts
 from hec_miners.trees.kernels.cells import ColumnView, TableView
 
+_CODE_TYPES = {np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.uint32)}
+_RAW_TYPES = {np.dtype(np.float64)}
+
 
 class HeldColumns:
     """Kernels may read only these `attributes` of `view`, and only while this object lives."""
@@ -43,7 +46,7 @@ class HeldColumns:
         attribute, has_missing = data.layout.schema.attributes[a], int(self.facts.missing[a] > 0)
         coded = attribute.nominal or levels_name(a) in data.layout.arrays
         # Kernels read by address, so an array that is not what it should be must stop here.
-        types = (np.uint8, np.uint16, np.uint32) if coded else (np.float64,)
+        types = _CODE_TYPES if coded else _RAW_TYPES
         if cells.shape != (self.rows,) or cells.dtype not in types:
             raise HecError(f"the dataset's column {attribute.name!r} is malformed.")
         self._held.append(cells)

@@ -98,7 +98,7 @@ class CopyRows(Task[CopiedRows]):
         partitioner, sizes = Partitioner.of(data, self.facts, self.tested), self.paths.cases
         nodes = list(zip(map(partitioner.cases, self.paths.unpack()), sizes, strict=True))
         rows = np.concatenate([cases.rows[:size] for cases, size in nodes], dtype=np.intp)
-        cells = tuple(data.whole(cells_name(a)).take(rows) for a in self.attributes)
+        cells = tuple(data.whole(cells_name(a)).take(rows, mode="clip") for a in self.attributes)
         if not self.labelled:
             return CopiedRows(cells, None)
         weighted = np.array([cases.weighted for cases, _ in nodes])
@@ -106,7 +106,7 @@ class CopyRows(Task[CopiedRows]):
         return CopiedRows(cells, Labelling(data.whole(LABELS).take(rows), weighted, weights))
 
 
-class Shard:
+class NodeShard:
     """Some `columns` of the nodes' rows, and the `cases` of each node among those."""
 
     def __init__(

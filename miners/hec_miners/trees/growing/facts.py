@@ -12,7 +12,7 @@ from hec_miners.errors import HecError
 from hec_miners.schema import Schema
 from hec_miners.seam import Context, Plan, Task, gather
 from hec_miners.table import LABELS, WEIGHTS, column_needs, read_column
-from hec_miners.trees.growing.placement import Placement, affinity_of
+from hec_miners.trees.growing.placement import LevelPlacement, affinity_of
 
 ClassWeight = Literal["balanced"] | dict[str, float] | None
 
@@ -45,7 +45,7 @@ class Findings:
 
 
 @dataclass(frozen=True)
-class Survey(Task[Findings]):
+class SurveyColumns(Task[Findings]):
     kind = "trees.survey"
     first_attribute: int
     end_attribute: int
@@ -106,10 +106,10 @@ def trained_rows(data: Data, class_factors: Floats | None) -> Bools:
     return present_rows(data, class_factors) & labelled
 
 
-def survey(context: Context, placement: Placement, class_weight: ClassWeight) -> Plan[Facts]:
+def survey(context: Context, placement: LevelPlacement, class_weight: ClassWeight) -> Plan[Facts]:
     """On linked workers, this round also gives each column its owner."""
     schema = context.layout.schema
-    tasks = [Survey(attributes.start, attributes.stop) for attributes in placement.ranges()]
+    tasks = [SurveyColumns(attributes.start, attributes.stop) for attributes in placement.ranges()]
     replies = yield from gather(tasks, "growing", "survey")
     placement.note_owners()
     by_class, unlabelled = replies[0].class_weights[:-1], replies[0].class_weights[-1]

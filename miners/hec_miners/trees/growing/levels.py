@@ -4,12 +4,11 @@ from collections.abc import Iterable, Sequence
 from itertools import compress, count
 from typing import NamedTuple, Protocol, TypeVar
 
-from hec_miners.memory import Cause, gather_within_memory
-from hec_miners.seam import Context, Plan, Task
+from hec_miners.seam import Plan, Task, gather
 from hec_miners.trees.growing.level_task import Assignment, LevelReply, NodeCounts
 from hec_miners.trees.growing.node_path import NodePaths
 from hec_miners.trees.growing.open_tree import Node
-from hec_miners.trees.growing.placement import Placement
+from hec_miners.trees.growing.placement import LevelPlacement
 from hec_miners.trees.split import Split
 
 R = TypeVar("R", bound=LevelReply)
@@ -20,7 +19,7 @@ class Siblings(NamedTuple):
     cases: int  # their parent's
 
 
-class Learner(Protocol[R]):
+class SplitLearner(Protocol[R]):
     """All that the loop knows of an algorithm."""
 
     def task(self, assignment: Assignment) -> Task[R]: ...
@@ -30,16 +29,14 @@ class Learner(Protocol[R]):
 
 
 def grow_levels(
-    context: Context, placement: Placement, learner: Learner[R], root: Node, cause: Cause
+    placement: LevelPlacement, learner: SplitLearner[R], root: Node
 ) -> Plan[list[Node]]:
     """Split the large nodes. Returns the small ones, whose subtrees are still to be grown."""
     open_nodes, small = [Siblings([root], root.cases)], list[Node]()
     for depth in count(1):
         batches, assignments = _distribute(placement, open_nodes)  # siblings x attribute ranges
         tasks = list(map(learner.task, assignments))
-        replies = yield from gather_within_memory(
-            context, tasks, cause, "growing", f"level {depth}"
-        )
+        replies = yield from gather(tasks, "growing", f"level {depth}")
         placement.note_owners()
         open_nodes = []
         for batch, nodes in enumerate(batches):
@@ -53,7 +50,7 @@ def grow_levels(
 
 
 def _distribute(
-    placement: Placement, open_nodes: list[Siblings]
+    placement: LevelPlacement, open_nodes: list[Siblings]
 ) -> tuple[list[list[Node]], list[Assignment]]:
     """The nodes in batches, and an assignment for each batch and range of attributes."""
     batches, assignments = [], []

@@ -31,7 +31,7 @@ class Owners:
         return {worker: tuple(own) for worker, own in groupby(ordered, self.of)}
 
 
-class Placement:
+class LevelPlacement:
     """A range of attributes stays with one worker, which keeps what it has derived from them."""
 
     def __init__(self, context: Context, divided: bool) -> None:

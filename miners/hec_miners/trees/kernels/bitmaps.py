@@ -29,9 +29,8 @@ def fill_bitmap(table: TableView, split: Split, rows: UInt32s, bits: int, bitmap
     column, per_word = column_of(table, split.attribute), 64 // bits
     for w in range(len(bitmap)):
         word, some = np.uint64(0), rows[w * per_word : (w + 1) * per_word]
-        for i in range(len(some) - 1, -1, -1):
-            branch = branch_of(split, read_value(column, some[np.uint64(i)]))
-            word = word << np.uint64(bits) | np.uint64(branch)
+        for i in range(len(some)):
+            word |= np.uint64(branch_of(split, read_value(column, some[i]))) << np.uint64(i * bits)
         bitmap[w] = word
 
 

@@ -59,7 +59,7 @@ class Router(NamedTuple):
         )
 
 
-class Pool(NamedTuple):
+class CasePool(NamedTuple):
     """The cases of the nodes being visited, and a `PORTION` of them for each node."""
 
     rows: UInt32s
@@ -67,9 +67,9 @@ class Pool(NamedTuple):
     portions: Any
 
     @staticmethod
-    def of(room: int, nodes: int, fractions: bool) -> "Pool":
+    def of(room: int, nodes: int, fractions: bool) -> "CasePool":
         weights = np.empty(room if fractions else 0)
-        return Pool(np.empty(room, np.uint32), weights, np.empty(nodes, PORTION))
+        return CasePool(np.empty(room, np.uint32), weights, np.empty(nodes, PORTION))
 
 
 @lean_subkernel
@@ -128,7 +128,7 @@ def _group_in_two(column: ColumnView, split: Split, rows: UInt32s, spare: UInt32
     left, right = np.uint64(0), np.uint64(0)
     for i in range(len(rows)):
         row = rows[i]
-        side = np.uint64(branch_of(split, read_value(column, row)) == 1)
+        side = np.uint64(branch_of(split, read_value(column, row)) & 1)
         rows[left], spare[right] = row, row
         left, right = left + (side ^ np.uint64(1)), right + side
     second = rows[np.int64(left) :]
@@ -167,7 +167,9 @@ def weigh_branch(table: TableView, cases: Cases, branches: int, j: int, router: 
 
 
 @lean_subkernel
-def give_portion(pool: Pool, node: int, start: int, stop: int, top: int, weighted: bool) -> None:
+def give_portion(
+    pool: CasePool, node: int, start: int, stop: int, top: int, weighted: bool
+) -> None:
     """Let a node have these cases, and no shared ones."""
     portion = pool.portions[node]
     portion.start, portion.stop, portion.top, portion.weighted = start, stop, top, weighted
@@ -175,7 +177,7 @@ def give_portion(pool: Pool, node: int, start: int, stop: int, top: int, weighte
 
 
 @lean_subkernel
-def hand_down(pool: Pool, node: int, branches: int, j: int, child: int, router: Router) -> None:
+def hand_down(pool: CasePool, node: int, branches: int, j: int, child: int, router: Router) -> None:
     """Give a child its portion of the last grouping, which was of its parent's cases."""
     parent, portion = pool.portions[node], pool.portions[child]
     start, stop = parent.start + router.bounds[j], parent.start + router.bounds[j + 1]
@@ -186,12 +188,12 @@ def hand_down(pool: Pool, node: int, branches: int, j: int, child: int, router: 
 
 
 @lean_subkernel
-def awaits_shared(pool: Pool, node: int) -> bool:
+def awaits_shared(pool: CasePool, node: int) -> bool:
     return bool(pool.portions[node].shared_start < pool.portions[node].shared_stop)
 
 
 @lean_subkernel
-def receive(pool: Pool, node: int) -> bool:
+def receive(pool: CasePool, node: int) -> bool:
     """Bring a node's cases together. False if the pool has no room for that."""
     if not awaits_shared(pool, node):
         return True
@@ -208,7 +210,9 @@ def receive(pool: Pool, node: int) -> bool:
 
 
 @lean_subkernel
-def copy_cases(pool: Pool, start: int, stop: int, weighted: bool, share: float, to: int) -> None:
+def copy_cases(
+    pool: CasePool, start: int, stop: int, weighted: bool, share: float, to: int
+) -> None:
     rows, weights = pool.rows[start:stop], pool.weights[start:stop]
     new_rows, new_weights = pool.rows[to:], pool.weights[to:]
     for i in range(len(rows)):
@@ -217,7 +221,7 @@ def copy_cases(pool: Pool, start: int, stop: int, weighted: bool, share: float, 
 
 
 @lean_subkernel
-def cases_at(pool: Pool, node: int) -> Cases:
+def cases_at(pool: CasePool, node: int) -> Cases:
     """Those of a node that has received them."""
     portion = pool.portions[node]
     return some_cases(Cases(pool.rows, pool.weights, portion.weighted), portion.start, portion.stop)
