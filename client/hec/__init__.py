@@ -12,6 +12,7 @@ _HOMES = {
     "CPARClassifier": "hec.estimators",
     "ID3Classifier": "hec.estimators",
     "OneRClassifier": "hec.estimators",
+    "RipperClassifier": "hec.estimators",
     "HecWarning": "hec.estimators",
     "load": "hec.estimators",
     "connect": "hec.cluster",
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from hec.estimators import HecWarning as HecWarning
     from hec.estimators import ID3Classifier as ID3Classifier
     from hec.estimators import OneRClassifier as OneRClassifier
+    from hec.estimators import RipperClassifier as RipperClassifier
     from hec.estimators import load as load
     from hec.mining import RuleStream as RuleStream
     from hec.mining import association_rules as association_rules

@@ -11,9 +11,10 @@ from hec_miners.cpar.plan import CPAR
 from hec_miners.id3.plan import ID3
 from hec_miners.model import Model
 from hec_miners.oner.plan import ONER
+from hec_miners.ripper.plan import RIPPER
 from hec_miners.seam import Algorithm, Task
 
-_ALL: tuple[Algorithm[Any, Any], ...] = (C45, ID3, ONER, CBA, CBA2, CPAR, CMAR, APRIORI)
+_ALL: tuple[Algorithm[Any, Any], ...] = (C45, ID3, ONER, CBA, CBA2, CPAR, CMAR, RIPPER, APRIORI)
 
 ALGORITHMS = {algorithm.name: algorithm for algorithm in _ALL}
 CLASSIFIERS = {name: a for name, a in ALGORITHMS.items() if issubclass(a.result, Model)}

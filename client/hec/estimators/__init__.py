@@ -9,6 +9,7 @@ from hec.estimators.classifiers import (
     CPARClassifier,
     ID3Classifier,
     OneRClassifier,
+    RipperClassifier,
 )
 from hec.estimators.messages import HecWarning
 
@@ -21,5 +22,6 @@ __all__ = [
     "HecWarning",
     "ID3Classifier",
     "OneRClassifier",
+    "RipperClassifier",
     "load",
 ]

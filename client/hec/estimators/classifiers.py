@@ -50,3 +50,9 @@ class CPARClassifier(Classifier):
     """Predictive association rules, of which each class's best few matches vote."""
 
     algorithm = "cpar"
+
+
+class RipperClassifier(Classifier):
+    """A short list of rules for the rarer classes, in which the first match decides."""
+
+    algorithm = "ripper"
