@@ -2,10 +2,13 @@
 
     python scripts/benchmarks/experiments.py FOLDER [--scale 0.1] [--workers 1,2]
     python scripts/benchmarks/experiments.py FOLDER --server HOST:PORT --key FILE
+    python scripts/benchmarks/experiments.py FOLDER --baseline TABLES
 
 FOLDER gets report.md, experiments.png and times.json. At --scale 1 the tables have the paper's
 sizes. A cluster of your own is measured with the workers that it has: run again into the same
 folder with more or fewer of them to add points. Times already in the folder are kept.
+
+With --baseline, FOLDER gets only baseline.md: MR-C4.5 beside HEC4.5 on the CSV files in TABLES.
 """
 
 import json
@@ -17,6 +20,7 @@ from pathlib import Path
 import click
 import numpy as np
 from measuring import table_text
+from mr_c45 import against_subsets
 from rules import noisy_table
 from workloads import Workload
 
@@ -156,16 +160,37 @@ def write_report(folder: Path, drawn: list[Chart]) -> str:
     return text
 
 
+def write_baseline(folder: Path, tables: Path) -> str:
+    if not (paths := sorted(tables.glob("*.csv"))):
+        raise HecError(f"{tables} has no CSV files.")
+    text = against_subsets(paths)
+    (folder / "baseline.md").write_text(f"# MR-C4.5 beside HEC4.5\n{text}")
+    return text
+
+
 @click.command(help=__doc__)
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--scale", type=click.FloatRange(0, min_open=True), default=0.1, show_default=True)
 @click.option("--workers", default="1,2", show_default=True, help="Numbers of local workers.")
 @click.option("--server", metavar="HOST:PORT", help="Measure this cluster instead.")
 @click.option("--key", metavar="FILE")
-def main(folder: Path, scale: float, workers: str, server: str | None, key: str | None) -> None:
+@click.option(
+    "--baseline", metavar="TABLES", type=click.Path(exists=True, file_okay=False, path_type=Path)
+)
+def main(
+    folder: Path,
+    scale: float,
+    workers: str,
+    server: str | None,
+    key: str | None,
+    baseline: Path | None,
+) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     times = Times(folder / "times.json")
     try:
+        if baseline:
+            click.echo(write_baseline(folder, baseline))
+            return
         if server:
             with hec.connect(server, key) as cluster:
                 if not (present := len(cluster.status()["workers"])):
