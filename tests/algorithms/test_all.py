@@ -35,7 +35,6 @@ def test_model_depends_on_no_block_slot_or_cache(algorithm, seed, monkeypatch, t
     expected = load_model(tmp_path / "m.json")
     assert expected.used_attributes()
     monkeypatch.setattr(blocks, "_SHARE_STEPS", 1)
-    monkeypatch.setattr(blocks, "_ROUND_COUNTS", 100)
     for name, limit in ("_TASK_CELLS", 200), ("_ROUND_CELLS", 700), ("_ROUND_COUNTS", 200):
         monkeypatch.setattr(growth, name, limit)
     monkeypatch.setattr("tests.rules.support.OneBlock", one_block_or_none)

@@ -19,7 +19,6 @@ NODE_BYTES = 400  # a node, in the kernels' workspace
 _IN_CACHE = 1 << 14  # cases whose lists stay in the processor's cache
 _MOST_LIST_ENTRIES = 1 << 25  # of one subtree
 _SHARD_BYTES = 1 << 26  # larger ones are slower to send, and no longer stay in cache
-_LEAST_SHARDS = 10
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Tuning:
     # ...and its shard would fit in memory.
     most_shard_cases: int = 1 << 62
     # Small nodes go to at least so many tasks, with at most so many cases unless one has more.
-    least_batches: int = 2 * _LEAST_SHARDS
+    least_batches: int = 20
     batch_cases: int = 1 << 20
     # Rounds of raising counts. A change casts doubt on the nodes above, but rarely changes them.
     raising_rounds: int = 4
@@ -50,7 +49,10 @@ def tune(context: Context) -> Tuning:
         subtree = max(_IN_CACHE // 4, min(rows // 16, _IN_CACHE), min(rows // 512, 16 * _IN_CACHE))
     subtree = min(subtree, max(_MOST_LIST_ENTRIES // (attributes + 1), 1024))
     tuning = Tuning(subtree, histogram_cells=min(1 << 17, max(rows // 4, 4096)))
-    shards, lists = max(_LEAST_SHARDS, 3 * context.slots // 2), count_lists(layout, tuning)
+    shards, lists = (
+        3 + 3 * context.slots // 2,
+        count_lists(layout, tuning),
+    )  # each costs a workspace
     case_bytes = 2 * sum(layout.arrays.values()) // rows + 8 * lists + SORTING_BYTES
     batch = max(_SHARD_BYTES // case_bytes, subtree)
     small = min(batch, rows // shards)

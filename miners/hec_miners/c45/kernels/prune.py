@@ -45,7 +45,6 @@ from hec_miners.trees.kernels.routing import (
 )
 from hec_miners.trees.kernels.sums import Cases, weight_and_errors
 from hec_miners.trees.split import NO_SPLIT, write_split
-from hec_miners.trees.tree import Links
 
 # What to do with a node on the stack. Under a raised branch, all weights must be counted anew.
 _VISIT, _RECOUNT, _DECIDE = range(3)
@@ -114,8 +113,6 @@ def prune_subtree(
                 height -= 1
             continue
         work.actions[node] = _DECIDE
-        if action == _VISIT and _has_only_leaves(links, node):
-            continue  # there is nothing to raise, so its cases are not needed
         if not receive(pool, node):
             return OUT_OF_CASES
         own = cases_at(pool, node)
@@ -135,14 +132,6 @@ def prune_subtree(
                 stack[height], work.actions[child] = child, action
                 height += 1
     return DONE
-
-
-@lean_subkernel
-def _has_only_leaves(links: Links, node: int) -> bool:
-    below = 0
-    for j in range(split_at(links, node).branches):
-        below += split_at(links, child_of(links, node, j)).branches
-    return below == 0
 
 
 @lean_subkernel

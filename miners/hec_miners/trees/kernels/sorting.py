@@ -6,7 +6,7 @@ import numpy as np
 
 from hec_miners.arrays import Ints, UInt32s
 from hec_miners.kernel import lean_subkernel
-from hec_miners.trees.kernels.cells import MISSING_KEY, RAW, ColumnView, read_key
+from hec_miners.trees.kernels.cells import MISSING_KEY, ColumnView, read_key
 from hec_miners.trees.kernels.entries import Packing
 
 _INSERTION_RUN = 24  # shorter runs are left to insertion sort
@@ -40,33 +40,12 @@ def sort_cases(
             key = keys[i]
             keys[np.uint64(known)], entries[np.uint64(known)] = key, entries[i]
             known += key != MISSING_KEY
-    if column.width != RAW and column.codes < min(8 * known, _BUCKETS):
-        _count_out(keys[:known], column.codes, packing, sorter, entries)
-        return known
     _sort(keys[:known], entries, sorter)
     rank = 0
     for i in range(1, known):
         rank += keys[i] != keys[i - 1]
         entries[i] |= rank << packing.rank_shift
     return known
-
-
-@lean_subkernel
-def _count_out(keys: Ints, codes: int, packing: Packing, sorter: Sorter, entries: Ints) -> None:
-    """A counting sort, with the codes for ranks."""
-    # The last place is for a missing key, should a damaged column have one unannounced.
-    places = sorter.buckets[: codes + 1]
-    for code in range(len(places)):
-        places[code] = 0
-    for i in range(len(keys)):
-        places[np.uint64(min(keys[i], codes))] += 1
-        sorter.spare_entries[i] = entries[i]
-    _counts_to_starts(places)
-    for i in range(len(keys)):
-        code = min(keys[i], codes)
-        place = np.uint64(places[np.uint64(code)])
-        entries[place] = code << packing.rank_shift | sorter.spare_entries[i]
-        places[np.uint64(code)] += 1
 
 
 @lean_subkernel
