@@ -16,7 +16,7 @@ HISTOGRAM_GROUP = 1 << 20  # cells that are filled at once
 COPIES = 4  # room for a subtree's cases, where those with missing values are copied into branches
 SORTING_BYTES = 56  # a case, to make one sorted list and scan it
 NODE_BYTES = 400  # a node, in the kernels' workspace
-_IN_CACHE = 1 << 14  # cases whose lists stay in the processor's cache
+_IN_CACHE = 1 << 15  # cases whose lists stay in the processor's cache
 _MOST_LIST_ENTRIES = 1 << 25  # of one subtree
 _SHARD_BYTES = 1 << 26  # larger ones are slower to send, and no longer stay in cache
 
@@ -44,10 +44,7 @@ def tune(context: Context) -> Tuning:
     """As few levels as leave enough small nodes to share out."""
     layout = context.layout
     rows, attributes = max(layout.rows, 1), len(layout.schema.attributes)
-    subtree = rows
-    if rows > _IN_CACHE:  # enough subtrees to share out, each in the processor's cache if possible
-        subtree = max(_IN_CACHE // 4, min(rows // 16, _IN_CACHE), min(rows // 512, 16 * _IN_CACHE))
-    subtree = min(subtree, max(_MOST_LIST_ENTRIES // (attributes + 1), 1024))
+    subtree = min(_subtree_cases(rows), max(_MOST_LIST_ENTRIES // (attributes + 1), 1024))
     tuning = Tuning(subtree, histogram_cells=min(1 << 17, max(rows // 4, 4096)))
     shards, lists = (
         3 + 3 * context.slots // 2,
@@ -60,6 +57,15 @@ def tune(context: Context) -> Tuning:
     if lists and not (context.linked and small > 4 * subtree):
         small = subtree
     return replace(tuning, small_share=small / rows, least_batches=2 * shards, batch_cases=batch)
+
+
+def _subtree_cases(rows: int) -> int:
+    """Enough subtrees to share out, each small enough for the processor's cache if possible."""
+    if rows <= _IN_CACHE // 2:
+        return rows
+    if rows < 8 * _IN_CACHE:
+        return max(_IN_CACHE // 8, rows // 16)
+    return max(_IN_CACHE, min(rows // 512, 8 * _IN_CACHE))
 
 
 def within_memory(tuning: Tuning, context: Context, facts: Facts) -> Tuning:

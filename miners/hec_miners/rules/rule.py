@@ -1,5 +1,6 @@
 """Class rules as a model file holds them."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -88,11 +89,25 @@ def matches(
 def first_matches(rules: Sequence[Rule], matrix: Floats) -> Ints:
     """The position of each row's first matching rule, or one past the last."""
     first = np.full(len(matrix), len(rules), np.int64)
-    for chunk, matched_by_rule in matches(rules, matrix):
+    # There may be a rule for each of thousands of values, so rules of one value are looked up.
+    by_value: dict[int, dict[int, int]] = defaultdict(dict)
+    others = []
+    for position, (only, *more) in enumerate(rule.conditions for rule in rules):
+        if more or only.value is None:
+            others.append(position)
+        else:
+            by_value[only.attribute].setdefault(only.value, position)
+    for chunk, matched_by_rule in matches([rules[position] for position in others], matrix):
         undecided = np.ones(len(first[chunk]), np.bool_)
-        for position, matched in enumerate(matched_by_rule):
+        for position, matched in zip(others, matched_by_rule, strict=True):
             rows = np.flatnonzero(matched & undecided)
             first[chunk][rows], undecided[rows] = position, False
+    for attribute, positions in by_value.items():
+        cells, unmatched = matrix[:, attribute], max(positions) + 1
+        table = np.full(unmatched + 1, len(rules))
+        table[list(positions)] = list(positions.values())
+        codes = np.where((cells >= 0) & (cells < unmatched), cells, unmatched).astype(np.int64)
+        np.minimum(first, table[codes], out=first)
     return first
 
 
