@@ -3,6 +3,7 @@
 from collections import ChainMap
 from typing import Any
 
+from hec_jobs.mining import MINE
 from hec_jobs.request import Request
 from hec_jobs.testing import TEST
 from hec_jobs.training import TRAIN
@@ -14,7 +15,7 @@ from hec_miners.records import from_plain, to_plain
 from hec_miners.seam import Algorithm, Task
 from hec_protocol.values import Buffer, pack, unpack
 
-_ALL: tuple[Algorithm[Any, Any], ...] = (TRAIN, VALIDATE, TEST)
+_ALL: tuple[Algorithm[Any, Any], ...] = (TRAIN, VALIDATE, TEST, MINE)
 
 # An algorithm can also be a job by itself, on a table that is ready for it.
 JOBS = ChainMap({job.name: job for job in _ALL}, registry.ALGORITHMS)

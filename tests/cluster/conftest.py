@@ -6,6 +6,7 @@ from hec_miners.c45.settings import C45Settings
 from hec_miners.threads import Threads
 from tests.cluster import toy
 from tests.cluster.lab import Lab
+from tests.cluster.site import Site
 from tests.support import random_table
 
 
@@ -17,6 +18,11 @@ def lab(tmp_path, monkeypatch):
         monkeypatch.delenv(name, raising=False)
     with Lab(tmp_path) as lab:
         yield lab
+
+
+@pytest.fixture
+def site(lab, monkeypatch):
+    return Site(lab, monkeypatch)
 
 
 class Tree:

@@ -126,7 +126,7 @@ def test_status_shows_workers_jobs_progress_and_bytes(lab):
     assert job["progress"] == {"phase": "summing", "step": "round 1", "done": 0, "total": 4}
     assert status["bytes_sent"] == worker["bytes_sent"] == job["bytes_sent"] > 4000
     text = here("status", *lab.options()).stdout
-    assert re.search(rf"lab2 +working(?s:.*){job['id']} .* 4\.0 KiB +summing, round 1, 0/4", text)
+    assert re.search(rf"lab2 +working(?s:.*){job['id']} .* 3\.9 KiB +summing, round 1, 0/4", text)
     watch = lab.process("-m", "hec", "status", "--watch", "--json", *lab.options())
     until(lambda: len(lines(watch.log)) >= 2)
     watch.send_signal(signal.SIGINT)

@@ -10,6 +10,7 @@ from hec.evaluation import result as evaluation
 from hec.mining import results as mining
 from hec.model_file import save_model
 from hec.output import check_output, save_text
+from hec_jobs.mining import MiningResult
 from hec_jobs.testing import Tested
 from hec_jobs.training import Trained
 from hec_jobs.validation import Validated
@@ -35,7 +36,7 @@ def command(job: str, output: str | None, as_json: bool, cluster: Cluster, verbo
     with Console(verbose) as console:
         outcome = cluster.fetch(job, console.report)
         console.outcome(outcome)
-    result = outcome.result
+    result = outcome.result.mined if isinstance(outcome.result, MiningResult) else outcome.result
     if isinstance(result, Validated) and result.comparing:
         form = check_output(output, [], ["json"] if as_json else report.FORMATS)
         save_text(output, report.StudyReport.of(result).written(form))

@@ -13,13 +13,15 @@ import click
 
 from hec.cli.console import Console, verbose_option
 from hec.cli.executor_options import Placement, executor_options
+from hec.cli.job_tables import label
 from hec.cli.mine_stream import Feed, follow
 from hec.cli.reading_options import reading_options
-from hec.mining.job import mine
+from hec.mining.job import mine, mine_unread
 from hec.mining.results import FORMATS, save_mined
 from hec.mining.stream import Stream, StreamSettings
 from hec.mining.words import in_words
 from hec.output import check_output, save_text
+from hec_jobs.mining import UnreadBaskets
 from hec_miners.apriori.result import Mined
 from hec_miners.apriori.settings import AprioriSettings
 from hec_miners.errors import HecError
@@ -98,7 +100,8 @@ def command(
     output file, the result is a shortlist in words.
     """
     settings, shape = AprioriSettings(**chosen), Shape(**shaping)
-    inputs = [file.path for file in basket_files([*paths, *filter(None, [test])])]
+    given = placement.local_inputs([*paths, *filter(None, [test])])
+    inputs = [file.path for file in basket_files(given)]
     check_output(output, inputs, FORMATS)
     if test == "-" and "-" in paths:
         raise HecError("standard input can be read only once. Give BASKETS or --test as a file.")
@@ -125,6 +128,8 @@ def command(
     if streaming or feeding:
         if test:
             raise HecError(f"{named('test')} is not for streams. Leave it out.")
+        if placement.on_workers:
+            raise HecError("a stream reads its batches on this machine. Leave --on-workers out.")
         feed = Feed(**feeding)
         feed.check(output, inputs)
         stream = Stream(settings, StreamSettings(**streaming), feed.state)
@@ -134,10 +139,19 @@ def command(
         return
     if on_terminal and chosen.keys() <= _KEEP_SHORTLIST:
         settings = replace(settings, shortlist=_SHORTLIST)
+    placement, name = placement.reading_on_engine(), label("mine", paths)
+    placement.check_paths([*paths, *filter(None, [test])])
     with Console(verbose) as console, placement.executor() as executor:
-        reading = read(paths, None)
-        held_out = read((test,), reading.layout).baskets if test else None
-        outcome, _ = mine(reading.baskets, settings, executor, held_out, console.report)
+        if files := placement.files_on_workers(paths):
+            tested = placement.files_on_workers([test]) if test else None
+            unread = UnreadBaskets(files, tested, shape, options)
+            outcome, _ = mine_unread(
+                unread, settings, executor, lambda u: console.say(u.summary), console.report, name
+            )
+        else:
+            reading = read(paths, None)
+            held_out = read((test,), reading.layout).baskets if test else None
+            outcome, _ = mine(reading.baskets, settings, executor, held_out, console.report, name)
         console.outcome(outcome)
     mined = outcome.result
     if on_terminal and settings.shortlist:

@@ -2,14 +2,17 @@
 
 import dataclasses
 import difflib
+import functools
 import os
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self, get_origin
 
-from hec.mining.job import mine
+from hec.engines import engine_of, hosting_frame, is_distributed
+from hec.mining.job import mine, mine_unread
 from hec.mining.results import to_table
+from hec_jobs.mining import Understood, UnreadBaskets
 from hec_miners.apriori.settings import AprioriSettings
 from hec_miners.errors import HecError
 from hec_miners.seam import Executor
@@ -18,7 +21,12 @@ from hec_miners.threads import Threads
 from hec_miners.wording import as_argument, named, spelt
 from hec_readers import ReadOptions
 from hec_readers.baskets import BasketReading, Layout, Shape, read_baskets
+from hec_readers.baskets.column_layout import find_columns
+from hec_readers.baskets.columns import ItemColumn
 from hec_readers.baskets.lines import Lines
+from hec_readers.baskets.reading import basket_source
+from hec_readers.parts.baskets import BasketFrame
+from hec_readers.parts.files import OnWorkers
 from hec_system.files import PathLike
 
 if TYPE_CHECKING:
@@ -46,7 +54,8 @@ def frequent_itemsets(
 ) -> Any:
     """A pyarrow Table of `items`, `count` and `support`, the most frequent first.
 
-    `baskets` and `test` are each a list of lists of items, a data frame, or one or more paths.
+    `baskets` and `test` are each a list of lists of items, a data frame, one or more paths,
+    or `hec.on_workers(path)`.
     `options` are those of `hec mine` with underscores: `min_support` or `min_count`, `max_length`,
     `closed`, `maximal`, `top`, `exclude` and `max_results`, and those for reading, such as
     `format`, `id_column`, `item_column` and `delimiter`.
@@ -139,9 +148,15 @@ class _Request:
     shape: Shape
     options: ReadOptions
     threads: int | None
-    executor: Executor
+    cluster: Executor | None
+
+    @functools.cached_property
+    def executor(self) -> Executor:
+        return self.cluster or Threads(self.threads)
 
     def read(self, data: Any, like: Layout | None = None) -> BasketReading:
+        if isinstance(data, OnWorkers) or is_distributed(data):
+            raise HecError("these baskets are read by this process. Give a path, lists or a frame.")
         return read_baskets(data, self.shape, self.options, self.threads, like)
 
 
@@ -161,7 +176,7 @@ def _request(options: dict[str, Any], n_jobs: int | None, cluster: Executor | No
         remedy = f"Is it {named(close[0])}?" if close else f"There are {', '.join(known)}."
         raise HecError(f"there is no option `{name}`. {remedy}")
     settings, shape, reading = records
-    return _Request(settings, shape, reading, threads, cluster or Threads(threads))
+    return _Request(settings, shape, reading, threads, cluster)
 
 
 def _value(field: dataclasses.Field[Any], given: Any) -> Any:
@@ -175,18 +190,58 @@ def _value(field: dataclasses.Field[Any], given: Any) -> Any:
 
 
 def _mine(data: Any, test: Any, request: _Request) -> Any:
+    if isinstance(data, OnWorkers):
+        return _mine_on_workers(data, test, request)
+    if is_distributed(data):
+        return _mine_frame(data, test, request)
     read = request.read(data)
     notices, held_out = list(read.notices), None
     if isinstance(data, str | os.PathLike) and not (
         request.shape.needs_columns or isinstance(read.layout, Lines)
     ):
-        notices.insert(0, f"{read.summary()} If that is wrong, give {named('format')}.")
+        notices.insert(0, _guess_notice(read.summary()))
     if test is not None:
         tested = request.read(test, read.layout)
         notices, held_out = [*notices, *tested.notices], tested.baskets
     outcome, items = mine(read.baskets, request.settings, request.executor, held_out)
     _warn([*notices, *outcome.notices], 4)
     return to_table(outcome.result, items)
+
+
+def _mine_on_workers(files: OnWorkers, test: Any, request: _Request) -> Any:
+    if request.cluster is None:
+        raise HecError("`hec.on_workers` names files on a cluster. Give `cluster` too.")
+    if not isinstance(test, OnWorkers | None):
+        raise HecError(
+            "the test baskets must be on the workers too. Name them by `hec.on_workers`."
+        )
+    unread = UnreadBaskets(files, test, request.shape, request.options)
+    understood: list[Understood] = []
+    outcome, items = mine_unread(unread, request.settings, request.cluster, understood.append)
+    if not (request.shape.needs_columns or understood[0].by_line):
+        _warn([_guess_notice(understood[0].summary)], 5)
+    _warn(outcome.notices, 5)
+    return to_table(outcome.result, items)
+
+
+def _mine_frame(frame: Any, test: Any, request: _Request) -> Any:
+    if test is not None:
+        raise HecError("`test` is not for Spark or Dask frames. Save both as Parquet first.")
+    engine = engine_of(frame)
+    source = basket_source(engine.example(frame))
+    columns = find_columns(source, request.shape, request.options)
+    if isinstance(columns, ItemColumn) and columns.ids:
+        frame = engine.grouped(frame, list(columns.ids))
+    with hosting_frame(frame, request.cluster) as (driver, partitions):
+        where = BasketFrame(partitions, columns)
+        unread = UnreadBaskets(where, None, request.shape, request.options)
+        outcome, items = mine_unread(unread, request.settings, driver, lambda _: None)
+    _warn(outcome.notices, 5)
+    return to_table(outcome.result, items)
+
+
+def _guess_notice(summary: str) -> str:
+    return f"{summary} If that is wrong, give {named('format')}."
 
 
 def _warn(notices: Iterable[str], stacklevel: int) -> None:

@@ -3,16 +3,15 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from hec_miners.apriori.plan import APRIORI
+from hec_jobs.mining import MINE, Mining, Understood, UnreadBaskets, no_items
 from hec_miners.apriori.result import Mined
 from hec_miners.apriori.settings import AprioriSettings
 from hec_miners.dataset import even_blocks
-from hec_miners.errors import HecError
-from hec_miners.seam import Executor, Outcome, Progress
+from hec_miners.records import from_plain
+from hec_miners.seam import Executor, Outcome, Progress, Report
 from hec_readers.arrow import Cells
 from hec_readers.baskets import Baskets, merge
-
-Report = Callable[[Progress], None] | None
+from hec_readers.parts.texts import unpacked
 
 
 def mine(
@@ -20,16 +19,40 @@ def mine(
     settings: AprioriSettings,
     executor: Executor,
     test: Baskets | None = None,
-    report: Report = None,
+    report: Report | None = None,
+    label: str = "mine",
 ) -> tuple[Outcome[Mined], Cells]:
     """The outcome, and its items in the type that they were given in."""
     if not len(baskets.cells):
-        raise HecError("there are no baskets with items in them. Give at least one.")
+        raise no_items()
     blocks = even_blocks(len(baskets))
     if test is not None:
         if not len(test.cells):
-            raise HecError("there are no test baskets with items in them. Give at least one.")
+            raise no_items(test=True)
         test_blocks = even_blocks(len(test))
         settings = replace(settings, test_blocks=len(test_blocks))
         baskets, blocks = merge([baskets, test]), (*blocks, *test_blocks)
-    return executor.run(APRIORI, settings, baskets.dataset(blocks), report), baskets.items
+    done = executor.run(MINE, Mining(label, settings), baskets.dataset(blocks), report)
+    return Outcome(done.result.mined, done.notices, done.seconds, done.tasks), baskets.items
+
+
+def mine_unread(
+    baskets: UnreadBaskets,
+    settings: AprioriSettings,
+    executor: Executor,
+    understood: Callable[[Understood], None],
+    report: Report | None = None,
+    label: str = "mine",
+) -> tuple[Outcome[Mined], Cells]:
+    """As `mine`, of baskets that the workers read."""
+
+    def follow(progress: Progress) -> None:
+        for plain in progress.interim:
+            understood(from_plain(Understood, plain))
+        if report:
+            report(progress)
+
+    done = executor.run(MINE, Mining(label, settings, baskets), [], follow)
+    assert done.result.items is not None
+    outcome = Outcome(done.result.mined, done.notices, done.seconds, done.tasks)
+    return outcome, unpacked(done.result.items)

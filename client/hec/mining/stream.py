@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from hec.mining.changes import compare
-from hec.mining.job import Report
+from hec.mining.job import mine
 from hec.mining.results import to_table
 from hec.mining.state import Manifest, State
 from hec_miners.apriori.plan import APRIORI
 from hec_miners.apriori.result import Mined
 from hec_miners.apriori.settings import AprioriSettings
 from hec_miners.errors import HecError
-from hec_miners.seam import Executor, Outcome
+from hec_miners.seam import Executor, Outcome, Report
 from hec_miners.settings import check_count, check_fraction, setting
 from hec_miners.threads import Threads
 from hec_miners.wording import named, quote
@@ -75,7 +75,9 @@ class Stream:
     def has(self, batch_id: str | None) -> bool:
         return batch_id in self.manifest.ids
 
-    def current(self, executor: Executor, report: Report = None, **changed: Any) -> Outcome[Mined]:
+    def current(
+        self, executor: Executor, report: Report | None = None, **changed: Any
+    ) -> Outcome[Mined]:
         return _mine(self.baskets, replace(self.manifest.settings, **changed), executor, report)
 
     def unchanged(self, executor: Executor) -> Update:
@@ -88,7 +90,7 @@ class Stream:
         batch: BasketReading,
         batch_id: str | None,
         executor: Executor,
-        report: Report = None,
+        report: Report | None = None,
         publish: Callable[[Update], None] | None = None,
     ) -> Update:
         """The batch is accepted only after `publish`, so no kill can lose its changes."""
@@ -141,11 +143,11 @@ class Stream:
 
 
 def _mine(
-    baskets: Baskets, settings: AprioriSettings, executor: Executor, report: Report
+    baskets: Baskets, settings: AprioriSettings, executor: Executor, report: Report | None
 ) -> Outcome[Mined]:
     if not len(baskets.cells):  # there is nothing to send to a cluster
-        executor = Threads(1)
-    return executor.run(APRIORI, settings, baskets.dataset(), report)
+        return Threads(1).run(APRIORI, settings, baskets.dataset(), report)
+    return mine(baskets, settings, executor, report=report, label="mine a stream")[0]
 
 
 def _used(baskets: Baskets) -> Baskets:

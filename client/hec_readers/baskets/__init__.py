@@ -5,8 +5,9 @@
 3. `merge` numbers the items of all parts together.
 """
 
+from hec_readers.baskets.file_layout import Layout
 from hec_readers.baskets.parts import Baskets, merge
-from hec_readers.baskets.reading import BasketReading, Layout, read_baskets
+from hec_readers.baskets.reading import BasketReading, read_baskets
 from hec_readers.baskets.shape import Shape
 
 __all__ = ["BasketReading", "Baskets", "Layout", "Shape", "merge", "read_baskets"]

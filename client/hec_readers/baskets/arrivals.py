@@ -6,11 +6,12 @@ from typing import Any
 
 from hec_miners.errors import HecError
 from hec_miners.wording import named
+from hec_readers.baskets.file_layout import Layout
 from hec_readers.baskets.line_layout import find_lines
 from hec_readers.baskets.lines import Lines
 from hec_readers.baskets.opening import opened_pipe
 from hec_readers.baskets.parts import merge
-from hec_readers.baskets.reading import BasketReading, Layout
+from hec_readers.baskets.reading import BasketReading
 from hec_readers.baskets.shape import Shape
 from hec_readers.formats.streams import Text
 from hec_readers.options import ReadOptions

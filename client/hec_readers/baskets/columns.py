@@ -1,6 +1,6 @@
 """Tables whose columns hold baskets: in one cell, across a row, down many rows, or as a matrix."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -111,16 +111,44 @@ def holds_lists(cells: Cells) -> bool:
     return isinstance(cells, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray)
 
 
-def grouped(rows: Baskets, keys: Iterable[Cells]) -> tuple[Baskets, list[str]]:
-    """Join the rows that have one key, wherever they are. Also gives notices."""
-    ids = pa.concat_arrays(alike([*keys] or [strings([])]))
-    known, notices = bools(ids.is_valid()), []
-    if lost := int(np.count_nonzero(~known & (rows.sizes > 0))):
-        notices.append(f"skipped {counted(lost, 'row')} with no basket id.")
+def read_rows(
+    layout: ItemColumn | ItemColumns,
+    sources: Iterable[Source],
+    own_keys: Callable[[Cells], Bools] | None = None,
+) -> tuple[Baskets, list[str], int]:
+    """Also gives notices, and how many rows had no basket id. `own_keys` picks the rows to keep."""
+    parts, keys, notices = [], [], []
+    for source in sources:
+        wanted = layout.wanted(source)
+        names = [source.names[j] for j in wanted]
+        for batch in source.batches(wanted):
+            columns = batch.columns
+            if batch.blank is not None:
+                columns = [select(cells, ~batch.blank) for cells in columns]
+            if isinstance(layout, ItemColumn) and layout.ids:
+                if own_keys is not None:
+                    own = own_keys(layout.keys(columns))
+                    columns = [select(cells, own) for cells in columns]
+                keys.append(layout.keys(columns))
+            parts.append(layout.part(names, columns))
+        notices += source.notices
+    baskets, lost = _grouped(merge(parts), keys) if keys else (merge(parts), 0)
+    return baskets, notices, lost
+
+
+def lost_notices(lost: int) -> list[str]:
+    return [f"skipped {counted(lost, 'row')} with no basket id."] if lost else []
+
+
+def _grouped(rows: Baskets, keys: list[Cells]) -> tuple[Baskets, int]:
+    """Join the rows that have one key, wherever they are."""
+    ids = pa.concat_arrays(alike(keys))
+    known = bools(ids.is_valid())
+    lost = int(np.count_nonzero(~known & (rows.sizes > 0)))
     coded = select(ids, known).dictionary_encode()
     cells = rows.cells[known.repeat(rows.sizes)] if lost else rows.cells
     owners = view(coded.indices, np.int32).repeat(rows.sizes[known])
-    return _by_owner(rows.items, cells, owners, len(coded.dictionary)), notices
+    return _by_owner(rows.items, cells, owners, len(coded.dictionary)), lost
 
 
 def _by_owner(items: Cells, cells: UInt32s, owners: Array, baskets: int) -> Baskets:

@@ -13,7 +13,7 @@ from hec_readers.baskets.lines import Lines, unclear_delimiter, unwrapped, witho
 from hec_readers.baskets.shape import Shape
 from hec_readers.baskets.signs import GAP_WORDS, SAMPLE_ROWS, SURE_ROWS
 from hec_readers.baskets.splitting import BLANKS, cell_items, find_mark, is_list, split_rows
-from hec_readers.formats.delimited import _choose_delimiter
+from hec_readers.formats.delimited import choose_delimiter
 from hec_readers.formats.header import Row
 from hec_readers.formats.streams import Text
 from hec_readers.options import ReadOptions
@@ -43,7 +43,7 @@ def find_lines(
     """`usual` is the delimiter of like data, for lines that show none."""
     text.skip(options.skip_rows)
     names, start = _declared_names(text), text.line
-    given: str | None = _choose_delimiter(text, options.delimiter)
+    given: str | None = choose_delimiter(text, options.delimiter)
     if text.line == start:  # there was no line that names the delimiter
         given = options.delimiter
     head = text.peek()

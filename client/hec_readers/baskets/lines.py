@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -10,10 +11,13 @@ from hec_miners.arrays import Ints
 from hec_miners.errors import HecError
 from hec_miners.wording import listing, named
 from hec_readers.arrow import Cells, nulled, strings
+from hec_readers.baskets.opening import opened_text
 from hec_readers.baskets.parts import Baskets, numbered
 from hec_readers.baskets.splitting import BLANKS, joined_rows, split_cells, split_plain, split_rows
 from hec_readers.formats.quotes import blocks
 from hec_readers.formats.streams import Block, Text
+from hec_readers.options import ReadOptions
+from hec_readers.source import Span
 
 _BLOCK_BYTES = 1 << 20
 _ONE_CELL = re.compile(r'\s*"((?:[^"]|"")*+)"[\s,;]*')
@@ -41,6 +45,16 @@ class Lines:
         if self.padding:
             left_out.append(listing(self.padding))
         return f"{how}, without {' and '.join(left_out)}" if left_out else how
+
+    def read(self, path: Path, options: ReadOptions, span: Span | None = None) -> Iterator[Baskets]:
+        with opened_text(path, options) as opened:
+            assert opened
+            text = opened[0]
+            text.skip(self.first_line - text.line)
+            if span is not None:
+                text.jump(span)
+            for block in self.blocks(text):
+                yield self.part(text, block)
 
     def blocks(self, text: Text) -> Iterator[Block]:
         """The rest of the text, without its comments."""

@@ -15,9 +15,9 @@ from hec_miners.errors import HecError
 from hec_readers.baskets.signs import SAMPLE_ROWS
 from hec_readers.formats.arff import is_arff
 from hec_readers.formats.delimited import delimited_source
-from hec_readers.formats.files import _WORKBOOK_MAGIC, TableFile, _names_file, table_files
+from hec_readers.formats.files import WORKBOOK_MAGIC, TableFile, names_file, table_files
 from hec_readers.formats.streams import Text, decompressed
-from hec_readers.formats.workbook import _sheet, _text
+from hec_readers.formats.workbook import cell_text, sheet_rows
 from hec_readers.options import ReadOptions
 from hec_readers.parallel import Pool
 from hec_readers.source import Source
@@ -37,12 +37,12 @@ def opened_text(path: Path, options: ReadOptions) -> Iterator[tuple[Text, list[s
     """The file's text and notices, or None if its format is always a table. A sheet becomes CSV."""
     with path.open("rb") as stream:
         start = stream.peek(8)
-        if start.startswith(b"PAR1") or path.suffix.lower() == ".parquet" or _names_file(path):
+        if start.startswith(b"PAR1") or path.suffix.lower() == ".parquet" or names_file(path):
             yield None
-        elif start.startswith(_WORKBOOK_MAGIC):
-            rows, notices = _sheet(str(path), stream, options.sheet)
+        elif start.startswith(WORKBOOK_MAGIC):
+            rows, notices = sheet_rows(str(path), stream, options.sheet)
             lines = io.StringIO()
-            csv.writer(lines).writerows([*map(_text, row)] for row in rows)
+            csv.writer(lines).writerows([*map(cell_text, row)] for row in rows)
             yield Text(str(path), io.BytesIO(lines.getvalue().encode()), "utf-8"), notices
         else:
             text = Text(str(path), decompressed(stream), options.encoding)
@@ -65,7 +65,7 @@ def opened_start(file: TableFile, options: ReadOptions, pool: Pool) -> Iterator[
 
 def is_sheet(path: Path) -> bool:
     with path.open("rb") as stream:
-        return stream.read(8).startswith(_WORKBOOK_MAGIC)
+        return stream.read(8).startswith(WORKBOOK_MAGIC)
 
 
 @contextmanager

@@ -25,8 +25,7 @@ class Baskets:
         return len(self.sizes)
 
     def names(self) -> list[str]:
-        items: list[str] = self.items.to_pylist()
-        return items if is_text(self.items) else list(map(str, items))
+        return item_names(self.items)
 
     def dataset(self, blocks: Sequence[int] | None = None) -> Dataset:
         blocks = even_blocks(len(self)) if blocks is None else blocks
@@ -69,6 +68,11 @@ class Baskets:
         return Baskets(items, self.cells, self.sizes).without(among(items, ["", *gaps]))
 
 
+def item_names(items: Cells) -> list[str]:
+    names: list[str] = items.to_pylist()
+    return names if is_text(items) else list(map(str, names))
+
+
 def no_baskets() -> Baskets:
     return Baskets(strings([]), np.zeros(0, np.uint32), np.zeros(0, np.uint32))
 
@@ -100,10 +104,9 @@ def merge(parts: Iterable[Baskets]) -> Baskets:
     from hec_readers.baskets.kernels import renumber
 
     parts = [no_baskets(), *parts]
-    filled = [part for part in parts if len(part.items)]
-    items, positions = merge_items([part.items for part in filled])
-    cells, at = np.empty(sum(len(part.cells) for part in filled), np.uint32), 0
-    for part, own in zip(filled, positions, strict=True):
+    items, positions = merge_items([part.items for part in parts])
+    cells, at = np.empty(sum(len(part.cells) for part in parts), np.uint32), 0
+    for part, own in zip(parts, positions, strict=True):
         given = part.cells.view()
         given.flags.writeable = False  # as Arrow's are, so that the kernel is compiled once
         renumber(given, own, cells[at : at + len(given)])
@@ -114,9 +117,10 @@ def merge(parts: Iterable[Baskets]) -> Baskets:
 
 def merge_items(parts: Sequence[Cells]) -> tuple[Cells, list[UInt32s]]:
     """All the items in sorted order, and where each part's are among them."""
-    if not parts:
-        return strings([]), []
-    coded = pa.concat_arrays(alike(parts)).dictionary_encode()
+    filled = [part for part in parts if len(part)]  # an empty part's type means nothing
+    if not filled:
+        return strings([]), [np.zeros(0, np.uint32) for _ in parts]
+    coded = pa.concat_arrays(alike(filled)).dictionary_encode()
     order = view(pc.sort_indices(coded.dictionary), np.int64)
     ranks = np.empty(len(order), np.uint32)
     ranks[order] = np.arange(len(order))

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from hec_miners.arrays import Ints
 from hec_readers.arrow import Cells, bools, strings
 from hec_readers.baskets.parts import flattened
-from hec_readers.formats.delimited import _DELIMITERS, _choose_delimiter, _split
+from hec_readers.formats.delimited import DELIMITERS, choose_delimiter, split_line
 from hec_readers.formats.header import Row
 from hec_readers.formats.streams import Text
 
@@ -37,15 +37,15 @@ def is_list(text: str) -> bool:
 def find_mark(lines: Sequence[str]) -> str | None:
     """What separates the items of some lines. None if no line has a mark outside quotes."""
     text = "\n".join(lines)
-    if not any(mark in text for mark in _DELIMITERS):
+    if not any(mark in text for mark in DELIMITERS):
         return None
     bare = _PADDING.sub(lambda found: found[1] or found[0], _QUOTED.sub("x", text))
     filled = [line for line in map(str.strip, bare.split("\n")) if line]
-    found = {mark: sum(mark in line for line in filled) for mark in _DELIMITERS}
+    found = {mark: sum(mark in line for line in filled) for mark in DELIMITERS}
     if not any(found.values()):
         return None
     # Even rows go by the tables' rule. Baskets differ in size, so then the commonest mark wins.
-    mark = _choose_delimiter(Text("", io.BytesIO("\n".join(filled).encode()), "utf-8"), None)
+    mark = choose_delimiter(Text("", io.BytesIO("\n".join(filled).encode()), "utf-8"), None)
     [(marks, usual)] = Counter(line.count(mark) for line in filled).most_common(1)
     return mark if marks and usual >= 0.9 * len(filled) else max(found, key=found.__getitem__)
 
@@ -53,8 +53,8 @@ def find_mark(lines: Sequence[str]) -> str | None:
 def split_rows(lines: str, delimiter: str, first_line: int = 1) -> Iterator[Row]:
     """Each line's cells, trimmed. Empty ones stay, except between blanks."""
     if delimiter != BLANKS:
-        return _split(lines, delimiter, first_line)
-    rows = _split(lines.replace("\t", " "), delimiter, first_line)
+        return split_line(lines, delimiter, first_line)
+    rows = split_line(lines.replace("\t", " "), delimiter, first_line)
     return (Row(row.line, list(filter(None, row.cells))) for row in rows)
 
 

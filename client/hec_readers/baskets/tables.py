@@ -8,7 +8,7 @@ import numpy as np
 from hec_miners.arrays import Array, Floats
 from hec_miners.errors import HecError
 from hec_miners.rules.items import Items
-from hec_miners.schema import Attribute, Schema
+from hec_miners.schema import Attribute, Schema, SetAside
 from hec_miners.table import Column
 from hec_miners.wording import quote
 from hec_readers.arrow import strings
@@ -46,17 +46,30 @@ class TableItems:
 
 
 def find_items(table: Columns, bins: int) -> TableItems:
-    if not table.columns:
+    pairs = zip(table.attributes, table.columns, strict=True)
+    return table_items(table.attributes, [column_cuts(*pair, bins) for pair in pairs])
+
+
+def table_items(attributes: Sequence[Attribute], cuts: Sequence[tuple[float, ...]]) -> TableItems:
+    if not attributes:
         raise HecError("there are no columns left to mine. Leave fewer out.")
-    cuts = {}
-    for attribute, column in zip(table.attributes, table.columns, strict=True):
-        if attribute.nominal:
-            continue
-        numbers = column.numbers(attribute)
-        values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
-        if len(values) > max(FEW_VALUES, bins):
-            cuts[attribute.name] = tuple(_even_cuts(values, counts, bins).tolist())
-    return TableItems(table.attributes, cuts)
+    named = {attribute.name: own for attribute, own in zip(attributes, cuts, strict=True) if own}
+    return TableItems(tuple(attributes), named)
+
+
+def column_cuts(attribute: Attribute, column: Column, bins: int) -> tuple[float, ...]:
+    """Empty if the column is to have an item for each value."""
+    if attribute.nominal:
+        return ()
+    numbers = column.numbers(attribute)
+    values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
+    if len(values) <= max(FEW_VALUES, bins):
+        return ()
+    return tuple(_even_cuts(values, counts, bins).tolist())
+
+
+def left_out_notices(set_aside: Sequence[SetAside]) -> list[str]:
+    return [f"column {quote(c.name)} is left out: {c.reason}." for c in set_aside]
 
 
 def _even_cuts(values: Floats, counts: Array, bins: int) -> Floats:

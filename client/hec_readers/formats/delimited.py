@@ -28,20 +28,20 @@ from hec_readers.options import MAX_COLUMNS, MAX_ROW_BYTES, ReadOptions
 from hec_readers.parallel import Pool
 from hec_readers.source import Batch, Division, Source, Span
 
-_DELIMITERS = "\t;,|"  # on equal evidence the earlier wins: commas also turn up inside cells
+DELIMITERS = "\t;,|"  # on equal evidence the earlier wins: commas also turn up inside cells
 
 
 def delimited_source(
     text: Text, options: ReadOptions, pool: Pool, span: Span | None = None
 ) -> Source:
     text.skip(options.skip_rows)
-    delimiter = _choose_delimiter(text, options.delimiter)
+    delimiter = choose_delimiter(text, options.delimiter)
     csv.field_size_limit(max(csv.field_size_limit(), 8 * MAX_ROW_BYTES))
     text, delimiter = standardised(text, delimiter, options.delimiter is not None)
     head = next(blocks(text, delimiter, HEAD_BYTES), Block(text.line, b""))
     text.put_back(head.rows)
     decoded = text.decode(head.rows, head.first_line)
-    rows = first_rows(_split(decoded, delimiter, head.first_line))
+    rows = first_rows(split_line(decoded, delimiter, head.first_line))
     header = find_header(text.name, rows, options.header)
     body = rows[header.body :]
     text.skip(body[0].line - head.first_line if body else decoded.count("\n"))
@@ -79,7 +79,7 @@ def _without_footer(block: Block, delimiter: str, source: Source) -> Block:
     lines, footer = block.rows.rstrip().rsplit(b"\n", MOST_FOOTNOTES), list[str]()
     while lines and b"\n" not in lines[-1] and lines[-1].count(b'"') % 2 == 0:
         line = lines[-1].decode(errors="replace").strip()
-        cells = next(_split(line, delimiter, 1), Row(1, [])).cells
+        cells = next(split_line(line, delimiter, 1), Row(1, [])).cells
         sentence = len(cells) == 1 and re.search(r"[^\W\d]\S* \S", line)
         if line and not (len(cells) < len(source.fields) and (sentence or is_footnote(cells[0]))):
             break
@@ -92,7 +92,7 @@ def _without_footer(block: Block, delimiter: str, source: Source) -> Block:
     return Block(block.first_line, b"".join(line + b"\n" for line in lines))
 
 
-def _choose_delimiter(text: Text, given: str | None) -> str:
+def choose_delimiter(text: Text, given: str | None) -> str:
     head = text.peek()
     first_line = head.partition(b"\n")[0]
     if b"\0" in first_line:
@@ -103,18 +103,18 @@ def _choose_delimiter(text: Text, given: str | None) -> str:
     sample = text.decode(head, text.line)
 
     def evidence(delimiter: str) -> int:
-        rows = itertools.islice(_split(sample, delimiter, 1), 50)
+        rows = itertools.islice(split_line(sample, delimiter, 1), 50)
         widths = Counter(len(row.cells) for row in rows if row.used)
         width = max(widths, key=lambda cells: (widths[cells], cells), default=1)
         return widths[width] if width > 1 else 0
 
     if given:
         return given
-    found = {delimiter: evidence(delimiter) for delimiter in _DELIMITERS}
+    found = {delimiter: evidence(delimiter) for delimiter in DELIMITERS}
     return max(found, key=found.__getitem__) if any(found.values()) else ","
 
 
-def _split(lines: str, delimiter: str, first_line: int) -> Iterator[Row]:
+def split_line(lines: str, delimiter: str, first_line: int) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), 8 * MAX_ROW_BYTES))
     reader = csv.reader(io.StringIO(lines), delimiter=delimiter, skipinitialspace=delimiter != " ")
     line = first_line
@@ -146,7 +146,7 @@ class _Parser:
         """The slow way, for a block with lines of spaces, odd trailing separators or a fault."""
         lines = self._text.decode(block.rows, block.first_line)
         rows = []
-        for row in _split(lines, self._delimiter, block.first_line):
+        for row in split_line(lines, self._delimiter, block.first_line):
             short = len(row.cells) < self._columns
             if row.used <= self._columns and not short:
                 rows.append(row.cells[: self._columns])

@@ -31,7 +31,7 @@ Paths = PathLike | Sequence[PathLike]
 _COMPRESSED = (".gz", ".zst", ".xz", ".bz2")
 _TABLES = (".csv", ".tsv", ".tab", ".parquet", ".pq", ".arff", ".dat", ".data")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-_WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # Tables whose log says which of their files hold current rows, by a file or folder that marks them.
 _LOGGED_TABLES = {
     "_delta_log": "a Delta Lake table",
@@ -56,7 +56,7 @@ class TableFile:
 
     def companions(self) -> list[Path]:
         """The other files that opening it may read."""
-        names = _names_file(self.path)
+        names = names_file(self.path)
         return [names, names.with_suffix(".data")] if names else []
 
 
@@ -144,7 +144,7 @@ def _opened(path: Path, options: ReadOptions, pool: Pool, span: Span | None) -> 
         finally:
             if not stream.closed:
                 stream.detach()  # or it would close standard input
-    elif names := _names_file(path):
+    elif names := names_file(path):
         data = path.with_suffix(".data") if path == names else path
         with data.open("rb") as stream:
             text = Text(str(data), decompressed(stream), options.encoding)
@@ -156,7 +156,7 @@ def _opened(path: Path, options: ReadOptions, pool: Pool, span: Span | None) -> 
             yield _source(str(path), stream, options, pool, span)
 
 
-def _names_file(path: Path) -> Path | None:
+def names_file(path: Path) -> Path | None:
     """C4.5 keeps a table as STEM.names with STEM.data or STEM.test."""
     if path.suffix.lower() == ".names":
         return path
@@ -169,9 +169,9 @@ def _source(
     name: str, stream: io.BufferedReader, options: ReadOptions, pool: Pool, span: Span | None
 ) -> Source:
     start = stream.peek(8)
-    if is_parquet(start) or start.startswith(_WORKBOOK_MAGIC) or name.lower().endswith(".parquet"):
+    if is_parquet(start) or start.startswith(WORKBOOK_MAGIC) or name.lower().endswith(".parquet"):
         seekable = stream if stream.seekable() else io.BytesIO(stream.read())
-        if start.startswith(_WORKBOOK_MAGIC):
+        if start.startswith(WORKBOOK_MAGIC):
             return workbook_source(name, seekable, options)
         return parquet_source(name, seekable, span)
     text = Text(name, decompressed(stream), options.encoding)

@@ -19,8 +19,8 @@ _COVER_ROWS = 20
 
 
 def workbook_source(name: str, stream: BinaryIO, options: ReadOptions) -> Source:
-    cells, notices = _sheet(name, stream, options.sheet)
-    every = (Row(line, list(map(_text, row))) for line, row in enumerate(cells, 1))
+    cells, notices = sheet_rows(name, stream, options.sheet)
+    every = (Row(line, list(map(cell_text, row))) for line, row in enumerate(cells, 1))
     rows = (row for row in every if row.line > options.skip_rows)
     head = first_rows(rows)
     header = find_header(name, head, options.header)
@@ -50,7 +50,7 @@ def workbook_source(name: str, stream: BinaryIO, options: ReadOptions) -> Source
     return source
 
 
-def _sheet(
+def sheet_rows(
     name: str, stream: BinaryIO, wanted: str | None
 ) -> tuple[Iterator[list[object]], list[str]]:
     """The rows of the wanted sheet or the first with cells, and notices."""
@@ -124,7 +124,7 @@ def _rows(sheet: Any) -> Iterator[list[object]]:
         yield row
 
 
-def _text(cell: object) -> str:
+def cell_text(cell: object) -> str:
     if isinstance(cell, bool):
         return "TRUE" if cell else "FALSE"
     if isinstance(cell, timedelta):

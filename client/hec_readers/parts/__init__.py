@@ -9,5 +9,6 @@ or a partition of an engine's frame. The plan in `table` has these rounds:
     parse     each part is parsed once, kept, and described column by column        columns.py
     encode    the plan settles each column, and each part stores its blocks         columns.py
 
-The columns are typed by the very builders that read a local file.
+The columns are typed by the very builders that read a local file. Baskets share the first two
+rounds, and then have a plan of their own in `baskets`.
 """

@@ -9,6 +9,7 @@ from typing import ClassVar
 from hec_miners.dataset import Data
 from hec_miners.errors import HecError
 from hec_miners.seam import Context, Plan, gather
+from hec_readers.baskets.opening import basket_files, opened_text
 from hec_readers.formats.files import table_files
 from hec_readers.options import ReadOptions
 from hec_readers.parallel import Pool
@@ -28,6 +29,7 @@ class OnWorkers:
 
     paths: tuple[str, ...]
     smallest_part: int = MIB
+    of_baskets: bool = False  # so a folder's .basket files count
 
 
 @dataclass(frozen=True)
@@ -46,20 +48,24 @@ class Parts:
 
 @dataclass(frozen=True)
 class ListFiles(ReadingTask[tuple[tuple[DataFile, Division | None], ...]]):
-    """The files, and how each of the larger ones can be cut."""
+    """The files of a table, and how each of the larger ones can be cut."""
 
     kind: ClassVar[str] = "read.list"
     where: OnWorkers
     options: ReadOptions
+    by_line: bool  # they have a basket a line, and no columns
 
     def run(self, data: Data) -> tuple[tuple[DataFile, Division | None], ...]:
         inputs = on_worker(data).inputs
         with inputs.naming():
-            return tuple((f, self._division(f, inputs)) for f in _listed(self.where, inputs))
+            return tuple((f, self._division(f, inputs)) for f in listed_files(self.where, inputs))
 
     def _division(self, file: DataFile, inputs: Inputs) -> Division | None:
         if file.size < 2 * self.where.smallest_part:
             return None
+        if self.by_line:
+            with opened_text(inputs.path(file.path), self.options) as opened:
+                return Division() if opened and opened[0].can_jump else None
         with Pool(1) as pool, file.table_file(inputs).open(self.options, pool) as source:
             return source.division
 
@@ -106,7 +112,7 @@ class CheckCopies(ReadingTask[None]):
     def run(self, data: Data) -> None:
         inputs = on_worker(data).inputs
         with inputs.naming():
-            own = {file.path for file in _listed(self.where, inputs)}
+            own = {file.path for file in listed_files(self.where, inputs)}
             if odd := own ^ {file.path for file, _ in self.files}:
                 raise differing(min(odd))
             for file, contents in self.files:
@@ -120,12 +126,13 @@ TASKS = (ListFiles, ScanRanges, CheckCopies)
 
 
 def find_parts(
-    context: Context, where: OnWorkers | Partitions, options: ReadOptions
+    context: Context, where: OnWorkers | Partitions, options: ReadOptions, by_line: bool = False
 ) -> Plan[Parts]:
     if isinstance(where, Partitions):
         numbered = enumerate(zip(where.numbers, where.sizes, strict=True))
         return Parts([Part(i, (), number, size) for i, (number, size) in numbered], "")
-    [listed] = yield from gather([ListFiles(where, options)], "reading", "finding the files")
+    listing = ListFiles(where, options, by_line)
+    [listed] = yield from gather([listing], "reading", "finding the files")
     target = _part_size(context, where, sum(file.size for file, _ in listed))
     groups = _grouped(listed, target)
     tasks = [ScanRanges(number, tuple(group)) for number, group in enumerate(groups)]
@@ -145,11 +152,11 @@ def find_parts(
     return Parts(_parts(pieces, target), hashlib.sha256(described.encode()).hexdigest())
 
 
-def _listed(where: OnWorkers, inputs: Inputs) -> list[DataFile]:
+def listed_files(where: OnWorkers, inputs: Inputs) -> list[DataFile]:
     if "-" in where.paths:
         raise HecError("workers cannot read standard input. Give a file or a folder.")
-    files = []
-    for file in table_files([inputs.path(path) for path in where.paths]):
+    paths, files = [inputs.path(path) for path in where.paths], []
+    for file in basket_files(paths) if where.of_baskets else table_files(paths):
         path = inputs.permitted(file.path)
         size = path.stat().st_size
         if not path.is_file():

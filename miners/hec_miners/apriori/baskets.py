@@ -21,8 +21,11 @@ def basket_dataset(
     ends = pairwise(accumulate(blocks, initial=0))
     block_cells = [int(sizes[start:stop].sum()) for start, stop in ends]
     arrays = {CELLS: np.asarray(cells, np.uint32), SIZES: np.asarray(sizes, np.uint32)}
-    schema = Schema((), Attribute("item", "nominal", tuple(names)))
-    return Dataset(schema, blocks, arrays, {CELLS: block_cells})
+    return Dataset(basket_schema(names), blocks, arrays, {CELLS: block_cells})
+
+
+def basket_schema(names: Sequence[str]) -> Schema:
+    return Schema((), Attribute("item", "nominal", tuple(names)))
 
 
 def count_items(cells: Array, sizes: Array, items: int) -> Ints:

@@ -7,8 +7,9 @@ import numpy as np
 
 from hec_miners.apriori.baskets import EVERY_BASKET
 from hec_miners.apriori.patterns import Sets
-from hec_miners.apriori.tasks import CountItems, CountPairs, CountSets, Scope, Span
+from hec_miners.apriori.tasks import CountItems, CountPairs, CountSets, Scope, Share
 from hec_miners.arrays import Int32s, Ints
+from hec_miners.counting.blocks import block_groups
 from hec_miners.counting.lattice import distinct
 from hec_miners.seam import Context, Plan, gather
 
@@ -40,7 +41,7 @@ class Counter:
 
     def items(self, within: int = EVERY_BASKET) -> Plan[Ints]:
         counts = np.zeros(len(self.context.layout.schema.classes), np.int64)
-        tasks = [CountItems(span, within) for span, _ in self._divided(1, 0)]
+        tasks = [CountItems(share, within) for share, _ in self._divided(1, 0)]
         for reply in (yield from gather(tasks, self.phase)):
             counts += reply
         return counts
@@ -52,10 +53,10 @@ class Counter:
         """
         division = self._divided(len(before) - 1, 4 * int(before[-1]) * len(self.blocks))
         # A task that sees every basket can leave out what is rare.
-        whole = len({span.first for span, _ in division}) == 1
+        whole = len({share.group for share, _ in division}) == 1
         tasks = [
-            CountPairs(span, scope, first + part.start, first + part.stop, least if whole else 1)
-            for span, part in division
+            CountPairs(share, scope, first + part.start, first + part.stop, least if whole else 1)
+            for share, part in division
         ]
         replies = yield from gather(tasks, self.phase, "length 2")
         offsets = [before[part.start] for _, part in division]
@@ -75,7 +76,7 @@ class Counter:
         for start in range(0, len(sets), 2 * CANDIDATES):
             some = sets[start : start + 2 * CANDIDATES]
             division = self._divided(len(some), len(some) * self.baskets / 64)
-            tasks = [CountSets(span, scope, some[part]) for span, part in division]
+            tasks = [CountSets(share, scope, some[part]) for share, part in division]
             replies = yield from gather(tasks, self.phase, f"length {sets.shape[1]}")
             for (_, part), reply in zip(division, replies, strict=True):
                 counts[start:][part] += reply
@@ -98,21 +99,20 @@ class Counter:
                 counts[rows] = (yield from self.ranked_sets(scope, different))[places]
         return counts
 
-    def _divided(self, length: int, steps: float) -> list[tuple[Span, slice]]:
+    def _divided(self, length: int, steps: float) -> list[tuple[Share, slice]]:
         """Who counts which of `length` things, which take `steps` in all.
 
         The blocks are divided first, and the things only if there are more slots than blocks.
         """
-        sizes, slots = self.context.layout.block_rows, self.context.slots
-        filled = [block for block in self.blocks if sizes[block]]
-        spans = min(slots, len(filled))
-        if not spans:
+        groups = block_groups(self.context, self.blocks)
+        if not groups:
             return []
-        shares = max(1, min(-(-slots // spans), int(steps / spans / _SHARE_STEPS), length))
+        for_each = -(-self.context.slots // len(groups))
+        shares = max(1, min(for_each, int(steps / len(groups) / _SHARE_STEPS), length))
         return [
-            (Span(filled[first], filled[stop - 1] + 1, share), slice(*part))
-            for first, stop in _even_ranges(len(filled), spans)
-            for share, part in enumerate(_even_ranges(length, shares))
+            (Share(group, number), slice(*part))
+            for group in groups
+            for number, part in enumerate(_even_ranges(length, shares))
         ]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from hec_miners.apriori.baskets import CELLS, EVERY_BASKET, SIZES, count_items, read_baskets
 from hec_miners.arrays import Array, Int32s, Ints, UInt32s
+from hec_miners.counting.blocks import Group
 from hec_miners.dataset import Data, Layout, Need
 from hec_miners.seam import Task
 
@@ -24,38 +25,33 @@ class Scope:
 
 
 @dataclass(frozen=True)
-class Span:
-    """The neighbouring blocks that one task counts in."""
+class Share:
+    """One of the tasks that divide the work on a group of blocks."""
 
-    first: int
-    stop: int
-    share: int  # which of the tasks that divide these blocks' work
-
-    @property
-    def blocks(self) -> range:
-        return range(self.first, self.stop)
+    group: Group
+    number: int
 
 
 @dataclass(frozen=True, eq=False)
 class _BasketTask(Task[R_co]):
-    span: Span
+    share: Share
 
     def needs(self, layout: Layout) -> list[Need]:
-        return [Need((CELLS, SIZES), self.span.blocks)]
+        return [Need((CELLS, SIZES), self.share.group.blocks)]
 
     def cost(self, layout: Layout) -> float:
-        return sum(layout.block_rows[block] for block in self.span.blocks)
+        return sum(layout.block_rows[block] for block in self.share.group.blocks)
 
     def memory(self, layout: Layout) -> int:
-        rows = max(layout.block_rows[block] for block in self.span.blocks)
+        rows = max(layout.block_rows[block] for block in self.share.group.blocks)
         return 5 * layout.arrays[CELLS] * rows // layout.rows
 
     def affinity(self) -> str:
-        return f"block {self.span.first}.{self.span.share}"
+        return self.share.group.affinity(self.share.number)
 
     def indexes(self, data: Data, scope: Scope) -> Iterator[tuple[Array, ...]]:
         name = scope.within, scope.dense, scope.items.tobytes()
-        for block in self.span.blocks:
+        for block in self.share.group.blocks:
             # Only the latest is kept: a search for a threshold goes through many scopes.
             known, index = data.cache.peek(("baskets", block)) or (None, ())
             if known != name:
@@ -71,7 +67,7 @@ class CountItems(_BasketTask[Ints]):
 
     def run(self, data: Data) -> Ints:
         counts = np.zeros(len(data.layout.schema.classes), np.int64)
-        for block in self.span.blocks:
+        for block in self.share.group.blocks:
             counts += _item_counts(data, block, self.within)
         return counts
 

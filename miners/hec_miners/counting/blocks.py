@@ -45,6 +45,11 @@ class Group:
     blocks: tuple[int, ...]
     holder: str | None = None  # the worker that made them
 
+    def affinity(self, share: int) -> str:
+        if self.holder is not None and share == 0:
+            return self.holder
+        return f"block {self.blocks[0]}, share {share}"
+
 
 @dataclass(frozen=True, eq=False)
 class OverBlocks(Task[R_co]):
@@ -78,18 +83,17 @@ class OverBlocks(Task[R_co]):
         return replace(self.task, block=largest).memory(layout)
 
     def affinity(self) -> str:
-        if self.group.holder is not None and self.task.share == 0:
-            return self.group.holder
-        return f"block {self.group.blocks[0]}, share {self.task.share}"
+        return self.group.affinity(self.task.share)
 
     def reply_type(self) -> Any:
         return self.task.reply_type()
 
 
-def block_groups(context: Context) -> list[Group]:
+def block_groups(context: Context, among: range | None = None) -> list[Group]:
     """The blocks that have rows, in about as many groups as there are slots."""
     layout, holders = context.layout, context.holders()
-    blocks = [block for block, rows in enumerate(layout.block_rows) if rows]
+    among = range(len(layout.block_rows)) if among is None else among
+    blocks = [block for block in among if layout.block_rows[block]]
     least = -(-sum(layout.arrays.values()) // _GROUP_BYTES)
     by_holder: dict[str, list[int]] = defaultdict(list)
     if holders is not None:
