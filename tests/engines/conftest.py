@@ -7,14 +7,13 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
 from hec.engines import open_engine
 from tests.cluster.lab import until
-
-psutil = pytest.importorskip("psutil")
 
 
 def cut(table, partitions):
@@ -147,14 +146,14 @@ def lab(request):
 @pytest.fixture
 def statuses(monkeypatch):
     """The status of each private server, as its job ended."""
-    from hec.engines.crew import Crew
+    from hec.engines.driver import Driver
 
-    found, run_held = [], Crew.run_held
+    found, run = [], Driver.run
 
-    def watched(crew, *arguments):
-        outcome = run_held(crew, *arguments)
-        found.append(crew.status() | {"tasks": outcome.tasks})
+    def watched(driver, *arguments):
+        outcome = run(driver, *arguments)
+        found.append(driver.status() | {"tasks": outcome.tasks})
         return outcome
 
-    monkeypatch.setattr(Crew, "run_held", watched)
+    monkeypatch.setattr(Driver, "run", watched)
     return found

@@ -2,31 +2,31 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+import psutil
 import pytest
-from hec.engines.crew import Crew
 
 import hec
+from hec.engines.driver import Driver
+from hec_miners.seam import Context
 from tests.engines.support import MAIN, MARKS, fitted, loans, local_model
 
 pytestmark = MARKS
 
-psutil = pytest.importorskip("psutil")
-
 
 @pytest.fixture
 def mid_job(monkeypatch):
-    """Have an action done once, while a job's second round is being planned."""
-    from hec_server.planner import Planner
+    """Have an action done once, when the workers have stored the table."""
+    use_shards = Context.use_shards
 
     def arrange(action):
-        pending, step = [action], Planner._step
+        pending = [action]
 
-        def interrupted(planner, *arguments):
-            if planner._round is not None and pending:
+        def interrupted(context, *arguments):
+            if pending:
                 pending.pop()()
-            step(planner, *arguments)
+            use_shards(context, *arguments)
 
-        monkeypatch.setattr(Planner, "_step", interrupted)
+        monkeypatch.setattr(Context, "use_shards", interrupted)
         return pending
 
     return arrange
@@ -52,7 +52,7 @@ def test_interrupted_job_frees_its_slots(lab, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Crew, "_await", interrupt)
+    monkeypatch.setattr(Driver, "run", interrupt)
     with pytest.raises(KeyboardInterrupt):
         hec.CBAClassifier().fit(lab.frame(loans(), 3), "label")
     lab.assert_free()
@@ -70,7 +70,7 @@ def test_unreachable_driver_is_reported(lab, monkeypatch):
         address = f"127.0.0.1:{deaf.getsockname()[1]}"
         monkeypatch.setenv("HEC_DRIVER", address)
         monkeypatch.setenv("HEC_DRIVER_BIND", "127.0.0.1:0")
-        monkeypatch.setattr("hec.engines.crew.PATIENCE", 1.0)
+        monkeypatch.setattr("hec.engines.driver.PATIENCE", 1.0)
         with pytest.raises(hec.HecError, match=f"cannot reach the driver at {address}. Set HEC_D"):
             hec.CBAClassifier().fit(lab.frame(loans(), 3), "label")
     lab.assert_free()

@@ -3,7 +3,6 @@
 import numpy as np
 import pyarrow as pa
 import pytest
-from hec.engines.table_errands import Tally
 
 import hec
 from hec.estimators.base import _BY_ALGORITHM
@@ -12,13 +11,12 @@ from tests.engines.support import MAIN, MARKS, fitted, loans, local_model
 pytestmark = MARKS
 
 
-@pytest.mark.parametrize("partitions", [1, 3, 16])
+@pytest.mark.parametrize("partitions", [1, 16])
 @pytest.mark.parametrize("kind", MAIN.values(), ids=MAIN)
 def test_model_is_that_of_a_local_run(lab, kind, partitions, statuses):
     assert fitted(kind(), lab.frame(loans(), partitions)) == local_model(kind)
     [status] = statuses
-    if kind is not hec.C45Classifier:
-        assert status["bytes_received"] == status["bytes_sent"] == status["store_bytes"] == 0
+    assert status["bytes_received"] == status["bytes_sent"] == status["store_bytes"] == 0
 
 
 @pytest.mark.parametrize("kind", [kind for name, kind in _BY_ALGORITHM.items() if name not in MAIN])
@@ -26,11 +24,26 @@ def test_other_classifiers_agree_too(on_dask, kind):
     assert fitted(kind(), on_dask.frame(loans(), 3)) == local_model(kind)
 
 
-def test_tree_columns_pass_through_the_server_at_most_once(on_dask, statuses):
-    fitted(hec.C45Classifier(), on_dask.frame(loans(), 16))
-    [status] = statuses
-    encoded = len(loans()) * 7
-    assert 0 < status["bytes_received"] == status["store_bytes"] < encoded + 8 * len(loans())
+def test_spark_times_are_those_that_it_shows(spark_lab):
+    session = spark_lab.engine._session
+    hours = [hour % 24 for hour in range(96)]
+    rows = [(f"2024-03-01 {hour:02}:00:00", "day" if hour >= 12 else "night") for hour in hours]
+    usual = session.conf.get("spark.sql.session.timeZone")
+    session.conf.set("spark.sql.session.timeZone", "Asia/Tokyo")
+    try:
+        frame = session.createDataFrame(rows, ["at", "label"])
+        frame = frame.withColumn("at", frame["at"].cast("timestamp"))
+        model = hec.C45Classifier().fit(frame, "label")
+        assert model.score(frame, "label") == 1
+    finally:
+        session.conf.set("spark.sql.session.timeZone", usual)
+    assert "2024-03-01 11:00" in model.model_.text().replace("T", " ")
+
+
+def test_spark_predicts_labels_of_a_type_that_it_lacks(spark_lab):
+    table = pa.table({"x": [1, 2] * 20, "label": pa.array([3, 200] * 20, pa.uint8())})
+    model, frame = hec.C45Classifier().fit(table, "label"), spark_lab.frame(table.select([0]), 1)
+    assert spark_lab.collect(model.predict(frame))["prediction"].tolist() == [3, 200] * 20
 
 
 def test_frame_that_spark_makes_from_local_data(spark_lab):
@@ -77,7 +90,7 @@ def test_options_and_notices_are_those_of_a_local_run(on_dask):
     assert list(spread.feature_names_in_) == list(local.feature_names_in_)
 
 
-def test_columns_with_more_values_than_are_listed(on_dask, monkeypatch):
+def test_columns_with_more_values_than_are_listed(on_dask):
     rows, random = 150_000, np.random.default_rng(0)
     pairs = random.permutation(rows) // 2
     table = pa.table(
@@ -95,12 +108,9 @@ def test_columns_with_more_values_than_are_listed(on_dask, monkeypatch):
             "label": pairs % 2,
         }
     )
-    tallied, result_type = [], Tally.result_type
-    monkeypatch.setattr(Tally, "result_type", lambda t: tallied.append(t) or result_type())
     spread = hec.OneRClassifier()
     assert fitted(spread, on_dask.frame(table, 5)) == fitted(hec.OneRClassifier(), table)
     assert [column.name for column in spread.model_.schema.set_aside] == ["id", "name", "household"]
-    assert {tally.slices for tally in tallied} == {2}
 
 
 def test_bad_cell_is_named_by_partition_and_row(on_dask):

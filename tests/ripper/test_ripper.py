@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 from hec.model_file import load_model, model_bytes, save_model
+from hec_miners.discretise.plan import discretise
 from hec_miners.errors import HecError
-from hec_miners.ripper.cuts import find_cuts
+from hec_miners.ripper.cuts import QuantileSearch
 from hec_miners.ripper.plan import RIPPER
 from hec_miners.rules.rule import as_pairs, first_matches
 from hec_miners.schema import Attribute, Schema
@@ -79,7 +80,10 @@ def test_stops_once_the_list_grows_dear():
 def test_cuts_are_at_every_value_or_at_quantiles(cells):
     schema = Schema((Attribute("x", "numeric"),), Attribute("class", "nominal", ("a", "b")))
     table = Table(schema, (Column(cells),), (np.arange(len(cells)) % 2).astype(np.uint8))
-    [cuts] = run_strictly(find_cuts, in_blocks(table, uneven_blocks(table.rows, 0)))
+    [cuts] = run_strictly(
+        lambda context: discretise(context, QuantileSearch),
+        in_blocks(table, uneven_blocks(table.rows, 0)),
+    )
     assert list(cuts) == plain.cuts_of(cells)
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hec_jobs.registry import pack_task, unpack_task
 from hec_miners.cache import Cache
 from hec_miners.dataset import Dataset
 from hec_miners.records import from_plain, to_plain
@@ -52,7 +53,7 @@ def run_strictly(plan, dataset, slots=1, replies=None):
     def run_task(task):
         if rng.random() < 0.03:
             caches[0] = Cache()
-        task = from_plain(type(task), to_plain(task))
+        task = unpack_task(task.kind, pack_task(task))
         reply = task.run(OneBlock(dataset, task, caches[rng.integers(2)]))
         if replies is not None:
             replies.append(reply)

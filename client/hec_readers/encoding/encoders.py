@@ -152,13 +152,13 @@ class CategoryEncoder:
         if numbers not in self._loose:
             codes: dict[str, float] = {}
             for code, value in enumerate(self._attribute.values):
-                key = _spelling(value, numbers)
+                key = loose_spelling(value, numbers)
                 codes[key] = np.nan if key in codes else code
             self._loose[numbers] = codes
-        return [self._loose[numbers].get(_spelling(text, numbers), np.nan) for text in texts]
+        return [self._loose[numbers].get(loose_spelling(text, numbers), np.nan) for text in texts]
 
 
-def _spelling(text: str, number: bool) -> str:
+def loose_spelling(text: str, number: bool) -> str:
     """What stays the same when a program rewrites a value: TRUE as True, 3 as 3.0, or 007 as 7.
 
     Weka may put it in single quotes, and C4.5's files end a row with a full stop.

@@ -50,7 +50,7 @@ class CutSearch:
 
     def learn(self, finer: Bins) -> None:
         finer = finer.take(np.flatnonzero(finer.counts.sizes))
-        pending = [_refined(bins, coarse, finer) for bins, coarse in reversed(self._open)]
+        pending = [refined(bins, coarse, finer) for bins, coarse in reversed(self._open)]
         self._open = []
         while pending:
             bins = pending.pop()
@@ -74,7 +74,7 @@ def midpoint(low: float, high: float) -> float:
     return middle if middle < high else low
 
 
-def _refined(bins: Bins, coarse: Bools, finer: Bins) -> Bins:
+def refined(bins: Bins, coarse: Bools, finer: Bins) -> Bins:
     kept = bins.take(~coarse)
     added = finer.take((finer.lows >= bins.lows[0]) & (finer.highs <= bins.highs[-1]))
     lows, highs = np.append(kept.lows, added.lows), np.append(kept.highs, added.highs)

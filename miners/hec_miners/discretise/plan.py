@@ -18,9 +18,9 @@ _MOST_COLUMNS = 256  # in a round, since each has a thousand ranges however few 
 _BYTES_PER_CELL = 64  # of a block, while it is counted
 
 
-def discretise(context: Context) -> Plan[Cuts]:
+def discretise(context: Context, kind: type[CutSearch] = CutSearch) -> Plan[Cuts]:
     schema = context.layout.schema
-    searches = [CutSearch(j, len(schema.classes)) for j in range(len(schema.attributes))]
+    searches = [kind(j, len(schema.classes)) for j in range(len(schema.attributes))]
     unfinished = [s for s in searches if not schema.attributes[s.attribute].nominal]
     at_once = _columns_at_once(context)
     for number in itertools.count(1):

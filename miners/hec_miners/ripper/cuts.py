@@ -1,13 +1,9 @@
 """Where a rule may cut an ordered column: between any two values, or at quantiles of many."""
 
-import itertools
-
 import numpy as np
 
 from hec_miners.discretise.bins import Bins
-from hec_miners.discretise.mdl import CutSearch, _refined
-from hec_miners.discretise.plan import Cuts, _columns_at_once, _count, _cut
-from hec_miners.seam import Context, Plan
+from hec_miners.discretise.mdl import CutSearch, refined
 
 MOST_INTERVALS = 256
 
@@ -17,7 +13,7 @@ class QuantileSearch(CutSearch):
 
     def learn(self, finer: Bins) -> None:
         [(bins, coarse)] = self._open
-        bins = _refined(bins, coarse, finer.take(np.flatnonzero(finer.counts.sizes)))
+        bins = refined(bins, coarse, finer.take(np.flatnonzero(finer.counts.sizes)))
         several = bins.lows < bins.highs
         if len(several) + several.sum() <= MOST_INTERVALS:  # there may be no more values than that
             below_cuts, coarse = np.arange(len(several)), several
@@ -33,22 +29,3 @@ class QuantileSearch(CutSearch):
             below_cuts = np.unique(below_cuts[below_cuts < len(several) - 1])
             sides = bins.highs[below_cuts].tolist(), bins.lows[below_cuts + 1].tolist()
             self._open, self.gaps = [], list(zip(*sides, strict=True))
-
-
-def find_cuts(context: Context) -> Plan[Cuts]:
-    schema = context.layout.schema
-    searches = [QuantileSearch(j, len(schema.classes)) for j in range(len(schema.attributes))]
-    unfinished = [s for s in searches if not schema.attributes[s.attribute].nominal]
-    at_once = _columns_at_once(context)
-    for number in itertools.count(1):
-        if not unfinished:
-            break
-        some, others = unfinished[:at_once], unfinished[at_once:]
-        counted = yield from _count(context, [s.ranges() for s in some], f"pass {number}")
-        for search in some:
-            search.learn(counted[search.attribute])
-        unfinished = [search for search in some if not search.done] + others
-    return tuple(
-        tuple(_cut(attribute, *gap) for gap in search.gaps)
-        for attribute, search in zip(schema.attributes, searches, strict=True)
-    )

@@ -3,13 +3,14 @@
 from hec_miners.arrays import Ints
 from hec_miners.counting.blocks import add_up
 from hec_miners.discretise import plan as discretising
+from hec_miners.discretise.plan import discretise
 from hec_miners.errors import HecError
 from hec_miners.records import to_plain
 from hec_miners.ripper import tasks
 from hec_miners.ripper.conditions import Conditions
 from hec_miners.ripper.cost import Costs, Tally
 from hec_miners.ripper.counter import Counter
-from hec_miners.ripper.cuts import find_cuts
+from hec_miners.ripper.cuts import QuantileSearch
 from hec_miners.ripper.learning import ClassLearner
 from hec_miners.ripper.settings import RipperSettings
 from hec_miners.rules.items import Items
@@ -52,7 +53,7 @@ def _survey(context: Context) -> Plan[tuple[Items, Ints]]:
     no_rows = HecError("no row has a class, so there is nothing to learn from.")
     if not layout.rows:
         raise no_rows
-    cuts = yield from find_cuts(context)
+    cuts = yield from discretise(context, QuantileSearch)
     shape = (len(layout.block_rows), len(schema.classes))
     by_block = yield from add_up(
         context, lambda b, i, _: tasks.CountBlockClasses(b, i, cuts), shape, "counting"

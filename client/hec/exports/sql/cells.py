@@ -16,7 +16,7 @@ from hec.exports.marks import marked_numbers
 from hec.exports.sql.moments import date_reading, time_reading
 from hec.exports.sql.syntax import BREAK, block, case, exact_number, name, string, strings
 from hec_miners.schema import Attribute, Notation, Schema
-from hec_readers.encoding.encoders import _spelling
+from hec_readers.encoding.encoders import loose_spelling
 from hec_readers.inference.notation import trained_way
 from hec_readers.inference.numerals import MISSING_WORDS
 from hec_readers.inference.units import PER_CENT, is_currency
@@ -168,8 +168,8 @@ def _reformatted_codes(values: Sequence[str]) -> dict[str, str]:
 
 
 def _respellings(values: Sequence[str], text: str) -> list[Arm]:
-    """The other texts that the readers take for a value, as `_spelling` has them."""
-    keys = _unrivalled((_spelling(value, number=False), value) for value in values)
+    """The other texts that the readers take for a value, as `loose_spelling` has them."""
+    keys = _unrivalled((loose_spelling(value, number=False), value) for value in values)
     unstopped = f"SUBSTR({text}, 1, LENGTH({text}) - CAST({text} LIKE '%.' AS INTEGER))"
     stem = f"TRIM({unstopped}, '''')"
     forms = {
