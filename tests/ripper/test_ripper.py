@@ -13,7 +13,7 @@ from hec_miners.discretise.plan import discretise
 from hec_miners.errors import HecError
 from hec_miners.ripper.cuts import QuantileSearch
 from hec_miners.ripper.plan import RIPPER
-from hec_miners.rules.rule import as_pairs, first_matches
+from hec_miners.rules.rule import FirstMatch, as_pairs
 from hec_miners.schema import Attribute, Schema
 from hec_miners.seam import Context, drive
 from hec_miners.table import Column, Table
@@ -33,7 +33,7 @@ from tests.support import hec, random_table
 
 def assert_as_plain(table, **settings):
     model, expected = fit(RIPPER, table, **settings), plain.Ripper(table, **settings)
-    deciding, labels = first_matches(model.rules, expected.matrix), np.array(expected.labels)
+    deciding, labels = FirstMatch(model.rules).positions(expected.matrix), np.array(expected.labels)
     assert len(model.rules) == len(expected.rules)
     for position, (rule, (label, rows)) in enumerate(zip(model.rules, expected.rules, strict=True)):
         assert rule.label == label

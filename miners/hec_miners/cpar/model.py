@@ -9,7 +9,7 @@ from hec_miners.arrays import Bools, Floats, Ints
 from hec_miners.class_counts import ClassCounts, decide
 from hec_miners.records import RecordError
 from hec_miners.rules.model import RuleModel, class_shares
-from hec_miners.rules.rule import Rule, counts_of, first_matches, matches
+from hec_miners.rules.rule import FirstMatch, Rule, counts_of, matches
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,7 @@ class RuleVote(RuleModel):
 
     def _excepted(self, matrix: Floats) -> tuple[Ints, Ints]:
         """The rows that an exception decides, and its position for each."""
-        first = first_matches(self.rules[: self.exceptions], matrix)
+        first = FirstMatch(self.rules[: self.exceptions]).positions(matrix)
         rows = np.flatnonzero(first < self.exceptions)
         return rows, first[rows]
 

@@ -16,7 +16,7 @@ from hec_miners.class_counts import ClassCounts
 from hec_miners.counting.blocks import add_up, sum_blocks
 from hec_miners.errors import HecError
 from hec_miners.id3.sketch import LEAF, Sketch, nodes_added
-from hec_miners.id3.tasks import CollectRows, CountBranches, FinishNodes, Routes, Rows
+from hec_miners.id3.tasks import CollectRows, CountBranches, FinishNodes, NodeRows, Routes
 from hec_miners.rules.counts import Census
 from hec_miners.seam import Context, Plan, gather
 from hec_miners.wording import named
@@ -119,7 +119,7 @@ class Growth:
             for node, (start, stop) in zip(batch, pairwise([0, *ends]), strict=True):
                 node.sketch = sketches[start:stop]
 
-    def _collect(self, nodes: list[_Node]) -> Plan[Rows]:
+    def _collect(self, nodes: list[_Node]) -> Plan[NodeRows]:
         asked = self._items.cuts, self._routes(), _numbers(nodes)
         rows = yield from sum_blocks(self._context, CollectRows(0, 0, *asked), "subtrees")
         return rows.take(rows.places.argsort(kind="stable"))

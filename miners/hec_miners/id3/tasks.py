@@ -64,39 +64,39 @@ class CountBranches(ItemTask[Ints]):
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class NodeRows:
     codes: Array  # a row per row
     labels: Int32s
     places: Int32s  # of their nodes
 
     @staticmethod
-    def join(parts: list["Rows"]) -> "Rows":
-        return Rows(
+    def join(parts: list["NodeRows"]) -> "NodeRows":
+        return NodeRows(
             np.concatenate([part.codes for part in parts]),
             np.concatenate([part.labels for part in parts]),
             np.concatenate([part.places for part in parts]),
         )
 
-    def take(self, index: Ints | slice) -> "Rows":
-        return Rows(self.codes[index], self.labels[index], self.places[index])
+    def take(self, index: Ints | slice) -> "NodeRows":
+        return NodeRows(self.codes[index], self.labels[index], self.places[index])
 
 
 @dataclass(frozen=True, eq=False)
-class CollectRows(ItemTask[Rows]):
+class CollectRows(ItemTask[NodeRows]):
     kind: ClassVar[str] = "id3.collect"
     routes: Routes
     nodes: Ints
 
-    def add(self, total: Rows, reply: Rows) -> Rows:
-        return Rows.join([total, reply])
+    def add(self, total: NodeRows, reply: NodeRows) -> NodeRows:
+        return NodeRows.join([total, reply])
 
-    def run(self, data: Data) -> Rows:
+    def run(self, data: Data) -> NodeRows:
         block, routes = self.rows(data), self.routes
         key = ("reached", self.block, self.cuts, *(a.tobytes() for a in vars(routes).values()))
         reached = data.cache.get(key, lambda: routes.follow(block))
         rows, labels, places = routes.rows_in(self.nodes, block, reached)
         codes = np.ascontiguousarray(block.codes.take(rows, axis=1).T)
-        return Rows(codes, labels.astype(np.int32), places.astype(np.int32))
+        return NodeRows(codes, labels.astype(np.int32), places.astype(np.int32))
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +104,7 @@ class FinishNodes(Task[Sketch]):
     """The sketches of some nodes' subtrees, one after another. It brings its rows, in order."""
 
     kind: ClassVar[str] = "id3.finish"
-    rows: Rows
+    rows: NodeRows
     items: Ints  # that lead to the nodes
     levels: Ints  # of tests that each may still have
     offsets: Ints

@@ -19,7 +19,7 @@ from hec_miners.seam import Context, Plan
 
 
 @dataclass(frozen=True, eq=False)
-class CountItems(ItemTask[ClassCounts]):
+class CountItemsByClass(ItemTask[ClassCounts]):
     kind: ClassVar[str] = "rules.items"
 
     def run(self, data: Data) -> ClassCounts:
@@ -56,7 +56,7 @@ def counts_memory(layout: Layout, rules: int) -> int:
     return 3 * 8 * rules * len(layout.schema.classes)
 
 
-TASKS = (*discretising.TASKS, CountItems, CountUncovered)
+TASKS = (*discretising.TASKS, CountItemsByClass, CountUncovered)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +98,7 @@ def take_census(context: Context) -> Plan[Census]:
         raise no_rows
     cuts = yield from discretising.discretise(context)
     items = Items(context.layout.schema, cuts)
-    counts = yield from sum_blocks(context, CountItems(0, 0, cuts), "counting")
+    counts = yield from sum_blocks(context, CountItemsByClass(0, 0, cuts), "counting")
     class_counts = counts[-1:].by_class(len(items.schema.classes)).astype(np.int64)
     if not class_counts.any():
         raise no_rows

@@ -11,7 +11,7 @@ from hec_miners.arrays import Array, Floats, Ints
 from hec_miners.class_counts import ClassCounts
 from hec_miners.model import Model
 from hec_miners.records import RecordError
-from hec_miners.rules.rule import Pairs, Rule, as_pairs, counts_of, first_matches
+from hec_miners.rules.rule import FirstMatch, Pairs, Rule, as_pairs, counts_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,21 +94,26 @@ class RuleList(RuleModel):
     """The first rule that matches decides, and its class counts give the probabilities."""
 
     def probabilities(self, matrix: Floats) -> Floats:
-        deciding, positions = np.unique(first_matches(self.rules, matrix), return_inverse=True)
+        deciding, positions = np.unique(self._first.positions(matrix), return_inverse=True)
         counts = self._counts[deciding].dense(len(self.schema.classes))
-        return class_shares(counts, self._labels()[deciding])[positions]
+        return class_shares(counts, self._labels[deciding])[positions]
 
     def predict(self, matrix: Floats) -> Ints:
-        return self._labels()[first_matches(self.rules, matrix)]
+        return self._labels[self._first.positions(matrix)]
 
     def explain(self, matrix: Floats) -> tuple[Ints, list[str]]:
         reasons = [self._reason([i]) for i in range(len(self.rules) + 1)]
-        return first_matches(self.rules, matrix), reasons
+        return self._first.positions(matrix), reasons
 
     @cached_property
     def _counts(self) -> ClassCounts:
         return counts_of([*self.rules, Rule((), self.default, as_pairs(self.default_counts))])
 
+    @cached_property
+    def _first(self) -> FirstMatch:
+        return FirstMatch(self.rules)
+
+    @cached_property
     def _labels(self) -> Ints:
         return np.array([*(rule.label for rule in self.rules), self.default], np.int64)
 

@@ -86,29 +86,36 @@ def matches(
         yield chunk, _intersections(met, numbered)
 
 
-def first_matches(rules: Sequence[Rule], matrix: Floats) -> Ints:
-    """The position of each row's first matching rule, or one past the last."""
-    first = np.full(len(matrix), len(rules), np.int64)
-    # There may be a rule for each of thousands of values, so rules of one value are looked up.
-    by_value: dict[int, dict[int, int]] = defaultdict(dict)
-    others = []
-    for position, (only, *more) in enumerate(rule.conditions for rule in rules):
-        if more or only.value is None:
-            others.append(position)
-        else:
-            by_value[only.attribute].setdefault(only.value, position)
-    for chunk, matched_by_rule in matches([rules[position] for position in others], matrix):
-        undecided = np.ones(len(first[chunk]), np.bool_)
-        for position, matched in zip(others, matched_by_rule, strict=True):
-            rows = np.flatnonzero(matched & undecided)
-            first[chunk][rows], undecided[rows] = position, False
-    for attribute, positions in by_value.items():
-        cells, unmatched = matrix[:, attribute], max(positions) + 1
-        table = np.full(unmatched + 1, len(rules))
-        table[list(positions)] = list(positions.values())
-        codes = np.where((cells >= 0) & (cells < unmatched), cells, unmatched).astype(np.int64)
-        np.minimum(first, table[codes], out=first)
-    return first
+class FirstMatch:
+    """There may be a rule for each of thousands of values, so rules of one value are looked up."""
+
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self._none, self._others = len(rules), dict[int, Rule]()
+        by_value: dict[int, dict[int, int]] = defaultdict(dict)
+        for position, rule in enumerate(rules):
+            only, *more = rule.conditions
+            if more or only.value is None:
+                self._others[position] = rule
+            else:
+                by_value[only.attribute].setdefault(only.value, position)
+        self._tables: dict[int, Ints] = {}  # each ends with a place for all other values
+        for attribute, positions in by_value.items():
+            table = self._tables[attribute] = np.full(max(positions) + 2, self._none)
+            table[list(positions)] = list(positions.values())
+
+    def positions(self, matrix: Floats) -> Ints:
+        """That of each row's first matching rule, or one past the last."""
+        first = np.full(len(matrix), self._none, np.int64)
+        for chunk, matched_by_rule in matches(list(self._others.values()), matrix):
+            undecided = np.ones(len(first[chunk]), np.bool_)
+            for position, matched in zip(self._others, matched_by_rule, strict=True):
+                rows = np.flatnonzero(matched & undecided)
+                first[chunk][rows], undecided[rows] = position, False
+        for attribute, table in self._tables.items():
+            cells, other = matrix[:, attribute], len(table) - 1
+            codes = np.where((cells >= 0) & (cells < other), cells, other).astype(np.int64)
+            np.minimum(first, table[codes], out=first)
+        return first
 
 
 def _intersections(met: list[Bools], rules: list[list[int]]) -> Iterator[Bools]:
