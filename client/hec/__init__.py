@@ -15,6 +15,7 @@ _HOMES = {
     "RipperClassifier": "hec.estimators",
     "HecWarning": "hec.estimators",
     "load": "hec.estimators",
+    "compare": "hec.comparison.estimators",
     "connect": "hec.cluster",
     "local_cluster": "hec.cluster",
     "on_workers": "hec.cluster",
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from hec.cluster import connect as connect
     from hec.cluster import local_cluster as local_cluster
     from hec.cluster import on_workers as on_workers
+    from hec.comparison.estimators import compare as compare
     from hec.estimators import C45Classifier as C45Classifier
     from hec.estimators import CBA2Classifier as CBA2Classifier
     from hec.estimators import CBAClassifier as CBAClassifier

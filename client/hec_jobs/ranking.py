@@ -42,14 +42,22 @@ class Ranking:
         sums = (np.add.reduceat(counts[order], starts) for counts in (own, others))
         return cls(label[starts], probability[starts], *sums)
 
-    def wins(self, class_rows: Ints) -> Floats:
-        """For each class, the pairs of its row and another that are in order. A tie is a half."""
+    def of_class(self, label: int) -> "Ranking":
+        part = slice(*self.label.searchsorted([label, label + 1]))
+        return Ranking(self.label[part], self.probability[part], self.own[part], self.others[part])
+
+    def with_zeros(self, class_rows: Ints) -> "Ranking":
+        """With the rows that were given no chance of each class."""
         classes = np.arange(len(class_rows))
         own = np.bincount(self.label, self.own, len(classes)).astype(np.int64)
         others = np.bincount(self.label, self.others, len(classes)).astype(np.int64)
         all_others = class_rows.sum() - class_rows
         zeros = Ranking(classes, np.zeros(len(classes)), class_rows - own, all_others - others)
-        levels = Ranking.merged([zeros, self])
+        return Ranking.merged([zeros, self])
+
+    def wins(self, class_rows: Ints) -> Floats:
+        """For each class, the pairs of its row and another that are in order. A tie is a half."""
+        levels, all_others = self.with_zeros(class_rows), class_rows.sum() - class_rows
         in_earlier_classes = (np.cumsum(all_others) - all_others)[levels.label]
         beaten = np.cumsum(levels.others) - in_earlier_classes - levels.others / 2
         return np.bincount(levels.label, levels.own * beaten).astype(np.float64)

@@ -5,7 +5,7 @@ from typing import Any
 
 from hec_jobs.mining import MINE
 from hec_jobs.request import Request
-from hec_jobs.testing import TEST
+from hec_jobs.testing import PREPARE, TEST
 from hec_jobs.training import TRAIN
 from hec_jobs.validation import VALIDATE
 from hec_jobs.views import InView, View
@@ -15,7 +15,7 @@ from hec_miners.records import from_plain, to_plain
 from hec_miners.seam import Algorithm, Task
 from hec_protocol.values import Buffer, pack, unpack
 
-_ALL: tuple[Algorithm[Any, Any], ...] = (TRAIN, VALIDATE, TEST, MINE)
+_ALL: tuple[Algorithm[Any, Any], ...] = (TRAIN, VALIDATE, PREPARE, TEST, MINE)
 
 # An algorithm can also be a job by itself, on a table that is ready for it.
 JOBS = ChainMap({job.name: job for job in _ALL}, registry.ALGORITHMS)

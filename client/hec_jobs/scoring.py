@@ -2,20 +2,26 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import ClassVar, TypeVar
 
 import numpy as np
 
 from hec_jobs.complexity import complexity
 from hec_jobs.folds import Fold
+from hec_jobs.probabilities import Probabilities, likeliest_ranking
 from hec_jobs.ranking import Ranking
 from hec_jobs.request import AnyModel
 from hec_miners.arrays import Floats, Ints
+from hec_miners.class_counts import ClassCounts
 from hec_miners.counting.blocks import BlockTask
 from hec_miners.dataset import Data, Layout, Need
 from hec_miners.errors import HecError
 from hec_miners.model import Model
+from hec_miners.rules.model import RuleList, RuleModel
+from hec_miners.rules.rule import first_matches, matches
 from hec_miners.table import LABELS, column_needs, read_column
+from hec_miners.trees.model import TreeModel
 from hec_miners.wording import counted, listing, quote
 from hec_readers import MatrixReader, MatrixRows, ReadOptions, matrix_rows
 from hec_readers.source import Source
@@ -23,7 +29,16 @@ from hec_system.sizes import MIB
 
 R_co = TypeVar("R_co", covariant=True)
 
-_SCORING_BYTES = 96 * MIB  # a matrix, its probabilities, and the sorting of those
+SCORING_BYTES = 96 * MIB  # a matrix, its probabilities, and the sorting of those
+
+
+@dataclass(frozen=True)
+class Spent:
+    """What the answers cost in all, where the user gave costs."""
+
+    total: float
+    by_constant: tuple[float, ...]  # what always answering each class would have cost
+    matrix: tuple[tuple[float, ...], ...] | None  # the costs, if there are two classes
 
 
 @dataclass(frozen=True)
@@ -31,39 +46,122 @@ class Score:
     """A record. One past the model's last class stands for every class that it does not know."""
 
     confusion: tuple[tuple[int, int, int], ...]  # true class, predicted class, rows
-    wins: tuple[float, ...]  # by class; see `Ranking.wins`
+    probabilities: Probabilities
+    spent: Spent | None
     size: dict[str, int]
-    complexity: int
+    complexity: int | None  # None for another library's model
+
+
+@dataclass(frozen=True, eq=False)
+class Examined:
+    """A model, with the tested rows of each class at each of its nodes or rules.
+
+    A row that a tree shares among branches stays at that test. In a rule list a row counts for the
+    rule that decides it, and in a vote for all that match. A last line is for no rule.
+    """
+
+    model: AnyModel
+    tested: ClassCounts | None  # None if the model has learnt from every row
 
 
 @dataclass(frozen=True, eq=False)
 class Tally:
     """What a model has said of some rows. Tallies of any rows add up to the same score."""
 
-    cells: Ints  # of the confusion matrix, each as true class * classes + predicted class
-    rows: Ints  # in each of those
+    confusion: ClassCounts  # a line for each true class
     ranking: Ranking
+    likeliest: Ranking
+    parts: ClassCounts | None  # see `Examined`
 
     @classmethod
-    def of(cls, model: Model, matrix: Floats, labels: Ints) -> "Tally":
-        cells = labels * len(model.schema.classes) + model.predict(matrix)
-        ranking = Ranking.of(model.probabilities(matrix), labels)
-        return cls(*np.unique(cells, return_counts=True), ranking)
+    def of(cls, model: Model, matrix: Floats, labels: Ints, examine: bool) -> "Tally":
+        parts = _by_part(model, matrix, labels) if examine else None
+        return cls.of_answers(model.predict(matrix), model.probabilities(matrix), labels, parts)
 
     @classmethod
-    def merged(cls, parts: Sequence["Tally"]) -> "Tally":
-        cells, places = np.unique(np.concatenate([p.cells for p in parts]), return_inverse=True)
-        rows = np.bincount(places, np.concatenate([part.rows for part in parts]), len(cells))
-        return cls(cells, rows.astype(np.int64), Ranking.merged([part.ranking for part in parts]))
+    def of_answers(
+        cls, predicted: Ints, probabilities: Floats, labels: Ints, parts: ClassCounts | None = None
+    ) -> "Tally":
+        confusion = _counted(probabilities.shape[1] + 1, labels, predicted)
+        likeliest = likeliest_ranking(probabilities, labels)
+        return cls(confusion, Ranking.of(probabilities, labels), likeliest, parts)
+
+    @classmethod
+    def merged(cls, tallies: Sequence["Tally"]) -> "Tally":
+        parts = [tally.parts for tally in tallies if tally.parts is not None]
+        return cls(
+            _added([tally.confusion for tally in tallies]),
+            Ranking.merged([tally.ranking for tally in tallies]),
+            Ranking.merged([tally.likeliest for tally in tallies]),
+            _added(parts) if parts else None,
+        )
+
+    def score(self, costs: Floats | None, size: dict[str, int], complexity: int | None) -> Score:
+        cells, class_rows = self.confusion, self.confusion.totals.astype(np.int64)
+        columns = (a.astype(np.int64).tolist() for a in (cells.lines, cells.labels, cells.amounts))
+        return Score(
+            tuple(zip(*columns, strict=True)),
+            Probabilities.of(self.ranking, self.likeliest, class_rows),
+            None if costs is None else _spent(cells, costs),
+            size,
+            complexity,
+        )
 
 
 def score_of(model: Model, tally: Tally) -> Score:
-    classes = len(model.schema.classes)
-    true, predicted = np.divmod(tally.cells, classes)
-    class_rows = np.bincount(true, tally.rows, classes + 1).astype(np.int64)
-    confusion = tuple(zip(true.tolist(), predicted.tolist(), tally.rows.tolist(), strict=True))
-    wins = tuple(tally.ranking.wins(class_rows)[:classes].tolist())
-    return Score(confusion, wins, model.size(), complexity(model))
+    return tally.score(costs_of(model), model.size(), complexity(model))
+
+
+def costs_of(model: Model) -> Floats | None:
+    costs = getattr(model, "costs", None)
+    return None if costs is None else np.asarray(costs, np.float64)
+
+
+def _spent(confusion: ClassCounts, costs: Floats) -> Spent:
+    """Missing a class that the model does not know costs 1."""
+    priced = np.vstack([costs, np.ones(len(costs))])
+    return Spent(
+        float(np.sum(priced[confusion.lines, confusion.labels] * confusion.amounts)),
+        tuple((priced * confusion.totals[:, np.newaxis]).sum(axis=0).tolist()),
+        tuple(map(tuple, costs.tolist())) if len(costs) == 2 else None,
+    )
+
+
+def _by_part(model: Model, matrix: Floats, labels: Ints) -> ClassCounts:
+    if isinstance(model, TreeModel):
+        return _counted(len(model.tree), _nodes(model, matrix), labels)
+    assert isinstance(model, RuleModel)
+    first, length = first_matches(model.rules, matrix), len(model.rules) + 1
+    if isinstance(model, RuleList):
+        return _counted(length, first, labels)
+    classes, unmatched = len(model.schema.classes) + 1, first == len(model.rules)
+    parts = [_counted(length, first[unmatched], labels[unmatched])]
+    for chunk, by_rule in matches(model.rules, matrix):
+        lines = [
+            ClassCounts.of(np.bincount(labels[chunk][met], None, classes)[None]) for met in by_rule
+        ]
+        parts.append(ClassCounts.join([*lines, ClassCounts.of(np.zeros((1, classes)))]))
+    return _added(parts)
+
+
+def _nodes(model: TreeModel, matrix: Floats) -> Ints:
+    from hec_miners.trees.kernels.predicting import descend
+
+    reached, view = np.empty(len(matrix), np.int64), np.ascontiguousarray(matrix).view()
+    view.flags.writeable = False  # as the kernel was compiled
+    descend(model.tree.links, view, reached)
+    return reached
+
+
+def _counted(length: int, lines: Ints, labels: Ints) -> ClassCounts:
+    width = int(labels.max(initial=0)) + 1
+    cells, rows = np.unique(lines * width + labels, return_counts=True)
+    return ClassCounts.of_cells(length, cells // width, cells % width, rows)
+
+
+def _added(tables: Sequence[ClassCounts]) -> ClassCounts:
+    lines, cells = np.concatenate([table.lines for table in tables]), ClassCounts.join(tables)
+    return ClassCounts.summed(len(tables[0]), lines, cells.labels, cells.amounts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +174,7 @@ class _ScoringTask(BlockTask[R_co]):
         return column_needs(layout, list(self._columns(layout).values()), [self.block])
 
     def memory(self, layout: Layout) -> int:
-        return _SCORING_BYTES
+        return SCORING_BYTES
 
     def batches(self, data: Data, rows: Ints) -> Iterator[tuple[Floats, Ints]]:
         """Matrices and labels of some of the block's rows. There is at least one."""
@@ -115,24 +213,25 @@ class CountRight(_ScoringTask[Ints]):
 class ScoreFold(_ScoringTask[Tally]):
     kind: ClassVar[str] = "score.fold"
     fold: Fold
+    examine: bool
 
     def needs(self, layout: Layout) -> list[Need]:
         return [*super().needs(layout), *self.fold.needs(layout)]
 
     def run(self, data: Data) -> Tally:
         sizes = data.layout.block_rows
-        held_out = self.fold.held_out(data)[sum(sizes[: self.block]) :][: sizes[self.block]]
-        batches = self.batches(data, np.flatnonzero(held_out))
-        return Tally.merged([Tally.of(self.model, *batch) for batch in batches])
+        tested = self.fold.tested(data)[sum(sizes[: self.block]) :][: sizes[self.block]]
+        batches = self.batches(data, np.flatnonzero(tested))
+        return Tally.merged([Tally.of(self.model, *batch, self.examine) for batch in batches])
 
     def add(self, total: Tally, reply: Tally) -> Tally:
         return Tally.merged([total, reply])
 
 
-def score_sources(
+def tally_sources(
     model: Model, sources: Iterable[Source], options: ReadOptions, target: str
-) -> tuple[Score, list[str]]:
-    """Score sources of any length, and give notices. Their classes are in the column `target`."""
+) -> tuple[Tally, list[str]]:
+    """Tally sources of any length, and give notices. Their classes are in the column `target`."""
     reader, classes = MatrixReader(model, options, target), model.schema.classes
     known = unlabelled = 0
 
@@ -155,7 +254,8 @@ def score_sources(
             )
 
     read = (rows for source in sources for rows in reader.read_source(source))
-    score = score_of(model, Tally.merged([Tally.of(model, *batch) for batch in labelled(read)]))
+    tallies = (Tally.of(model, *batch, examine=True) for batch in labelled(read))
+    tally = reduce(lambda total, more: Tally.merged([total, more]), tallies)
     # The reader counts any unseen value as missing, but an unseen class is an error.
     about_target = f"column {quote(model.schema.target.name)} has "
     notices = [
@@ -165,4 +265,4 @@ def score_sources(
     if unlabelled:
         rows = counted(unlabelled, "test row")
         notices.append(f"skipped {rows} with no class in column {quote(target)}.")
-    return score, notices
+    return tally, notices

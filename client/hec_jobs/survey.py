@@ -9,13 +9,15 @@ from typing import ClassVar
 
 import numpy as np
 
-from hec_jobs.folds import Design
+from hec_jobs.folds import Design, Divide, Division
 from hec_miners.arrays import Array, Bools, Ints
 from hec_miners.counting.blocks import BlockTask, sum_blocks
 from hec_miners.dataset import Data, Layout, Need
+from hec_miners.errors import HecError
 from hec_miners.schema import Attribute, SetAside
 from hec_miners.seam import Algorithm, Context, Plan, Task, gather
 from hec_miners.table import LABELS, WEIGHTS, Column, column_needs, levels_name, read_column
+from hec_miners.wording import counted, quote
 from hec_readers.inference import identifiers
 from hec_readers.parts.texts import NO_HASH
 
@@ -39,10 +41,16 @@ class Survey:
     gaps: dict[str, Ints]
     notices: tuple[str, ...] = ()
     fingerprint: str | None = None  # of the table's content
+    division: Division | None = None  # if a time or a group makes the folds
+    for_folds: tuple[str, ...] = ()  # the columns that do
 
     def unused(self) -> set[str]:
-        """The columns that are set aside in every fold."""
-        return set.intersection(*({column.name for column in fold} for fold in self.set_aside))
+        """The columns that the job need not be given."""
+        return {column.name for column in self.always_set_aside()} - set(self.for_folds)
+
+    def always_set_aside(self) -> tuple[SetAside, ...]:
+        names = set.intersection(*({column.name for column in fold} for fold in self.set_aside))
+        return tuple(column for column in self.set_aside[0] if column.name in names)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +112,8 @@ class JudgeColumn(Task[Judgement]):
     hashed: bool
 
     def needs(self, layout: Layout) -> list[Need]:
-        return column_needs(layout, [self.column])
+        for_folds = self.design.all_folds()[0].needs(layout) if self.design else []
+        return [*column_needs(layout, [self.column]), *for_folds]
 
     def memory(self, layout: Layout) -> int:
         return 32 * layout.rows
@@ -130,17 +139,29 @@ class JudgeColumn(Task[Judgement]):
 def take_survey(context: Context, questions: Questions) -> Plan[Survey]:
     layout, design = context.layout, questions.design
     attributes = layout.schema.attributes
+    for_folds = design.columns(layout.schema) if design else {}
+    unlearnt = {j for setting, j in for_folds.items() if design and setting in design.unlearnt}
     free = [j for j, column in enumerate(attributes) if column.name not in questions.declared]
+    free = [j for j in free if j not in unlearnt]
     raw = [j for j in free if _distinct(layout, j) is None and attributes[j].kind == "numeric"]
-    counted = [j for j in range(len(attributes)) if questions.gaps and j not in questions.hashed]
+    with_gaps = [j for j in range(len(attributes)) if questions.gaps and j not in questions.hashed]
     census = yield from sum_blocks(
-        context, TakeCensus(0, 0, tuple(counted), tuple(raw)), "surveying"
+        context, TakeCensus(0, 0, tuple(with_gaps), tuple(raw)), "surveying"
     )
     fewest_rows, notices = census.trained, []
+    division = None
     if design is not None:
         design.check(census.class_rows)
         notices = design.notices(layout, census.class_rows)
         fewest_rows -= int(census.class_rows.sum()) // design.folds + len(census.class_rows)
+    if design is not None and for_folds:
+        [division] = yield from gather([Divide(design)], "surveying", "folds")
+        if division.problem:
+            raise HecError(division.problem)
+        if division.unused:
+            rows = counted(division.unused, "row")
+            notices.append(f"skipped {rows} with no value in column {quote(str(design.time))}.")
+        fewest_rows = division.fewest_trained - (int(census.class_rows.sum()) - census.trained)
     measures = {j for j, fractions in zip(raw, census.fractions, strict=True) if fractions}
     suspects = [
         j
@@ -151,15 +172,18 @@ def take_survey(context: Context, questions: Questions) -> Plan[Survey]:
             and identifiers.is_suspect(attributes[j], _distinct(layout, j), fewest_rows)
         )
     ]
-    set_aside = yield from _judge(context, questions, suspects)
+    set_aside = yield from _judge(context, questions, suspects, unlearnt)
+    ignored = [SetAside(attributes[j].name, "it only makes the folds") for j in sorted(unlearnt)]
+    set_aside = tuple((*ignored, *own) for own in set_aside)
     gaps = {
-        attributes[j].name: own for j, own in zip(counted, census.gaps, strict=True) if own.any()
+        attributes[j].name: own for j, own in zip(with_gaps, census.gaps, strict=True) if own.any()
     }
-    return Survey(set_aside, census.class_rows, gaps, tuple(notices))
+    names = tuple(attributes[j].name for j in for_folds.values())
+    return Survey(set_aside, census.class_rows, gaps, tuple(notices), None, division, names)
 
 
 def _judge(
-    context: Context, questions: Questions, suspects: Collection[int]
+    context: Context, questions: Questions, suspects: Collection[int], unlearnt: set[int]
 ) -> Plan[tuple[tuple[SetAside, ...], ...]]:
     attributes, design = context.layout.schema.attributes, questions.design
     folds = design.folds * design.repeats if design else 1
@@ -173,7 +197,7 @@ def _judge(
             if reason is not None:
                 own.append(SetAside(attributes[j].name, reason))
     # Nothing is set aside unless another column varies. The first nearly always does.
-    for j in sorted(set(range(len(attributes))) - set(suspects)):
+    for j in sorted(set(range(len(attributes))) - set(suspects) - unlearnt):
         if all(left or not own for left, own in zip(something_left, found, strict=True)):
             break
         [other] = yield from gather([JudgeColumn(j, design, False, False)], "surveying")
@@ -217,4 +241,4 @@ def _coded(hashes: Array) -> tuple[Column, int]:
     return Column(codes), len(values)
 
 
-SURVEY = Algorithm("survey", Questions, take_survey, Survey, (TakeCensus, JudgeColumn))
+SURVEY = Algorithm("survey", Questions, take_survey, Survey, (TakeCensus, JudgeColumn, Divide))

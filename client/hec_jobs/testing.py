@@ -1,14 +1,18 @@
-"""The job that tests a model on files that the workers have, after training it if need be."""
+"""The jobs that test a model on other files, after training it if need be.
 
+`TEST` is for files that the workers have. After `PREPARE`, the client tests on its own.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 from hec_jobs import training
 from hec_jobs.request import AnyModel, Request
-from hec_jobs.scoring import Score, score_sources
-from hec_jobs.training import TRAIN, Training
+from hec_jobs.scoring import Examined, Score, Tally, score_of, tally_sources
+from hec_jobs.training import TRAIN, Trained, Training
+from hec_jobs.validation import VALIDATE, Later, tested_dates, try_later
 from hec_miners.dataset import Data
-from hec_miners.model import Model, Setting
 from hec_miners.seam import Algorithm, Context, Plan, gather
 from hec_readers import ReadOptions
 from hec_readers.parts.files import OnWorkers, find_parts
@@ -37,56 +41,68 @@ class Testing(Request):
         return self.subject.algorithms()
 
 
+@dataclass(frozen=True, eq=False)
+class Prepared(Trained):
+    later: Later | None
+
+
 @dataclass(frozen=True)
 class Tested:
-    algorithm: str
-    settings: dict[str, Setting]
+    examined: Examined
     target: str
-    classes: tuple[str, ...]
     score: Score
     saved: str | None  # the name of the model's file
     test: str | None  # or else of the test file
+    later: Later | None
 
     @classmethod
     def of(
-        cls, model: Model, target: str, score: Score, saved: str | None, test: str | None
+        cls, subject: Prepared | SavedModel, tally: Tally, target: str, paths: Sequence[str]
     ) -> "Tested":
-        return cls(
-            model.algorithm, model.settings, target, model.schema.classes, score, saved, test
-        )
+        examined, score = Examined(subject.model, tally.parts), score_of(subject.model, tally)
+        if isinstance(subject, SavedModel):
+            return cls(examined, target, score, subject.name, None, None)
+        return cls(examined, target, score, None, ", ".join(paths), subject.later)
 
 
 @dataclass(frozen=True, eq=False)
-class ScorePart(PartTask[tuple[Score, tuple[str, ...]]]):
-    """The score, and notices."""
+class ScorePart(PartTask[tuple[Tally, tuple[str, ...]]]):
+    """The tally, and notices."""
 
     kind: ClassVar[str] = "test.score"
     model: AnyModel
     options: ReadOptions
     target: str
 
-    def run(self, data: Data) -> tuple[Score, tuple[str, ...]]:
+    def run(self, data: Data) -> tuple[Tally, tuple[str, ...]]:
         inputs = on_worker(data).inputs
         with inputs.naming():
             sources = self.part.sources(inputs, self.options)
-            score, notices = score_sources(self.model, sources, self.options, self.target)
-        return score, tuple(map(inputs.as_given, notices))
+            tally, notices = tally_sources(self.model, sources, self.options, self.target)
+        return tally, tuple(map(inputs.as_given, notices))
+
+
+def prepare(context: Context, request: Training) -> Plan[Prepared]:
+    trained = yield from training.plan(context, request)
+    set_aside, dates = trained.survey.set_aside[0], tested_dates(trained.model)
+    later = yield from try_later(context, request.learner, set_aside, dates)
+    return Prepared(**vars(trained), later=later)
 
 
 def plan(context: Context, request: Testing) -> Plan[Tested]:
     # The test rows are streamed by one worker. They are found first, so as to fail early.
     found = yield from find_parts(context, OnWorkers(request.paths, _NEVER_CUT), request.options)
-    saved = test = None
+    subject: Prepared | SavedModel
     if isinstance(request.subject, SavedModel):
-        model, saved = request.subject.model, request.subject.name
+        subject = request.subject
     else:
-        model = (yield from training.plan(context, request.subject)).model
-        test = ", ".join(request.paths)
-    target = request.target or model.schema.target.name
-    task = ScorePart(found.parts[0], 0, model, request.options, target)
-    [(score, notices)] = yield from gather([task], "testing")
+        subject = yield from prepare(context, request.subject)
+    target = request.target or subject.model.schema.target.name
+    task = ScorePart(found.parts[0], 0, subject.model, request.options, target)
+    [(tally, notices)] = yield from gather([task], "testing")
     context.notices += notices
-    return Tested.of(model, target, score, saved, test)
+    return Tested.of(subject, tally, target, request.paths)
 
 
-TEST = Algorithm("test", Testing, plan, Tested, (*TRAIN.tasks, ScorePart))
+PREPARE = Algorithm("prepare", Training, prepare, Prepared, (*TRAIN.tasks, *VALIDATE.tasks))
+TEST = Algorithm("test", Testing, plan, Tested, (*PREPARE.tasks, ScorePart))

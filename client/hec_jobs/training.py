@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hec_jobs import tables
+from hec_jobs.giveaway import TakeSample, find_giveaways
 from hec_jobs.request import AnyModel, Learner, Request
 from hec_jobs.scoring import CountRight
 from hec_jobs.survey import Questions, Survey
@@ -32,14 +33,18 @@ class Trained:
     model: AnyModel
     survey: Survey
     right: Ints | None  # for a summary: the training rows of each class that the model gets right
+    giveaways: tuple[str, ...]  # for a summary: the columns that give the class away
 
 
 def plan(context: Context, request: Training) -> Plan[Trained]:
     survey = yield from open_table(context, request.table, Questions(gaps=request.summarise))
     context.notices += survey.notices
     model = yield from learn(context, request.learner, View(survey.set_aside[0]))
-    right = (yield from _count_right(context, model)) if request.summarise else None
-    return Trained(model, survey, right)
+    if not request.summarise:
+        return Trained(model, survey, None, ())
+    right = yield from _count_right(context, model)
+    giveaways = yield from find_giveaways(context, model, survey.class_rows, right)
+    return Trained(model, survey, right, giveaways)
 
 
 def learn(context: Context, learner: Learner, view: View) -> Plan[Model]:
@@ -57,4 +62,4 @@ def _count_right(context: Context, model: Model) -> Plan[Ints]:
     return (yield from sum_blocks(context, CountRight(0, 0, model), "summarising"))
 
 
-TRAIN = Algorithm("train", Training, plan, Trained, (*tables.TASKS, CountRight))
+TRAIN = Algorithm("train", Training, plan, Trained, (*tables.TASKS, CountRight, TakeSample))

@@ -6,16 +6,16 @@ each shared out like any training. Both ways follow the one plan `_trial`.
 
 import re
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, TypeVar
 
 from hec_jobs import tables
-from hec_jobs.folds import Design
+from hec_jobs.folds import Design, Divide, Fold
 from hec_jobs.request import Learner, Request
-from hec_jobs.scoring import Score, ScoreFold, score_of
+from hec_jobs.scoring import SCORING_BYTES, Examined, Score, ScoreFold, score_of
 from hec_jobs.survey import Questions, Survey
 from hec_jobs.tables import JobTable, open_table
 from hec_jobs.training import learn
@@ -23,15 +23,16 @@ from hec_jobs.views import View
 from hec_miners.cache import Cache
 from hec_miners.counting.blocks import sum_blocks
 from hec_miners.dataset import Data, Layout, Need
+from hec_miners.model import Model
 from hec_miners.records import digest
+from hec_miners.schema import SetAside
 from hec_miners.seam import Algorithm, Context, Plan, Round, Task, around_steps, drive, gather
 from hec_miners.wording import counted
-from hec_system.sizes import MIB
 
 R = TypeVar("R")
 
 # The memory of a whole fold: half for its tasks, and half for what they cache.
-_FOLD_BYTES, _FOLD_BYTES_PER_CELL = 128 * MIB, 32
+_FOLD_BYTES, _FOLD_BYTES_PER_CELL = 2 * SCORING_BYTES, 32
 _WORTH_SHARING = 1 << 24  # cells, from which a fold can keep many slots busy
 _FOLDS_PER_SLOT = 4  # in a round, after which the finished ones are reported
 
@@ -43,6 +44,8 @@ class Trial:
     score: Score
     seconds: float  # of training
     notices: tuple[str, ...]
+    dates: tuple[str, ...] = ()  # the date columns that its model tests
+    examined: Examined | None = None
 
 
 @dataclass(frozen=True)
@@ -69,16 +72,30 @@ class Validation(Request):
     design: Design
     comparing: Comparing | None = None
     known: tuple[KeptTrial, ...] = ()  # from a study that was interrupted
+    with_model: bool = False  # the result is to hold a model to show
 
     def algorithms(self) -> list[str]:
         return [learner.algorithm for learner in self.learners]
 
 
 @dataclass(frozen=True)
+class Later:
+    """Training on a table's earlier rows and testing on the latest, which nobody asked for."""
+
+    column: str
+    first_tested: str
+    trial: Trial
+
+
+@dataclass(frozen=True)
 class TableTrials:
     target: str
     classes: tuple[str, ...]
+    class_rows: tuple[int, ...]
     trials: tuple[tuple[Trial, ...], ...]  # by learner, then by fold
+    first_tested: str | None = None  # the earliest time, if the folds go by time
+    later: Later | None = None
+    examined: Examined | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +118,7 @@ class RunFold(Task[Trial | None]):
     learner: Learner
     view: View
     most_memory: int | None
+    examine: bool = False
 
     def needs(self, layout: Layout) -> list[Need]:
         return [Need(tuple(layout.arrays))]
@@ -119,7 +137,7 @@ class RunFold(Task[Trial | None]):
 
         try:
             context = Context(data.layout, memory=self.most_memory)
-            return drive(_trial(context, self.learner, self.view), run_round)
+            return drive(_trial(context, self.learner, self.view, self.examine), run_round)
         except _TooLargeError:
             return None
 
@@ -149,8 +167,48 @@ def plan(context: Context, request: Validation) -> Plan[Validated]:
         context.notices += [f"{name}: {n}" for n in notices] if request.comparing else notices
         trials = yield from _table_trials(context, request, name, survey)
         schema = context.layout.schema
-        results[name] = TableTrials(schema.target.name, schema.classes, trials)
+        first_tested = survey.division.first_tested if survey.division else None
+        target, rows = schema.target, tuple(survey.class_rows.tolist())
+        results[name] = TableTrials(target.name, target.values, rows, trials, first_tested)
+        if not request.comparing:
+            results[name] = yield from _completed(context, request, survey, results[name])
     return Validated(request.learners, request.design, request.comparing, results)
+
+
+def _completed(
+    context: Context, request: Validation, survey: Survey, table: TableTrials
+) -> Plan[TableTrials]:
+    """An evaluation also has a test on later rows, and a model to show."""
+    [learner], [trials], set_aside = request.learners, table.trials, survey.always_set_aside()
+    if request.design.time is not None:
+        last = replace(trials[-1], examined=None)
+        return replace(table, trials=((*trials[:-1], last),), examined=trials[-1].examined)
+    dates = [name for trial in trials for name in trial.dates]
+    table = replace(table, later=(yield from try_later(context, learner, set_aside, dates)))
+    if not request.with_model:
+        return table
+    model = yield from around_steps(
+        learn(context, learner, View(set_aside)), lambda: _taking_notices(context, [])
+    )
+    return replace(table, examined=Examined(model, None))
+
+
+def try_later(
+    context: Context, learner: Learner, set_aside: tuple[SetAside, ...], dates: Sequence[str]
+) -> Plan[Later | None]:
+    """By the commonest of `dates` that can divide the table. A model may only remember days."""
+    for column, _ in Counter(dates).most_common():
+        design = Design(folds=1, time=column)
+        [division] = yield from gather([Divide(design)], "surveying", "folds")
+        if division.first_tested is not None:
+            trial = yield from _trial(context, learner, View(set_aside, Fold(design, 0)), False)
+            return Later(column, division.first_tested, trial)
+    return None
+
+
+def tested_dates(model: Model) -> tuple[str, ...]:
+    used = (model.schema.attributes[j] for j in model.used_attributes())
+    return tuple(attribute.name for attribute in used if attribute.kind in ("date", "datetime"))
 
 
 def _table_trials(
@@ -160,7 +218,7 @@ def _table_trials(
     views = list(map(View, survey.set_aside, design.all_folds()))
     # The number of repeats is no part of a key: a study can be given more of them later.
     program = request.comparing.program if request.comparing else None
-    common = program, survey.fingerprint, design.folds, design.seed
+    common = program, survey.fingerprint, replace(design, repeats=1)
     keys = [
         [digest(*common, learner, number, view.set_aside) for number, view in enumerate(views)]
         for learner in request.learners
@@ -171,7 +229,12 @@ def _table_trials(
             resumed = f"resumed with {counted(done, 'fold')} already done."
             context.notices.append(f"{name}, {learner.algorithm}: {resumed}")
         folds = zip(own, views, strict=True)
-        waiting += [(k, RunFold(learner, v, context.memory)) for k, v in folds if k not in known]
+        examined = own[-1] if design.time is not None and not request.comparing else None
+        waiting += [
+            (key, RunFold(learner, view, context.memory, key == examined))
+            for key, view in folds
+            if key not in known
+        ]
     while waiting:
         whole = _whole_folds_pay(context, len(waiting))
         size = _FOLDS_PER_SLOT * context.slots if whole else 1
@@ -182,7 +245,9 @@ def _table_trials(
             step = f"{subject}{len(some) + len(waiting):,} to go"
             replies = yield from gather([task for _, task in some], "folds", step)
         for (key, task), trial in zip(some, replies, strict=True):
-            known[key] = trial or (yield from _trial(context, task.learner, task.view))
+            known[key] = trial or (
+                yield from _trial(context, task.learner, task.view, task.examine)
+            )
             if request.comparing:
                 context.interim.append(KeptTrial(key, known[key]))
     trials = tuple(tuple(known[key] for key in own) for own in keys)
@@ -192,15 +257,16 @@ def _table_trials(
     return trials
 
 
-def _trial(context: Context, learner: Learner, view: View) -> Plan[Trial]:
+def _trial(context: Context, learner: Learner, view: View, examine: bool) -> Plan[Trial]:
     assert view.fold
     started, own = time.perf_counter(), list[str]()
     model = yield from around_steps(
         learn(context, learner, view), lambda: _taking_notices(context, own)
     )
     seconds = time.perf_counter() - started
-    tally = yield from sum_blocks(context, ScoreFold(0, 0, model, view.fold), "testing")
-    return Trial(score_of(model, tally), seconds, tuple(own))
+    tally = yield from sum_blocks(context, ScoreFold(0, 0, model, view.fold, examine), "testing")
+    examined = Examined(model, tally.parts) if examine else None
+    return Trial(score_of(model, tally), seconds, tuple(own), tested_dates(model), examined)
 
 
 @contextmanager
@@ -233,6 +299,8 @@ def _fold_notices(trials: Sequence[Trial]) -> list[str]:
     for trial in trials:
         for notice in trial.notices:
             alike[re.sub(r"(?<= )\d[\d,]*(?= )", "", notice)].append(notice)
+    if len(trials) == 1:
+        return list(trials[0].notices)
     return [
         f"in {len(notices):,} of {counted(len(trials), 'fold')}: {notices[0]}"
         for notices in alike.values()

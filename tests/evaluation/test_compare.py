@@ -4,10 +4,15 @@ import csv
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
 
-from hec.comparison import study
-from hec.evaluation import folds
+import hec
+from hec.cli import compare
+from hec_jobs import validation
 from tests.evaluation.conftest import run, strict_json, write_table
 
 PAIR = "-a", "c45", "-a", "cba", "--folds", 3
@@ -25,15 +30,15 @@ def fits(monkeypatch):
     class Fits(list):
         limit = None
 
-    done, train = Fits(), folds.train
+    done, learn = Fits(), validation.learn
 
-    def counting(reading, algorithm, *rest):
+    def counting(context, learner, view):
         if len(done) == done.limit:
             raise KeyboardInterrupt
-        done.append(algorithm)
-        return train(reading, algorithm, *rest)
+        done.append(learner.algorithm)
+        return learn(context, learner, view)
 
-    monkeypatch.setattr(folds, "train", counting)
+    monkeypatch.setattr(validation, "learn", counting)
     return done
 
 
@@ -55,7 +60,8 @@ def test_a_study_agrees_with_evaluate_in_every_format(tables):
     rows = list(csv.DictReader(run("compare", *options, "--csv").stdout.splitlines()))
     assert rows == [{key: str(value) for key, value in r.items()} for r in result["results"]]
     text = run("compare", *options, "--pair", "cba", "cpar").stdout
-    assert text.count("Friedman") == text.count("Wilcoxon, cba against cpar") == 4
+    assert text.count("Friedman") == text.count("Wilcoxon, cba against cpar") == 5
+    assert f"{row['baseline']:.1%}" in text.split("AUC")[0] and "Cost" not in text
 
 
 def test_too_few_tables_and_a_cluster(tables):
@@ -93,8 +99,41 @@ def test_nothing_stale_is_reused(tables, fits, monkeypatch):
     Path("kept").write_bytes(Path("kept").read_bytes()[:-20])
     assert trained() == ["cba"]
     assert trained() == []
-    monkeypatch.setattr(study, "program_digest", lambda: "edited")
+    monkeypatch.setattr(compare, "program_digest", lambda: "edited")
     assert trained() == both
+
+
+def test_a_checkpoint_of_the_last_release_opens(tables):
+    score = {"confusion": [[0, 0, 4]], "wins": [0.0, 0.0], "size": {"leaves": 1}, "complexity": 0}
+    fold = json.dumps(["0" * 32, {"score": score, "seconds": 0.1, "notices": []}])
+    Path("kept").write_text(json.dumps({"format": "hec-study", "version": 1}) + "\n" + fold)
+    assert len(strict_json("compare", tables[0], *PAIR, "--checkpoint", "kept")["results"]) == 2
+
+
+def test_python_repeats_the_command_and_takes_other_classifiers(tables):
+    estimators = {"c45": hec.C45Classifier(), "cba": hec.CBAClassifier()}
+    expected = strict_json("compare", *tables, *PAIR)
+    study = hec.compare(tables, estimators, folds=3)
+    assert untimed(json.loads(study.json())) == untimed(expected)
+    estimators |= {"cart": DecisionTreeClassifier(max_leaf_nodes=4), "svm": LinearSVC()}
+    study = hec.compare(tables, estimators, folds=3, pair=("c45", "svm"))
+    cart, svm = study.rows()[2:4]
+    assert (cart["size"], cart["complexity"], svm["auc"]) == (4, None, None)
+    assert min(cart["accuracy"], svm["accuracy"]) > cart["baseline"] + 0.1
+    assert "Wilcoxon, c45 against svm" in str(study) and "svm (" in study.diagram()
+
+
+def test_a_pair_reaches_the_estimators_as_it_is():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(90, 3)), np.repeat([7, 3], [60, 30])
+    cart = DecisionTreeClassifier(max_depth=2, class_weight={7: 1, 3: 4}, random_state=0)
+    study = hec.compare(
+        {"t": (X, y)}, {"cart": cart, "c45": hec.C45Classifier()}, folds=3, seed=None
+    )
+    said = cross_val_predict(cart, X, y, cv=PredefinedSplit(np.arange(90) % 3))
+    assert study.rows()[0]["accuracy"] == np.mean(said == y)
+    with pytest.raises(hec.HecError, match="not an instance of a classifier"):
+        hec.compare({"t": (X, y)}, {"cart": cart, "c45": hec.C45Classifier})
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import csv
 
+import pyarrow.parquet as pq
 import pytest
 
 from tests.evaluation.conftest import run, strict_json, write_table
@@ -32,11 +33,55 @@ def test_a_test_file_and_a_saved_model_agree_with_predict(data, tmp_path):
     unknown = result["classes"][-1]
     assert (unknown["label"], unknown["rows"], unknown["recall"]) == (None, 1, 0)
     assert strict_json("evaluate", test, "--model", "m.json") == result | {"method": "model"}
+    assert sum(leaf["rows"] for leaf in result["leaves"]) in (121, 122)  # pink may be shared
     printed = run("evaluate", test, "--model", "m.json")
     assert "(not in training)" in printed.stdout
     assert "('maybe') in 1 row, counted as errors" in printed.stderr
     assert "('pink') in 1 row, counted as missing" in printed.stderr
     assert "skipped 1 test row with no class" in printed.stderr
+
+
+@pytest.mark.parametrize(("algorithm", "kind"), [("c45", "leaves"), ("cpar", "rules")])
+def test_each_leaf_or_rule_has_its_training_figures_on_the_training_rows(data, algorithm, kind):
+    parts = strict_json("evaluate", data, "--test", data, "-a", algorithm)[kind]
+    assert len(parts) > 2
+    for part in parts if kind == "leaves" else parts[:-1]:
+        assert (part["rows"], part["accuracy"]) == (
+            part["training_rows"],
+            part["training_accuracy"],
+        )
+
+
+def test_a_rule_list_counts_each_row_for_the_rule_that_decides_it(data):
+    result = strict_json("evaluate", data, "--test", data, "-a", "cba")
+    assert sum(rule["rows"] for rule in result["rules"]) == 120
+    right = sum(rule["rows"] * (rule["accuracy"] or 0) for rule in result["rules"])
+    assert right / 120 == pytest.approx(result["accuracy"])
+
+
+@pytest.mark.parametrize("cells", [("paid", "lost"), ("0", "{}.5"), ("", "2024-01-0{}")])
+def test_the_summary_points_out_a_column_that_gives_the_class_away(data, cells):
+    assert "gives the class away" not in run("train", data).stdout
+    header, *rows = data.read_text().splitlines()
+    rows = [f"{cells[r.endswith('yes')].format(i % 9 + 1)},{r}\n" for i, r in enumerate(rows)]
+    data.write_text(f"outcome,{header}\n" + "".join(rows))
+    printed = run("train", data).stdout
+    assert "'outcome' gives the class away" in printed or "Gaps in 'outcome' predict" in printed
+    assert ("--ignore outcome" in printed) == bool(cells[0])
+
+
+def test_kept_columns_stay_with_their_rows(data, tmp_path):
+    run("train", data, "-o", "m.json")
+    for name, first in (("a.csv", 0), ("b.csv", 70_000)):
+        rows = (f"{i:06},{i % 7 - 3},red\n" for i in range(first, first + 70_000))
+        (tmp_path / name).write_text("id,x,colour\n" + "".join(rows) + ",,\n")
+    plain = run("predict", "m.json", "a.csv", "b.csv").stdout.split()
+    kept = run("predict", "m.json", "a.csv", "b.csv", "--keep", "X,id").stdout.split()
+    assert kept[0] == "x,id,prediction"
+    assert kept[1:] == [f"{i % 7 - 3},{i:06},{label}" for i, label in enumerate(plain[1:])]
+    run("predict", "m.json", "a.csv", "--keep", "id", "-o", "p.parquet")
+    assert pq.ParquetFile("p.parquet").read()["id"][7].as_py() == "000007"
+    assert "Is it 'id'" in run("predict", "m.json", "a.csv", "--keep", "idd", fails=True).stderr
 
 
 @pytest.mark.parametrize("algorithm", ["c45", "cba", "cpar"])

@@ -3,13 +3,16 @@
 import numpy as np
 import pytest
 from sklearn import metrics
+from sklearn.calibration import calibration_curve
 
 from hec import C45Classifier, CBAClassifier, HecError
+from hec.evaluation.chances import gains
 from hec.evaluation.figures import figures
 from hec_jobs.complexity import complexity
 from hec_jobs.folds import Design
 from hec_jobs.ranking import Ranking
 from hec_jobs.request import Learner
+from hec_jobs.scoring import Tally
 from hec_jobs.survey import Questions
 from hec_jobs.tables import submit
 from hec_jobs.validation import VALIDATE, Validation
@@ -42,15 +45,18 @@ def masks_of(table, design):
 def test_figures_match_models_that_never_saw_the_held_out_rows(algorithm):
     table, design = random_table(3, rows=300), Design(folds=4, repeats=2, seed=5)
     reading = Reading(table)
-    true, said, wins, pairs = [], [], np.zeros(3), np.zeros(3)
+    true, said, chances, wins, pairs = [], [], [], np.zeros(3), np.zeros(3)
     for out in masks_of(table, design):
-        columns = tuple(Column(column.cells[~out], column.levels) for column in table.columns)
-        # Weights of 1 keep thresholds off the levels that only the dropped rows had.
-        part = Table(table.schema, columns, table.labels[~out], np.ones((~out).sum()))
+        columns = tuple(
+            Column(column.cells[~out] if a.nominal else column.numbers(a)[~out])
+            for a, column in zip(table.schema.attributes, table.columns, strict=True)
+        )
+        part = Table(table.schema, columns, table.labels[~out])
         model = train(Reading(part), algorithm).result.model
         matrix, labels = table.matrix(np.flatnonzero(out)), table.labels[out]
         true += labels.tolist()
         said += model.predict(matrix).tolist()
+        chances += model.probabilities(matrix).tolist()
         for c, column in enumerate(model.probabilities(matrix).round(12).T):
             count = (labels == c).sum() * (labels != c).sum()
             pairs[c] += count
@@ -67,6 +73,41 @@ def test_figures_match_models_that_never_saw_the_held_out_rows(algorithm):
     assert [c.precision or 0 for c in result.classes] == pytest.approx(precision)
     assert [c.recall for c in result.classes] == pytest.approx(recall)
     assert [c.auc for c in result.classes] == pytest.approx(wins / pairs)
+    assert result.cost == pytest.approx(1 - result.accuracy)
+    assert result.log_loss == pytest.approx(metrics.log_loss(true, chances))
+    assert result.brier == pytest.approx(np.sum((np.eye(3)[true] - chances) ** 2, axis=1).mean())
+    right, sure = np.argmax(chances, axis=1) == true, np.max(chances, axis=1).round(12)
+    observed, predicted = calibration_curve(right, sure, n_bins=10)
+    assert [b.observed for b in result.calibration] == pytest.approx(observed)
+    assert [b.predicted for b in result.calibration] == pytest.approx(predicted)
+
+
+def test_two_classes_have_thresholds_gains_and_costs():
+    rng = np.random.default_rng(0)
+    chance = rng.integers(0, 61, 500) / 100
+    true, said = (rng.random(500) < chance).astype(int), (chance > 0.2).astype(int)
+    both, costs = np.column_stack([1 - chance, chance]), np.array([[0, 1], [5, 0.5]])
+    scores = [
+        Tally.of_answers(said[part], both[part], true[part]).score(costs, {}, None)
+        for part in (slice(200), slice(200, None))
+    ]
+    result = figures(("no", "yes"), scores)
+    assert (result.positive, result.cheapest) == ("yes", "yes")
+    assert result.cost == pytest.approx(costs[true, said].mean())
+    assert result.baseline_cost == pytest.approx(costs[true, 1].mean())
+    assert result.brier == pytest.approx(metrics.brier_score_loss(true, chance))
+    assert result.log_loss == pytest.approx(metrics.log_loss(true, chance))
+    observed, predicted = calibration_curve(true, chance, n_bins=10)
+    rows = [b.rows for b in result.calibration]
+    assert result.calibration_error == pytest.approx(np.average(abs(observed - predicted), 0, rows))
+    for row in result.thresholds:
+        flagged = (chance >= row.threshold).astype(int)
+        assert (row.precision or 0) == metrics.precision_score(true, flagged, zero_division=0)
+        assert row.recall == metrics.recall_score(true, flagged)
+        assert row.cost == pytest.approx(costs[true, flagged].mean())
+    _, recalls, cuts = metrics.roc_curve(true, chance, drop_intermediate=False)
+    expected = [(np.mean(chance >= cut), recall) for cut, recall in zip(cuts, recalls, strict=True)]
+    assert np.allclose(gains(scores, 1), expected)
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -9,12 +9,11 @@ import click
 from hec.cli.algorithm_options import make_settings, settings_options
 from hec.cli.console import Console, verbose_option
 from hec.cli.executor_options import Placement, executor_options
-from hec.cli.fold_options import fold_options
+from hec.cli.fold_options import fold_options, reading_for_folds
 from hec.cli.job_tables import JobTables, label
 from hec.cli.reading_options import reading_options, target_option
 from hec.comparison.checkpoint import Checkpoint, program_digest
-from hec.comparison.diagram import diagram
-from hec.comparison.report import FORMATS, MEASURES, StudyReport
+from hec.comparison.report import FORMATS, MEASURES, StudyReport, checked_pair
 from hec.output import check_output, save_text
 from hec_jobs.folds import Design
 from hec_jobs.request import Learner
@@ -59,8 +58,7 @@ _ALGORITHM = click.Choice(list(CLASSIFIERS))
 @click.option(
     "--plot-measure",
     type=click.Choice(list(MEASURES)),
-    default="accuracy",
-    help="What the diagram ranks by. [accuracy]",
+    help="What the diagram ranks by. [cost if costs are given, or accuracy]",
 )
 @click.option(
     "--checkpoint",
@@ -82,7 +80,7 @@ def command(
     as_csv: bool,
     output: str | None,
     plot: str | None,
-    plot_measure: str,
+    plot_measure: str | None,
     checkpoint: str | None,
     chosen: dict[str, Any],
     options: ReadOptions,
@@ -95,7 +93,10 @@ def command(
     that was interrupted, run the same command again.
     """
     algorithms = list(dict.fromkeys(named or CLASSIFIERS))
-    pair = _checked_pair(algorithms, pair)
+    if len(algorithms) < 2:
+        raise HecError("a comparison takes two algorithms or more. Add -a, or use `hec evaluate`.")
+    pair = checked_pair(algorithms, pair)
+    design, options = reading_for_folds(design, options)
     learners = tuple(map(Learner, algorithms, make_settings(algorithms, chosen)))
     if as_json and as_csv:
         raise HecError("give one of --json and --csv. With --checkpoint, a second run is quick.")
@@ -120,7 +121,7 @@ def command(
     report = StudyReport.of(outcome.result)
     save_text(output, report.written(form))
     if plot:
-        save_text(plot, diagram(MEASURES[plot_measure].title, report.analysis(plot_measure), alpha))
+        save_text(plot, report.diagram(plot_measure))
     if not checkpoint:
         kept.path.unlink(missing_ok=True)
 
@@ -131,14 +132,6 @@ def _table(tables: JobTables, path: str, design: Design) -> JobTable:
     except HecError as problem:
         message = problem.message if path in problem.message else f"{path}: {problem.message}"
         raise HecError(message) from None
-
-
-def _checked_pair(algorithms: list[str], pair: tuple[str, str] | None) -> tuple[str, str] | None:
-    if len(algorithms) < 2:
-        raise HecError("a comparison takes two algorithms or more. Add -a, or use `hec evaluate`.")
-    if pair and len(set(pair) & set(algorithms)) < 2:
-        raise HecError(f"--pair must name two of the algorithms compared: {', '.join(algorithms)}.")
-    return pair or ((algorithms[0], algorithms[1]) if len(algorithms) == 2 else None)
 
 
 def _named_tables(data: Sequence[str]) -> dict[str, str]:

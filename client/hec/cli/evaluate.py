@@ -1,6 +1,7 @@
 """`hec evaluate`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -8,7 +9,7 @@ import click
 from hec.cli.algorithm_options import algorithm_option, make_settings, settings_options
 from hec.cli.console import Console, verbose_option
 from hec.cli.executor_options import Placement, executor_options
-from hec.cli.fold_options import FOLD_OPTIONS, fold_options, refuse_given
+from hec.cli.fold_options import FOLD_OPTIONS, fold_options, reading_for_folds, refuse_given
 from hec.cli.job_tables import JobTables, label
 from hec.cli.reading_options import reading_options, target_option
 from hec.evaluation.result import FORMATS, Evaluation
@@ -16,13 +17,12 @@ from hec.model_file import load_model
 from hec.output import check_output, save_text
 from hec_jobs.folds import Design
 from hec_jobs.request import Learner
-from hec_jobs.scoring import score_sources
+from hec_jobs.scoring import tally_sources
 from hec_jobs.survey import Questions
-from hec_jobs.testing import TEST, SavedModel, Tested, Testing
-from hec_jobs.training import TRAIN, Training
+from hec_jobs.testing import PREPARE, TEST, Prepared, SavedModel, Tested, Testing
+from hec_jobs.training import Training
 from hec_jobs.validation import VALIDATE, Validated, Validation
 from hec_miners.errors import HecError
-from hec_miners.model import Model
 from hec_miners.seam import Algorithm
 from hec_readers import ReadOptions
 from hec_readers.formats.files import open_sources
@@ -37,7 +37,7 @@ from hec_readers.parallel import Pool
 @click.option("--test", metavar="FILE", help="Train on DATA, and test on this.")
 @click.option("--model", "saved", metavar="MODEL", help="Test this saved model on DATA.")
 @click.option("--json", "as_json", is_flag=True, help="Write JSON.")
-@click.option("-o", "--output", metavar="FILE", help="Write here instead of to standard output.")
+@click.option("-o", "--output", metavar="FILE", help="Write here: text, .json, or an .html report.")
 @settings_options
 @reading_options
 @executor_options
@@ -59,8 +59,10 @@ def command(
     """Measure a classifier on rows that it did not learn from.
 
     By default this is stratified 10-fold cross-validation on DATA, which `hec train` describes.
+    If the model tests a date, it is also tested on later rows.
     """
     _check_method(data, test, saved, chosen)
+    design, options = reading_for_folds(design, options)
     paths = [*data, *filter(None, [test])]
     placement.check_paths(paths)
     inputs = [*placement.local_inputs(paths), *filter(None, [saved])]
@@ -73,18 +75,20 @@ def command(
         console.outcome(outcome)
         return outcome.result
 
-    def test_here(model: Model, files: Sequence[str], column: str | None) -> Tested:
-        column = column or model.schema.target.name
+    def test_here(
+        subject: Prepared | SavedModel, files: Sequence[str], column: str | None
+    ) -> Tested:
+        column = column or subject.model.schema.target.name
         with console.phase("testing"), Pool(placement.threads) as pool:
             sources = open_sources(files, options, pool)
-            score, notices = score_sources(model, sources, options, column)
+            tally, notices = tally_sources(subject.model, sources, options, column)
         console.notices(notices)
-        return Tested.of(model, column, score, saved, test)
+        return Tested.of(subject, tally, column, files)
 
     result: Validated | Tested
     if saved is not None and not placement.on_workers:
         with console:
-            result = test_here(load_model(saved), data, target)
+            result = test_here(SavedModel(load_model(saved), saved), data, target)
     elif saved is not None:
         request = Testing(title, SavedModel(load_model(saved), saved), data, options, target)
         with console, placement.executor() as executor:
@@ -95,11 +99,12 @@ def command(
             table = tables.add(data, Questions(design if test is None else None))
             training = Training(title, table, learner)
             if test is None:
-                result = run(VALIDATE, Validation(title, {"table": table}, (learner,), design))
+                validation = Validation(title, {"table": table}, (learner,), design)
+                result = run(VALIDATE, replace(validation, with_model=form == "html"))
             elif placement.on_workers:
                 result = run(TEST, Testing(title, training, (test,), options, None))
             else:
-                result = test_here(run(TRAIN, training).model, [test], None)
+                result = test_here(run(PREPARE, training), [test], None)
     save_text(output, Evaluation.of(result).written(form))
 
 

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -9,8 +10,10 @@ from click.core import ParameterSource
 
 from hec_jobs.folds import Design
 from hec_miners.errors import HecError
+from hec_readers import ReadOptions
+from hec_readers.source import Field, Source
 
-FOLD_OPTIONS = ("folds", "repeats", "seed", "no_shuffle")
+FOLD_OPTIONS = ("folds", "repeats", "seed", "no_shuffle", "time", "group")
 
 
 def fold_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -18,10 +21,9 @@ def fold_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @click.option(
         "--folds",
-        type=click.IntRange(2, 10_000),
-        default=Design.folds,
+        type=click.IntRange(1, 10_000),
         metavar="N",
-        help=f"Parts to test on in turn. [{Design.folds}]",
+        help=f"Parts to test on in turn. [{Design.folds}; with --time, only the latest quarter]",
     )
     @click.option(
         "--repeats",
@@ -38,13 +40,45 @@ def fold_options(command: Callable[..., None]) -> Callable[..., None]:
         help=f"Chooses the folds. [{Design.seed}]",
     )
     @click.option("--no-shuffle", is_flag=True, help="Put row i of each class in fold i mod N.")
+    @click.option("--time", metavar="COLUMN", help="Train on earlier rows, and test on later ones.")
+    @click.option("--group", metavar="COLUMN", help="Keep the rows of each value in one fold.")
     @functools.wraps(command)
-    def with_design(folds: int, repeats: int, seed: int, no_shuffle: bool, **rest: Any) -> None:
+    def with_design(
+        folds: int | None,
+        repeats: int,
+        seed: int,
+        no_shuffle: bool,
+        time: str | None,
+        group: str | None,
+        **rest: Any,
+    ) -> None:
+        if time is not None:
+            refuse_given(["repeats", "seed", "no_shuffle"], "--time fixes the folds")
+        elif folds == 1:
+            raise HecError("one fold would leave nothing to train on. Give --folds 2 or more.")
         if no_shuffle:
             refuse_given(["repeats", "seed"], "--no-shuffle fixes the folds")
-        command(design=Design(folds, repeats, None if no_shuffle else seed), **rest)
+        folds = folds or (Design.folds if time is None else 1)
+        command(design=Design(folds, repeats, None if no_shuffle else seed, time, group), **rest)
 
     return with_design
+
+
+def reading_for_folds(design: Design, options: ReadOptions) -> tuple[Design, ReadOptions]:
+    """A column that makes the folds is read even if it is ignored, but then not learnt from."""
+    ignore = list(options.ignore)
+    for setting, name in (("time", design.time), ("group", design.group)):
+        if name is None:
+            continue
+        is_it = Source("", [Field(name)], lambda _: iter(())).find
+        kept = [
+            ",".join(part for part in entry.split(",") if not is_it(part))
+            for entry in ignore
+            if not is_it(entry)
+        ]
+        if kept != ignore:
+            design, ignore = replace(design, unlearnt=(*design.unlearnt, setting)), kept
+    return design, replace(options, ignore=tuple(filter(None, ignore)))
 
 
 def refuse_given(names: Collection[str], reason: str) -> None:

@@ -1,6 +1,7 @@
 """`hec predict`."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -10,14 +11,19 @@ import pyarrow as pa
 from hec.cli.console import Console
 from hec.cli.reading_options import reading_options
 from hec.model_file import load_model
-from hec.output import check_output, format_of, replacing
+from hec.output import check_output, replacing
 from hec.spreadsheet import TABLE_FORMATS, write_tables
 from hec_miners.arrays import Array, Floats
+from hec_miners.errors import HecError
 from hec_miners.model import Model
 from hec_miners.seam import Progress
-from hec_miners.wording import counted
+from hec_miners.wording import counted, quote
 from hec_readers import MatrixReader, ReadOptions
 from hec_readers.arrow import Cells, from_numpy, strings
+from hec_readers.cells import as_text, simplified
+from hec_readers.formats.files import open_sources
+from hec_readers.parallel import Pool
+from hec_readers.source import Batch, Source
 
 
 @click.command("predict")
@@ -26,6 +32,7 @@ from hec_readers.arrow import Cells, from_numpy, strings
 @click.option("-o", "--output", metavar="FILE", help="Write here instead of to standard output.")
 @click.option("--proba", is_flag=True, help="Add each class's probability.")
 @click.option("--explain", is_flag=True, help="Add the path or rule that decided each row.")
+@click.option("--keep", metavar="COLUMNS", multiple=True, help="Copy these columns of DATA, first.")
 @reading_options
 def command(
     model_path: str,
@@ -33,6 +40,7 @@ def command(
     output: str | None,
     proba: bool,
     explain: bool,
+    keep: tuple[str, ...],
     options: ReadOptions,
 ) -> None:
     """Classify the rows of a table with a saved model.
@@ -40,22 +48,81 @@ def command(
     Writes CSV with one row for each row of DATA, in order. Columns are matched by name, and those
     that the model does not use may be absent. FILE may also end in .tsv, .parquet or .csv.gz.
     """
-    check_output(output, [model_path, *data], TABLE_FORMATS)
+    form = check_output(output, [model_path, *data], TABLE_FORMATS)
     model = load_model(model_path)
-    reader = MatrixReader(model, options)
+    reader, kept = MatrixReader(model, options), _Kept(keep, as_typed=form == "parquet")
+
+    def table(matrix: Floats) -> Any:
+        return kept.before(_predictions(model, matrix, proba, explain))
 
     def tables() -> Iterator[Any]:
-        done = 0
-        for rows in reader.read(data):
-            yield _predictions(model, rows.matrix, proba, explain)
-            done += len(rows.matrix)
-            console.report(Progress("predicting", counted(done, "row")))
+        done, marks = 0, (*model.schema.missing, *options.missing)
+        for source in open_sources(data, replace(options, missing=marks), pool):
+            for rows in reader.read_source(kept.watching(source)):
+                yield table(rows.matrix)
+                done += len(rows.matrix)
+                console.report(Progress("predicting", counted(done, "row")))
         if not done:  # the header alone
-            yield _predictions(model, np.empty((0, len(model.schema.attributes))), proba, explain)
+            yield table(np.empty((0, len(model.schema.attributes))))
 
-    with Console() as console, replacing(output) as stream:
-        write_tables(tables(), format_of(output, TABLE_FORMATS), stream)
+    with Console() as console, Pool(None) as pool, replacing(output) as stream:
+        write_tables(tables(), form, stream)
     console.notices(reader.notices)
+
+
+class _Kept:
+    """Columns to copy. Their cells wait here from when they are read until they are written."""
+
+    def __init__(self, asked: Sequence[str], as_typed: bool) -> None:
+        self._asked, self._as_typed = asked, as_typed
+        self._names: list[str] = []
+        self._types: list[Any] = []  # of the first batch; a Parquet file has only one of each
+        self._waiting: list[Any] = []
+
+    def watching(self, source: Source) -> Source:
+        if not self._asked:
+            return source
+        if not self._names:
+            parts = (p for n in self._asked for p in ([n] if source.find(n) else n.split(",")))
+            places = dict.fromkeys(source.position(part, "which --keep names") for part in parts)
+            self._names = [source.names[j] for j in places]
+        own = [source.position(name, "which --keep names") for name in self._names]
+        self._waiting = []  # blank rows at the end of the last file
+
+        def batches(wanted: list[int]) -> Iterator[Batch]:
+            every = list(dict.fromkeys([*wanted, *own]))
+            for batch in source.batches(every):
+                cells = dict(zip(every, batch.columns, strict=True))
+                self._hold(source, [cells[j] for j in own])
+                yield replace(batch, columns=[cells[j] for j in wanted])
+
+        return replace(source, batches=batches)
+
+    def before(self, predictions: Any) -> Any:
+        """The table, with the cells of its rows in front."""
+        if not self._asked:
+            return predictions
+        if taken := set(self._names) & set(predictions.column_names):
+            raise HecError(f"--keep names {quote(min(taken))}, which hec writes too. Rename it.")
+        columns = [strings([])] * len(self._names)
+        if len(predictions):
+            held = pa.concat_tables(self._waiting)
+            columns, self._waiting = held[: len(predictions)].columns, [held[len(predictions) :]]
+        names = [*self._names, *predictions.column_names]
+        return pa.Table.from_arrays([*columns, *predictions.columns], names)
+
+    def _hold(self, source: Source, columns: list[Cells]) -> None:
+        try:
+            if not self._as_typed:
+                columns = [as_text(simplified(cells)) for cells in columns]
+            self._types = self._types or [cells.type for cells in columns]
+            columns = [cells.cast(kind) for cells, kind in zip(columns, self._types, strict=True)]
+        except (pa.ArrowException, TypeError):
+            raise HecError(
+                f"{source.name}: a column that --keep names holds lists, or has another type than "
+                "in the first file. Keep another, or classify each file by itself into .parquet."
+            ) from None
+        self._waiting.append(pa.Table.from_arrays(columns, self._names))
 
 
 def _predictions(model: Model, matrix: Floats, proba: bool, explain: bool) -> Any:

@@ -5,6 +5,7 @@ import textwrap
 
 import numpy as np
 
+from hec_jobs.giveaway import giveaway_lines
 from hec_jobs.survey import Survey
 from hec_jobs.training import Trained
 from hec_miners.arrays import Ints
@@ -42,6 +43,8 @@ def summary(trained: Trained, saved_as: str | None) -> str:
         _model(model, saved_as),
         _fit(schema.classes, rows, right),
     ]
+    if trained.giveaways:
+        parts.append(giveaway_lines(trained.giveaways))
     overlooked = (right < _POOR_RECALL * rows) & (rows < rows.max())
     if telling := _telling_gaps(schema, survey):
         parts.append(telling)

@@ -3,51 +3,79 @@
 import json
 from collections.abc import Callable
 from dataclasses import asdict, astuple, dataclass, fields
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from hec.comparison.diagram import diagram
 from hec.comparison.statistics import Analysis, analyse
 from hec.comparison.study import Result, results
+from hec.evaluation.result import design_fields
 from hec.evaluation.text import aligned, amount, decimal, design_text, paragraphs
 from hec.spreadsheet import csv_line
 from hec_jobs.folds import Design
 from hec_jobs.validation import Validated
+from hec_miners.errors import HecError
 from hec_miners.records import to_plain
-from hec_miners.wording import counted, percent, shown
+from hec_miners.wording import counted, named, percent, shown
 
 
 class Criterion(NamedTuple):
     title: str
     higher_is_better: bool
-    text: Callable[[float], str]
+    text: Callable[[float | None], str]
+    baseline: str | None = None  # the field with the figure of the best constant answer
 
 
 FORMATS = ("text", "json", "csv")
 
 # Each is a field of `Result`.
 MEASURES = {
-    "accuracy": Criterion("Accuracy", True, percent),
+    "cost": Criterion("Cost per row", False, decimal, "baseline_cost"),
+    "accuracy": Criterion("Accuracy", True, percent, "baseline"),
+    "auc": Criterion("AUC", True, decimal),
     "kappa": Criterion("Cohen's kappa", True, decimal),
     "complexity": Criterion("Complexity", False, amount),
     "seconds": Criterion("Seconds to train a fold", False, decimal),
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class StudyReport:
+    """It prints as `hec compare` does."""
+
     settings: dict[str, Any]  # by algorithm
     design: Design
     results: list[list[Result]]  # by table, then by algorithm
     alpha: float
     pair: tuple[str, str] | None
+    costed: bool = False  # the user gave costs
 
     @classmethod
     def of(cls, validated: Validated) -> "StudyReport":
         assert validated.comparing
         settings = {learner.algorithm: learner.settings for learner in validated.learners}
         alpha, pair = validated.comparing.alpha, validated.comparing.pair
-        return cls(settings, validated.design, results(validated), alpha, pair)
+        by_learner = (trials for table in validated.tables.values() for trials in table.trials)
+        costed = any(trials[0].score.spent for trials in by_learner)
+        return cls(settings, validated.design, results(validated), alpha, pair, costed)
+
+    def __repr__(self) -> str:
+        return self.text()
+
+    def measures(self) -> list[str]:
+        """The first is the one to choose by."""
+        return [name for name in MEASURES if name != "cost" or self.costed]
+
+    def rows(self) -> list[dict[str, Any]]:
+        """One for each table and algorithm, as a data frame takes them."""
+        return [asdict(result) for row in self.results for result in row]
+
+    def diagram(self, measure: str | None = None) -> str:
+        """The critical-difference diagram, as SVG."""
+        measure = measure or self.measures()[0]
+        return diagram(MEASURES[measure].title, self.analysis(measure), self.alpha)
 
     def written(self, form: str) -> str:
         return {"text": self.text, "json": self.json, "csv": self.csv}[form]()
@@ -59,11 +87,11 @@ class StudyReport:
 
     def json(self) -> str:
         study = {
-            **asdict(self.design),
+            **design_fields(self.design),
             "alpha": self.alpha,
             "algorithms": to_plain(self.settings),
-            "results": [asdict(result) for row in self.results for result in row],
-            "measures": {name: asdict(self.analysis(name)) for name in MEASURES},
+            "results": self.rows(),
+            "measures": {name: asdict(self.analysis(name)) for name in self.measures()},
         }
         return json.dumps(study, indent=2, allow_nan=False) + "\n"
 
@@ -75,15 +103,16 @@ class StudyReport:
         tables, algorithms = counted(len(self.results), "table"), ", ".join(self.settings)
         parts = [[f"Compared {algorithms} on {tables}, with {design_text(self.design)}."]]
         notes: dict[str, list[str]] = {}
-        for name, measure in MEASURES.items():
+        for name in self.measures():
             analysis = self.analysis(name)
-            parts.append([measure.title, *self._table(name, analysis)])
+            parts.append([MEASURES[name].title, *self._table(name, analysis)])
             if tests := self._tests(analysis):
                 parts.append([f"  {line}" for line in tests])
             if analysis.note:
                 notes.setdefault(analysis.note, []).append(name)
         for note, names in notes.items():
-            parts.append([note if len(names) == len(MEASURES) else f"{', '.join(names)}: {note}"])
+            of_all = names == self.measures()
+            parts.append([note if of_all else f"{', '.join(names)}: {note}"])
         return paragraphs(parts)
 
     def _table(self, name: str, analysis: Analysis) -> list[str]:
@@ -94,6 +123,10 @@ class StudyReport:
         if analysis.tables:
             rows.append(["mean", *map(text, analysis.means.values())])
             rows.append(["mean rank", *(f"{rank:.2f}" for rank in analysis.ranks.values())])
+        if baseline := MEASURES[name].baseline:
+            values = [getattr(row[0], baseline) for row in self.results]
+            cells = ["baseline", *map(text, [*values, fmean(values)]), ""]
+            rows = [[*row, cell] for row, cell in zip(rows, cells, strict=True)]
         return aligned(rows)
 
     def _tests(self, analysis: Analysis) -> list[str]:
@@ -117,6 +150,14 @@ class StudyReport:
 
     def _verdict(self, p: float) -> str:
         return f"p = {_p(p)}, {'' if p < self.alpha else 'not '}significant at {self.alpha:g}"
+
+
+def checked_pair(algorithms: list[str], pair: tuple[str, str] | None) -> tuple[str, str] | None:
+    """The two for Wilcoxon's test."""
+    if pair and len(set(pair) & set(algorithms)) < 2:
+        compared = ", ".join(algorithms)
+        raise HecError(f"{named('pair')} must name two of the algorithms compared: {compared}.")
+    return pair or ((algorithms[0], algorithms[1]) if len(algorithms) == 2 else None)
 
 
 def _p(p: float) -> str:

@@ -1,14 +1,17 @@
 """A study's result for each table and algorithm."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 
 from hec.evaluation.figures import figures
-from hec_jobs.validation import Validated
+from hec_jobs.validation import Trial, Validated
 
 
 @dataclass(frozen=True)
 class Result:
+    """A figure is None where the rows leave it undefined, or the estimator does not give it."""
+
     table: str
     algorithm: str
     rows: int
@@ -16,31 +19,43 @@ class Result:
     baseline: float
     kappa: float | None
     auc: float | None
-    size: float  # leaves or rules
-    complexity: float
+    size: float | None  # leaves or rules
+    complexity: float | None
     seconds: float  # to train one fold: the median, which leaves out compiling
+    cost: float
+    baseline_cost: float
+    log_loss: float | None
+    brier: float | None
 
 
 def results(validated: Validated) -> list[list[Result]]:
     """By table, then by algorithm."""
-    rows = []
-    for name, table in validated.tables.items():
-        row = []
-        for learner, trials in zip(validated.learners, table.trials, strict=True):
-            scores = [trial.score for trial in trials]
-            pooled = figures(table.classes, scores, validated.design.repeats)
-            result = Result(
-                name,
-                learner.algorithm,
-                pooled.rows,
-                pooled.accuracy,
-                pooled.baseline,
-                pooled.kappa,
-                pooled.auc,
-                next(iter(pooled.size.values())),
-                pooled.complexity,
-                median(trial.seconds for trial in trials),
-            )
-            row.append(result)
-        rows.append(row)
-    return rows
+    return [
+        [
+            result_of(name, learner.algorithm, table.classes, trials, validated.design.repeats)
+            for learner, trials in zip(validated.learners, table.trials, strict=True)
+        ]
+        for name, table in validated.tables.items()
+    ]
+
+
+def result_of(
+    table: str, algorithm: str, classes: Sequence[str], trials: Sequence[Trial], repeats: int
+) -> Result:
+    pooled = figures(classes, [trial.score for trial in trials], repeats)
+    return Result(
+        table,
+        algorithm,
+        pooled.rows,
+        pooled.accuracy,
+        pooled.baseline,
+        pooled.kappa,
+        pooled.auc,
+        next(iter(pooled.size.values()), None),
+        pooled.complexity,
+        median(trial.seconds for trial in trials),
+        pooled.cost,
+        pooled.baseline_cost,
+        pooled.log_loss,
+        pooled.brier,
+    )

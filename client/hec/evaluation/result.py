@@ -1,15 +1,21 @@
 """An evaluation as `hec evaluate` and `hec fetch` write it."""
 
 import json
+import textwrap
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from hec.evaluation.figures import Figures, figures
-from hec.evaluation.text import design_text, figures_text
+from hec.evaluation.later import LaterRows
+from hec.evaluation.parts import part_figures
+from hec.evaluation.text import design_text, figures_text, later_text, paragraphs, parts_text
+from hec.exports.outcomes import training_counts
+from hec_jobs.folds import Design
+from hec_jobs.scoring import Examined, Score
 from hec_jobs.testing import Tested
-from hec_jobs.validation import Validated
+from hec_jobs.validation import Validated, tested_dates
 from hec_miners.records import to_plain
-from hec_miners.wording import counted, shown
+from hec_miners.wording import as_flag, counted, quote, shown
 
 FORMATS = ("text", "json")
 
@@ -21,35 +27,101 @@ class Evaluation:
     target: str
     method: dict[str, Any]  # for JSON
     method_text: str
+    scores: list[Score]
     figures: Figures
+    examined: Examined | None
+    later: LaterRows | None  # a second test, beside one that did not go by time
 
     @classmethod
     def of(cls, result: Validated | Tested) -> "Evaluation":
-        if isinstance(result, Validated):
-            [learner], [table], design = result.learners, result.tables.values(), result.design
-            scores = [trial.score for trial in table.trials[0]]
-            return cls(
-                learner.algorithm,
-                learner.settings,
-                table.target,
-                {"method": "cross-validation", **asdict(design)},
-                design_text(design),
-                figures(table.classes, scores, design.repeats),
-            )
+        return cls._validated(result) if isinstance(result, Validated) else cls._tested(result)
+
+    @classmethod
+    def _validated(cls, result: Validated) -> "Evaluation":
+        [learner], [table], design = result.learners, result.tables.values(), result.design
+        scores = [trial.score for trial in table.trials[0]]
+        found = figures(table.classes, scores, design.repeats, table.class_rows)
+        method = {"method": "cross-validation", **design_fields(design)}
+        if design.time is not None:
+            method |= {"method": "time", "first_tested": table.first_tested}
+        return cls(
+            learner.algorithm,
+            learner.settings,
+            table.target,
+            method,
+            design_text(design, table.first_tested),
+            scores,
+            found,
+            table.examined,
+            LaterRows.of(table.later, table.classes, table.class_rows, found),
+        )
+
+    @classmethod
+    def _tested(cls, result: Tested) -> "Evaluation":
         if result.saved is not None:
             method, text = "model", f"the saved model {shown(result.saved)}"
         else:
             method, text = "test", f"the test file {shown(str(result.test))}"
-        found = figures(result.classes, [result.score])
+        model = result.examined.model
+        class_rows = training_counts(model).tolist()
+        found = figures(model.schema.classes, [result.score], 1, class_rows)
         return cls(
-            result.algorithm, result.settings, result.target, {"method": method}, text, found
+            model.algorithm,
+            model.settings,
+            result.target,
+            {"method": method},
+            text,
+            [result.score],
+            found,
+            result.examined,
+            LaterRows.of(result.later, model.schema.classes, class_rows, found),
         )
 
     def written(self, form: str) -> str:
-        if form == "json":
-            subject = {"algorithm": self.algorithm, "settings": to_plain(self.settings)}
-            whole = self.method | subject | {"target": self.target} | asdict(self.figures)
-            return json.dumps(whole, indent=2, allow_nan=False) + "\n"
+        return self._json() if form == "json" else self._text()
+
+    def heading(self) -> str:
         rows = counted(self.figures.rows, "row")
-        subject_text = f"{self.algorithm} predicting {shown(self.target)} for {rows}"
-        return figures_text(f"Evaluated {subject_text}, with {self.method_text}.", self.figures)
+        subject = f"{self.algorithm} predicting {shown(self.target)} for {rows}"
+        return f"Evaluated {subject}, with {self.method_text}."
+
+    def warning(self) -> str | None:
+        """Why the figures may flatter the model."""
+        if self.later:
+            return self.later.warning
+        if self.method["method"] == "model" and self.examined:
+            for name in tested_dates(self.examined.model):
+                return (
+                    f"The model tests the date {quote(name)}. Unless these rows are later than "
+                    f"those that it learnt from, the figures flatter it. {as_flag('time')} tests "
+                    "on later rows."
+                )
+        return None
+
+    def _json(self) -> str:
+        subject = {"algorithm": self.algorithm, "settings": to_plain(self.settings)}
+        whole = self.method | subject | {"target": self.target} | asdict(self.figures)
+        forward = None
+        if self.method["method"] == "time":
+            forward = whole
+        elif later := self.later:
+            design = Design(folds=1, time=later.column)
+            method = {"method": "time", **design_fields(design), "first_tested": later.first_tested}
+            forward = whole | method | asdict(later.figures)
+        parts = {kind: list(map(asdict, own)) for kind, own in part_figures(self.examined).items()}
+        whole = whole | parts | {"forward": forward, "warning": self.warning()}
+        return json.dumps(whole, indent=2, allow_nan=False) + "\n"
+
+    def _text(self) -> str:
+        overall, *details = figures_text(self.figures)
+        parts = [[self.heading()], overall]
+        if self.later:
+            parts.append(later_text(self.later, self.figures))
+        if warning := self.warning():
+            parts.append(textwrap.wrap(warning, 100))
+        tables = (parts_text(kind, own) for kind, own in part_figures(self.examined).items())
+        return paragraphs([*parts, *details, *tables])
+
+
+def design_fields(design: Design) -> dict[str, Any]:
+    return {name: value for name, value in asdict(design).items() if name != "unlearnt"}

@@ -4,14 +4,20 @@ from collections.abc import Sequence
 from statistics import stdev
 
 from hec.evaluation.figures import ClassFigures, Figures
+from hec.evaluation.later import LaterRows
+from hec.evaluation.parts import PartFigures
 from hec_jobs.folds import Design
-from hec_miners.wording import percent, shown
+from hec_miners.wording import counted, percent, shown
 
 _MOST_CLASSES = 30
 _MOST_IN_CONFUSION = 15
+_MOST_PARTS = 20
+
+Table = list[list[str]]  # the first row is the header
 
 
-def figures_text(heading: str, figures: Figures) -> str:
+def figures_text(figures: Figures) -> list[list[str]]:
+    """The overall figures, and then the paragraphs of detail."""
     folds = figures.fold_accuracies
     spread = f" (standard deviation over folds {stdev(folds):.1%})" if len(folds) > 1 else ""
     mean = " (mean over folds)" if len(folds) > 1 else ""
@@ -21,15 +27,76 @@ def figures_text(heading: str, figures: Figures) -> str:
         f"Majority baseline  {percent(figures.baseline)} (always {shown(figures.majority)})",
         f"Cohen's kappa      {decimal(figures.kappa)}",
         f"AUC                {decimal(figures.auc)}",
+        f"Log loss           {decimal(figures.log_loss)}",
+        f"Brier score        {decimal(figures.brier)}",
+        f"Calibration error  {decimal(figures.calibration_error)}",
         f"Size               {size}{mean}",
         f"Complexity         {amount(figures.complexity)}",
     ]
-    return paragraphs([[heading], overall, _classes(figures.classes), _confusion(figures)])
+    if figures.cheapest is not None:
+        baseline = f"{decimal(figures.baseline_cost)} for always {shown(figures.cheapest)}"
+        overall.insert(0, f"Cost per row       {decimal(figures.cost)} (against {baseline})")
+    parts = [overall, _classes(figures.classes), _confusion(figures)]
+    if figures.positive is not None:
+        title = f"Answering {shown(figures.positive)} from a probability of"
+        parts.append([title, *aligned(threshold_table(figures))])
+    return parts
 
 
-def design_text(design: Design) -> str:
+def later_text(later: LaterRows, usual: Figures) -> list[str]:
+    return [later_title(later), *aligned(later_table(later, usual))]
+
+
+def later_title(later: LaterRows) -> str:
+    return (
+        f"The model tests a date, so it was also trained on the rows before {shown(later.column)} "
+        f"{later.first_tested}, and tested on the rest"
+    )
+
+
+def later_table(later: LaterRows, usual: Figures) -> Table:
+    table = [["", "rows", "accuracy", "baseline", "kappa", "AUC", "log loss", "cost"]]
+    for name, own in (("as above", usual), ("later rows", later.figures)):
+        shares = map(percent, (own.accuracy, own.baseline))
+        others = map(decimal, (own.kappa, own.auc, own.log_loss, own.cost))
+        table.append([name, f"{own.rows:,}", *shares, *others])
+    return table if usual.cheapest is not None else [row[:-1] for row in table]
+
+
+def threshold_table(figures: Figures) -> Table:
+    """Of the thresholds that flag the same rows, only the highest is listed."""
+    distinct = {row.flagged: row for row in figures.thresholds or ()}
+    rows = (
+        [f"{t.threshold:.0%}", *map(percent, (t.flagged, t.precision, t.recall)), decimal(t.cost)]
+        for t in distinct.values()
+    )
+    return [["threshold", "flagged", "precision", "recall", "cost"], *rows]
+
+
+def parts_text(kind: str, parts: list[PartFigures]) -> list[str]:
+    largest = sorted(parts, key=lambda part: -part.rows)[:_MOST_PARTS]
+    largest.sort(key=lambda part: part.number)
+    table = [["", "class", "trained", "right", "tested", "right"]]
+    for p in largest:
+        trained = amount(p.training_rows), percent(p.training_accuracy)
+        table.append([str(p.number), shown(p.label), *trained, f"{p.rows:,}", percent(p.accuracy)])
+    conditions = ["if", *(shown(part.conditions) for part in largest)]
+    lines = [f"{a}  {b}" for a, b in zip(aligned(table, left=2), conditions, strict=True)]
+    if more := len(parts) - len(largest):
+        lines.append(f"  and {more:,} more, none with more tested rows; --json lists them all")
+    return [kind.title(), *lines]
+
+
+def design_text(design: Design, first_tested: str | None = None) -> str:
+    if design.time is not None:
+        periods = f"{counted(design.folds, 'period')} of " if design.folds > 1 else ""
+        start = f" from {shown(first_tested)} on" if first_tested else ""
+        new = f", only of a new {shown(design.group)}" if design.group is not None else ""
+        return f"a test on {periods}later rows (by {shown(design.time)}{start}{new})"
     repeats = f"{design.repeats} repeats of " if design.repeats > 1 else ""
     order = "unshuffled" if design.seed is None else f"seed {design.seed}"
+    if design.group is not None:
+        return f"{repeats}{design.folds}-fold cross-validation by {shown(design.group)} ({order})"
     return f"{repeats}stratified {design.folds}-fold cross-validation ({order})"
 
 
@@ -48,7 +115,9 @@ def decimal(number: float | None) -> str:
     return "-" if number is None else f"{number:z.3f}"
 
 
-def amount(number: float) -> str:
+def amount(number: float | None) -> str:
+    if number is None:
+        return "-"
     return f"{number:,.0f}" if number >= 1000 else f"{number:.1f}".removesuffix(".0")
 
 
@@ -56,26 +125,40 @@ def _name(row: ClassFigures) -> str:
     return "(not in training)" if row.label is None else shown(row.label)
 
 
-def _classes(classes: list[ClassFigures]) -> list[str]:
+def class_table(classes: list[ClassFigures]) -> Table:
     largest = sorted(range(len(classes)), key=lambda c: -classes[c].rows)[:_MOST_CLASSES]
     rows = [
         [_name(c), f"{c.rows:,}", percent(c.precision), percent(c.recall), decimal(c.auc)]
         for c in map(classes.__getitem__, sorted(largest))
     ]
-    lines = aligned([["class", "rows", "precision", "recall", "AUC"], *rows])
-    if more := len(classes) - len(rows):
+    return [["class", "rows", "precision", "recall", "AUC"], *rows]
+
+
+def _classes(classes: list[ClassFigures]) -> list[str]:
+    lines = aligned(class_table(classes))
+    if more := max(0, len(classes) - _MOST_CLASSES):
         lines.append(f"  and {more:,} more classes, none larger; --json lists them all")
     return lines
 
 
-def _confusion(figures: Figures) -> list[str]:
+def confusion_table(figures: Figures) -> Table | None:
     if figures.confusion is None or len(figures.classes) > _MOST_IN_CONFUSION:
-        remedy = " --json has it." if figures.confusion is not None else ""
-        return [f"There are too many classes to print the confusion matrix.{remedy}"]
+        return None
     known = [_name(c) for c in figures.classes if c.label is not None]
     rows = [
         [_name(c), *(f"{count:,}" for count in counts[: len(known)])]
         for c, counts in zip(figures.classes, figures.confusion, strict=True)
     ]
-    repeated = ", summed over repeats" if sum(map(sum, figures.confusion)) > figures.rows else ""
-    return [f"Confusion matrix{repeated}", *aligned([["true \\ predicted", *known], *rows])]
+    return [["true \\ predicted", *known], *rows]
+
+
+def confusion_title(figures: Figures) -> str:
+    repeated = sum(map(sum, figures.confusion or ())) > figures.rows
+    return "Confusion matrix, summed over repeats" if repeated else "Confusion matrix"
+
+
+def _confusion(figures: Figures) -> list[str]:
+    if table := confusion_table(figures):
+        return [confusion_title(figures), *aligned(table)]
+    remedy = " --json has it." if figures.confusion is not None else ""
+    return [f"There are too many classes to print the confusion matrix.{remedy}"]

@@ -2,6 +2,7 @@
 
 import colorsys
 import re
+from collections.abc import Sequence
 
 # Each stands out on both white and near-black.
 _COLOURS = [
@@ -26,6 +27,15 @@ def class_colour(position: int) -> str:
         return _COLOURS[position]
     parts = colorsys.hls_to_rgb(position * _GOLDEN_TURN % 1, 0.45 + position % 3 * 0.08, 0.5)
     return "#" + bytes(round(255 * part) for part in parts).hex()
+
+
+def positive_class(rows: Sequence[float], costs: Sequence[Sequence[float]] | None) -> int | None:
+    """Of two classes, the one to look for: the dearer to miss, or else the rarer, or the last."""
+    if len(rows) != 2:
+        return None
+    if costs is not None and costs[0][1] != costs[1][0]:
+        return int(costs[1][0] > costs[0][1])
+    return int(rows[1] <= rows[0])
 
 
 def visible(text: str) -> str:

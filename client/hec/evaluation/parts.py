@@ -1,0 +1,64 @@
+"""Each leaf's or rule's figures on the tested rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hec_jobs.scoring import Examined
+from hec_miners.condition import Condition
+from hec_miners.rules.model import RuleModel
+from hec_miners.trees.model import TreeModel
+from hec_miners.trees.paths import leaf_rules
+
+
+@dataclass(frozen=True)
+class PartFigures:
+    number: int  # as in the `rules` and `select` formats
+    conditions: str
+    label: str
+    training_rows: float
+    training_accuracy: float | None
+    rows: int
+    accuracy: float | None
+
+
+def part_figures(examined: Examined | None) -> dict[str, list[PartFigures]]:
+    """Under the key "leaves" or "rules". Leaves that no row reached, ever, are left out."""
+    if examined is None or examined.tested is None:
+        return {}
+    model, tested = examined.model, examined.tested
+
+    def part(
+        number: int, conditions: list[Condition], label: int, trained: dict[int, float], line: int
+    ) -> PartFigures:
+        words = " and ".join(c.text(model.schema.attributes[c.attribute]) for c in conditions)
+        met = tested.line(line)
+        return PartFigures(
+            number,
+            words or ("otherwise" if number > 1 else "always"),
+            model.schema.classes[label],
+            sum(trained.values()),
+            _share(trained, label),
+            int(sum(met.values())),
+            _share(met, label),
+        )
+
+    if isinstance(model, TreeModel):
+        reached = np.logical_or(model.counts.totals, tested.totals)
+        leaves = [
+            part(number, conditions, int(model.labels[leaf]), model.counts.line(leaf), leaf)
+            for number, (leaf, conditions) in enumerate(leaf_rules(model.tree), 1)
+            if reached[leaf]
+        ]
+        return {"leaves": leaves}
+    assert isinstance(model, RuleModel)
+    rules = [
+        part(line + 1, list(rule.conditions), rule.label, dict(rule.class_counts), line)
+        for line, rule in enumerate(model.rules)
+    ]
+    unmatched = dict(enumerate(map(float, model.default_counts)))
+    return {"rules": [*rules, part(len(rules) + 1, [], model.default, unmatched, len(rules))]}
+
+
+def _share(counts: dict[int, float], label: int) -> float | None:
+    return counts.get(label, 0) / sum(counts.values()) if counts else None
