@@ -9,7 +9,7 @@ import numpy as np
 from hec_miners.arrays import Array, Bools, Floats, Ints
 from hec_miners.dataset import Data, Layout, Need
 from hec_miners.errors import HecError
-from hec_miners.schema import Attribute, Schema
+from hec_miners.schema import Attribute, Schema, SetAside
 from hec_miners.seam import Task
 from hec_miners.table import LABELS, WEIGHTS, code_type, column_needs, read_column
 from hec_miners.wording import counted, listing, named, quote
@@ -160,7 +160,7 @@ class Divide(Task[Division]):
 
 
 def _position(schema: Schema, name: str, setting: str) -> int:
-    columns = [*schema.attributes, schema.target, *schema.set_aside]
+    columns: list[Attribute | SetAside] = [*schema.attributes, schema.target, *schema.set_aside]
     table = Source("the table", [Field(column.name) for column in columns], lambda _: iter(()))
     j = table.position(name, f"which {named(setting)} names")
     if j >= len(schema.attributes):
