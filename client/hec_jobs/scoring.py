@@ -19,9 +19,10 @@ from hec_miners.dataset import Data, Layout, Need
 from hec_miners.errors import HecError
 from hec_miners.model import Model
 from hec_miners.rules.model import RuleList, RuleModel
-from hec_miners.rules.rule import first_matches, matches
+from hec_miners.rules.rule import FirstMatch, matches
 from hec_miners.table import LABELS, column_needs, read_column
 from hec_miners.trees.model import TreeModel
+from hec_miners.trees.paths import last_condition
 from hec_miners.wording import counted, listing, quote
 from hec_readers import MatrixReader, MatrixRows, ReadOptions, matrix_rows
 from hec_readers.source import Source
@@ -30,6 +31,7 @@ from hec_system.sizes import MIB
 R_co = TypeVar("R_co", covariant=True)
 
 SCORING_BYTES = 96 * MIB  # a matrix, its probabilities, and the sorting of those
+_LEAST_PART = 2.0**-20  # of a shared row; multiples of it add up exactly, in any order
 
 
 @dataclass(frozen=True)
@@ -56,8 +58,9 @@ class Score:
 class Examined:
     """A model, with the tested rows of each class at each of its nodes or rules.
 
-    A row that a tree shares among branches stays at that test. In a rule list a row counts for the
-    rule that decides it, and in a vote for all that match. A last line is for no rule.
+    A tree counts them at its leaves, and shares a row with a gap as in training. In a rule list a
+    row counts for the rule that decides it, and in a vote for all that match; a last line is for
+    no rule.
     """
 
     model: AnyModel
@@ -129,9 +132,9 @@ def _spent(confusion: ClassCounts, costs: Floats) -> Spent:
 
 def _by_part(model: Model, matrix: Floats, labels: Ints) -> ClassCounts:
     if isinstance(model, TreeModel):
-        return _counted(len(model.tree), _nodes(model, matrix), labels)
+        return _by_leaf(model, matrix, labels)
     assert isinstance(model, RuleModel)
-    first, length = first_matches(model.rules, matrix), len(model.rules) + 1
+    first, length = FirstMatch(model.rules).positions(matrix), len(model.rules) + 1
     if isinstance(model, RuleList):
         return _counted(length, first, labels)
     classes, unmatched = len(model.schema.classes) + 1, first == len(model.rules)
@@ -142,6 +145,30 @@ def _by_part(model: Model, matrix: Floats, labels: Ints) -> ClassCounts:
         ]
         parts.append(ClassCounts.join([*lines, ClassCounts.of(np.zeros((1, classes)))]))
     return _added(parts)
+
+
+def _by_leaf(model: TreeModel, matrix: Floats, labels: Ints) -> ClassCounts:
+    tree, reached = model.tree, _nodes(model, matrix)
+    whole = tree.is_leaf[reached]
+    tables, shared = [_counted(len(tree), reached[whole], labels[whole])], np.flatnonzero(~whole)
+    cells, pending = [], [(0, shared, np.ones(len(shared)))]
+    while pending:
+        node, rows, parts = pending.pop()
+        if not len(rows):
+            continue
+        if tree.is_leaf[node]:
+            sums = np.bincount(labels[rows], np.round(parts / _LEAST_PART) * _LEAST_PART)
+            cells += [(node, label, sums[label]) for label in np.flatnonzero(sums)]
+            continue
+        values, children = matrix[rows, tree.attribute[node]], tree.children_of(node)
+        taken = [last_condition(tree, child).holds(values) for child in children]
+        in_none = ~np.any(taken, axis=0)
+        for child, own in zip(children, taken, strict=True):
+            below = np.where(in_none, tree.share[child], own) * parts
+            pending.append((child, rows[below > 0], below[below > 0]))
+    if cells:
+        tables.append(ClassCounts.summed(len(tree), *map(np.array, zip(*cells, strict=True))))
+    return _added(tables)
 
 
 def _nodes(model: TreeModel, matrix: Floats) -> Ints:
