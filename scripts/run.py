@@ -3,6 +3,7 @@
 python scripts/run.py hec train examples/commute.csv
 python scripts/run.py pytest
 python scripts/run.py --with bench python scripts/benchmarks/trees.py
+python scripts/run.py --oldest pytest tests/oldest_versions.py
 """
 
 import argparse
@@ -16,29 +17,48 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-HOME = ROOT / ".venv"
-PROGRAMS = sysconfig.get_path("scripts", "venv", {"base": str(HOME), "platbase": str(HOME)})
 
 
-def install(extras: set[str]) -> None:
+def environment(extras: set[str], oldest: bool) -> Path:
+    """Those that hold packages back are kept apart, so that .venv has current ones."""
+    if oldest:
+        return ROOT / "build" / "venv-oldest"
+    if "flink" in extras:
+        return ROOT / "build" / "venv-flink"
+    return ROOT / ".venv"
+
+
+def oldest_versions() -> list[str]:
+    import tomllib
+
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    return [requirement.replace(">=", "==") for requirement in project["dependencies"]]
+
+
+def install(home: Path, extras: set[str], pins: list[str]) -> None:
     """Each extra leaves a mark that holds for this version of the requirements."""
     version = hashlib.sha256((ROOT / "pyproject.toml").read_bytes()).hexdigest()[:12]
-    marks = [HOME / f"installed-{name}-{version}" for name in {"hec", *extras}]
+    marks = [home / f"installed-{name}-{version}" for name in {"hec", *extras}]
     if all(mark.exists() for mark in marks):
         return
-    print(f"Installing into {HOME} ...", file=sys.stderr)
-    if not shutil.which("pip", path=PROGRAMS):
-        venv.create(HOME, with_pip=True, symlinks=os.name != "nt")
+    print(f"Installing into {home} ...", file=sys.stderr)
+    if not shutil.which("pip", path=programs(home)):
+        venv.create(home, with_pip=True, symlinks=os.name != "nt")
     project = f".[{','.join(sorted(extras))}]" if extras else "."
-    pip = [program("python"), "-m", "pip", "install", "--quiet", "--editable", project]
+    pip = [program(home, "python"), "-m", "pip", "install", "--quiet", *pins, "--editable", project]
     if subprocess.run(pip, cwd=ROOT, stdout=sys.stderr).returncode:
         sys.exit("The installation failed; pip's message is above.")
     for mark in marks:
         mark.touch()
 
 
-def program(name: str) -> str:
-    return shutil.which(name, path=PROGRAMS) or sys.exit(f"There is no {name} in {PROGRAMS}.")
+def programs(home: Path) -> str:
+    return sysconfig.get_path("scripts", "venv", {"base": str(home), "platbase": str(home)})
+
+
+def program(home: Path, name: str) -> str:
+    folder = programs(home)
+    return shutil.which(name, path=folder) or sys.exit(f"There is no {name} in {folder}.")
 
 
 def main() -> int:
@@ -46,13 +66,17 @@ def main() -> int:
         sys.exit("hec needs Python 3.11 or later.")
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--with", dest="extras", default="", help="extras, separated by commas")
+    parser.add_argument("--oldest", action="store_true", help="the oldest allowed dependencies")
     parser.add_argument("command")
     parser.add_argument("arguments", nargs=argparse.REMAINDER)
     given = parser.parse_args()
     extras = set(filter(None, given.extras.split(",")))
-    install(extras | {"test"} if given.command == "pytest" else extras)
-    path = PROGRAMS + os.pathsep + os.environ.get("PATH", "")
-    command = [program(given.command), *given.arguments]
+    if given.command == "pytest":
+        extras.add("test")
+    home = environment(extras, given.oldest)
+    install(home, extras, oldest_versions() if given.oldest else [])
+    path = programs(home) + os.pathsep + os.environ.get("PATH", "")
+    command = [program(home, given.command), *given.arguments]
     with subprocess.Popen(command, env={**os.environ, "PATH": path}) as child:
         while True:
             try:

@@ -36,7 +36,9 @@ _THREADS = click.option(
     metavar="N",
     help="Threads to run on. [all cores; with --workers, 1 in each]",
 )
-_ENGINE = click.option("--engine", type=click.Choice(ENGINES), help="Run on Spark or Dask.")
+_ENGINE = click.option(
+    "--engine", type=click.Choice(list(ENGINES)), help="Have this engine run the workers."
+)
 _ON_WORKERS = click.option(
     "--on-workers",
     is_flag=True,
@@ -45,7 +47,8 @@ _ON_WORKERS = click.option(
 _ADDRESS = click.option(
     "--engine-address",
     metavar="ADDRESS",
-    help="Spark's master or Dask's scheduler. [a local one, with a slot for each of --workers]",
+    help=f"One of: {', '.join(engine.address for engine in ENGINES.values())}. "
+    "[a local one, with a slot for each of --workers]",
 )
 
 
@@ -160,9 +163,10 @@ def cluster_options(command: Command) -> Command:
 
 def _check_engine(given: Placement) -> None:
     if not given.engine:
-        raise HecError("--engine-address needs --engine spark or --engine dask. Give that too.")
+        raise HecError(f"--engine-address needs --engine {'|'.join(ENGINES)}. Give that too.")
     others = {"--threads": given.threads, "--server": given.server, "--key": given.key}
-    others["--workers"] = given.engine_address and given.workers
+    if given.engine_address and not ENGINES[given.engine].shares_slots:
+        others["--workers"] = given.workers
     for option in filter(others.get, others):
         raise HecError(f"the engine decides where the job runs, so {option} does not apply.")
 

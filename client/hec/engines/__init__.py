@@ -1,14 +1,16 @@
-"""Running on Spark and Dask.
+"""Running on Spark, Dask and Flink.
 
 There is no further executor. The `driver` runs a private server, and the engine hosts ordinary,
 linked workers that connect back to it (`hosted`). Files are then read as on any cluster. A frame's
 partitions are fed to the workers, which keep them on disk (`partition`) for tasks to read. An
-adapter for each engine (`spark`, `dask`) launches the workers and handles its frames.
+adapter for each engine (`spark`, `dask`, `flink`) launches the workers and handles its frames, if
+hec takes them. Flink runs each worker as a `process`.
 """
 
 import importlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from hec_miners.errors import HecError
@@ -18,7 +20,20 @@ if TYPE_CHECKING:
     from hec.engines.engine import Engine, FrameEngine
     from hec_readers.parts.files import Partitions
 
-ENGINES = ("spark", "dask")
+
+@dataclass(frozen=True)
+class Listing:
+    """What the commands know of an engine before its adapter, of the same name, is imported."""
+
+    address: str  # what its address is that of
+    shares_slots: bool = False  # whether a job may ask a running cluster for some of its slots
+
+
+ENGINES = {
+    "spark": Listing("Spark's master"),
+    "dask": Listing("Dask's scheduler"),
+    "flink": Listing("Flink's job manager", shares_slots=True),
+}
 _PACKAGES = {"pyspark": "spark", "dask": "dask", "dask_expr": "dask"}
 
 

@@ -50,6 +50,7 @@ class HostedWorker:
         self._failure: str | None = None
         self._stop, self._settled = threading.Event(), threading.Event()
         self._alone_since: float | None = None
+        self._has_joined = False
         driver = Address.parse(config.address)
         self._worker = Worker(
             driver,
@@ -90,6 +91,11 @@ class HostedWorker:
         if self._failure:
             raise HecError(self._failure)
 
+    @property
+    def outlived_driver(self) -> bool:
+        """Whether it was with the driver once, and is no longer."""
+        return self._has_joined and self._alone_since is not None
+
     def _offer(self) -> Offer:
         offered = self._offered
         numbers = [fed.number for feed in offered.feeds.values() for fed in feed]
@@ -117,7 +123,7 @@ class HostedWorker:
     # What the worker reports
 
     def joined(self) -> None:
-        self._alone_since = None
+        self._has_joined, self._alone_since = True, None
         self._settled.set()
         self._worker.offer(self._offer)
 

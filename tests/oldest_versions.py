@@ -1,0 +1,83 @@
+"""The lower bounds in pyproject.toml are true. This file runs only when it is named:
+
+python scripts/run.py --oldest pytest tests/oldest_versions.py
+"""
+
+import tomllib
+from importlib.metadata import version
+from pathlib import Path
+
+import pyarrow.csv
+import pyarrow.parquet
+import pytest
+from click.testing import CliRunner
+from packaging.requirements import Requirement
+from packaging.version import Version
+
+import hec
+from hec.cli.main import main
+from hec_miners.registry import CLASSIFIERS
+from tests.cluster.lab import Lab
+from tests.engines.support import loans
+from tests.engines.test_mining import baskets, long_table
+
+ROOT = Path(__file__).resolve().parents[1]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+
+
+def printed(*arguments):
+    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+@pytest.fixture(scope="module")
+def on_worker(tmp_path_factory):
+    """The options for a real server and worker, which can read every test's files."""
+    with Lab(tmp_path_factory.mktemp("cluster")) as lab:
+        lab.server_process(stock=True)
+        lab.worker_process("--data-dir", tmp_path_factory.getbasetemp(), stock=True)
+        yield lab.options()
+
+
+@pytest.fixture
+def table(tmp_path):
+    pyarrow.csv.write_csv(loans(1000), tmp_path / "loans.csv")
+    return tmp_path / "loans.csv"
+
+
+@pytest.mark.parametrize("requirement", map(Requirement, PROJECT["dependencies"]), ids=str)
+def test_the_oldest_version_is_installed(requirement):
+    (bound,) = requirement.specifier
+    assert Version(version(requirement.name)) == Version(bound.version)
+
+
+@pytest.mark.parametrize("algorithm", CLASSIFIERS)
+def test_training_on_threads_and_on_a_worker(algorithm, table, on_worker, tmp_path):
+    models = []
+    for place in ["--threads", 2], on_worker, [*on_worker, "--on-workers"]:
+        path = tmp_path / f"{len(models)}.json"
+        printed("train", table, "-a", algorithm, "-o", path, *place)
+        models.append(path.read_bytes())
+    assert len(set(models)) == 1
+
+    labelled = loans(1000).drop_null()
+    guessing = max(labelled["label"].value_counts().field("counts").to_pylist()) / len(labelled)
+    assert hec.load(path).score(labelled, "label") > guessing + 0.05
+
+
+@pytest.mark.parametrize("name", ["lines.csv", "long.parquet"])
+def test_mining_on_threads_and_on_a_worker(name, on_worker, tmp_path):
+    (tmp_path / "lines.csv").write_text("".join(",".join(items) + "\n" for items in baskets()))
+    pyarrow.parquet.write_table(long_table(), tmp_path / "long.parquet")
+    mine = "mine", tmp_path / name, "--min-support", 0.03
+    rules = printed(*mine, "--threads", 2)
+    assert rules.count("\n") > 10
+    assert printed(*mine, *on_worker) == printed(*mine, *on_worker, "--on-workers") == rules
+
+
+def test_an_estimator_in_scikit_learn():
+    from sklearn.model_selection import cross_val_score
+
+    X = loans(1000).drop_null().select(["income.net", "debt"]).to_pandas()
+    assert cross_val_score(hec.C45Classifier(), X, X["debt"] > 0, cv=2).min() > 0.95
