@@ -33,7 +33,7 @@ def test_a_test_file_and_a_saved_model_agree_with_predict(data, tmp_path):
     unknown = result["classes"][-1]
     assert (unknown["label"], unknown["rows"], unknown["recall"]) == (None, 1, 0)
     assert strict_json("evaluate", test, "--model", "m.json") == result | {"method": "model"}
-    assert sum(leaf["rows"] for leaf in result["leaves"]) in (121, 122)  # pink may be shared
+    assert sum(leaf["rows"] for leaf in result["leaves"]) == pytest.approx(122)
     printed = run("evaluate", test, "--model", "m.json")
     assert "(not in training)" in printed.stdout
     assert "('maybe') in 1 row, counted as errors" in printed.stderr
@@ -43,13 +43,12 @@ def test_a_test_file_and_a_saved_model_agree_with_predict(data, tmp_path):
 
 @pytest.mark.parametrize(("algorithm", "kind"), [("c45", "leaves"), ("cpar", "rules")])
 def test_each_leaf_or_rule_has_its_training_figures_on_the_training_rows(data, algorithm, kind):
+    write_table(data, more=",red,yes\n0.5,,no\n,,no\n")
     parts = strict_json("evaluate", data, "--test", data, "-a", algorithm)[kind]
     assert len(parts) > 2
     for part in parts if kind == "leaves" else parts[:-1]:
-        assert (part["rows"], part["accuracy"]) == (
-            part["training_rows"],
-            part["training_accuracy"],
-        )
+        assert part["rows"] == pytest.approx(part["training_rows"], abs=1e-4)
+        assert part["accuracy"] == pytest.approx(part["training_accuracy"], abs=1e-4)
 
 
 def test_a_rule_list_counts_each_row_for_the_rule_that_decides_it(data):

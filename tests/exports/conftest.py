@@ -24,12 +24,13 @@ def visit(browser, tmp_path):
     """Open a document from a file. It must raise no error and ask for no other file."""
     context, faults = browser.new_context(offline=True), []
 
-    def visit(text, name="model.html"):
+    def visit(text, name="model.html", width=1366, height=800):
         (tmp_path / name).write_text(text, encoding="utf-8")
         page, address = context.new_page(), (tmp_path / name).as_uri()
         page.on("pageerror", faults.append)
         page.on("console", lambda message: faults.append(message.text))
         page.on("request", lambda request: request.url == address or faults.append(request.url))
+        page.set_viewport_size({"width": width, "height": height})
         page.goto(address)
         return page
 

@@ -57,8 +57,17 @@ def test_a_big_tree_says_how_much_is_drawn(words):
 
 def test_the_smaller_of_many_branches_share_a_box(words):
     model = support.with_empty_leaves()
-    assert {"288 other values", "288 leaves"} <= set(words(model))
-    assert {f"v{code}" for code in range(300)} <= set(words(model, max_depth=2))
+    filled = {f"v{code}" for code in range(300) if code % 7 < 3 and code % 30}
+    others, shown = len(filled) - 12, words(model)
+    assert {f"{others} other values", f"{others} leaves"} <= set(shown)
+    assert f"Not drawn: {300 - len(filled)} leaves with no rows." in " ".join(shown)
+    assert {w for w in words(model, max_depth=2) if w.startswith("v")} == filled
+
+
+def test_a_long_value_is_wrapped_and_never_cut(words):
+    value = " ".join(f"word{number}" for number in range(40))
+    model = tree_model([Attribute("x", "nominal", (value, "b"))], "ab", [(0, 0), [1, 0], [0, 1]])
+    assert value in " ".join(words(model))
 
 
 def test_a_deep_tree_can_be_drawn_whole():

@@ -68,7 +68,7 @@ def test_an_unknown_way_of_voting_is_shown_but_not_made_a_program():
     model = Other(*(getattr(source, field.name) for field in fields(RuleModel)))
     assert export(model, "rules") == export(source, "rules")
     assert "The rules that match a row vote." in export(model, "html")
-    for format in ("sql", "pmml"):
+    for format in ("sql", "select", "pmml"):
         with pytest.raises(HecError, match=f"cannot be written as {format}"):
             export(model, format)
 

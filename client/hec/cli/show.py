@@ -23,20 +23,26 @@ _FILE_FORMATS = {"rules": "csv", "select": "sql"}
     metavar="N",
     help="Levels of a tree to draw in dot and svg. [as many as stay legible]",
 )
+@click.option("--table", metavar="NAME", help="The table that select reads. [data]")
 @click.option("-o", "--output", metavar="FILE", help="Write here instead of to standard output.")
-def command(model: str, form: str | None, max_depth: int | None, output: str | None) -> None:
+def command(
+    model: str, form: str | None, max_depth: int | None, table: str | None, output: str | None
+) -> None:
     """Print or export a saved MODEL.
 
     \b
-    text   the whole tree, or the rule list
-    rules  CSV, a rule a row, with support, confidence and lift
-    dot    a picture of a tree, for Graphviz
-    svg    a picture of a tree
-    html   a page to explore the model in, which works offline
-    sql    one expression that gives the class, for SQLite, DuckDB and PostgreSQL
-    pmml   PMML 4.4, for a scoring engine
+    text    the whole tree, or the rule list
+    rules   CSV, a rule a row, with support, confidence and lift
+    dot     a picture of a tree, for Graphviz
+    svg     a picture of a tree
+    html    a page to explore the model in, which works offline
+    select  a plain query that adds the class, probabilities and leaf to a table of typed columns
+    sql     one expression that gives the class, for any model and columns of any type
+    pmml    PMML 4.4, for a scoring engine
     """
+    if table is not None:
+        form = form or "select"
     exports = [form] if form else FORMATS
     formats = [_FILE_FORMATS.get(name, name) for name in exports]
     form = exports[formats.index(check_output(output, [model], formats))]
-    save_text(output, export(load_model(model), form, max_depth=max_depth))
+    save_text(output, export(load_model(model), form, max_depth=max_depth, table=table))

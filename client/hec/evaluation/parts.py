@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hec.exports.outcomes import rule_outcomes
 from hec_jobs.scoring import Examined
 from hec_miners.condition import Condition
-from hec_miners.rules.model import RuleModel
+from hec_miners.rules.model import RuleList, RuleModel
 from hec_miners.trees.model import TreeModel
 from hec_miners.trees.paths import leaf_rules
 
@@ -18,7 +19,7 @@ class PartFigures:
     label: str
     training_rows: float
     training_accuracy: float | None
-    rows: int
+    rows: float  # a tree shares a row with a gap among leaves
     accuracy: float | None
 
 
@@ -39,7 +40,7 @@ def part_figures(examined: Examined | None) -> dict[str, list[PartFigures]]:
             model.schema.classes[label],
             sum(trained.values()),
             _share(trained, label),
-            int(sum(met.values())),
+            sum(met.values()),
             _share(met, label),
         )
 
@@ -52,12 +53,15 @@ def part_figures(examined: Examined | None) -> dict[str, list[PartFigures]]:
         ]
         return {"leaves": leaves}
     assert isinstance(model, RuleModel)
+    labels = [*(rule.label for rule in model.rules), model.default]
+    if isinstance(model, RuleList):  # costs can change a rule's answer
+        labels = [outcome.label for outcome in rule_outcomes(model)]
     rules = [
-        part(line + 1, list(rule.conditions), rule.label, dict(rule.class_counts), line)
+        part(line + 1, list(rule.conditions), labels[line], dict(rule.class_counts), line)
         for line, rule in enumerate(model.rules)
     ]
     unmatched = dict(enumerate(map(float, model.default_counts)))
-    return {"rules": [*rules, part(len(rules) + 1, [], model.default, unmatched, len(rules))]}
+    return {"rules": [*rules, part(len(rules) + 1, [], labels[-1], unmatched, len(rules))]}
 
 
 def _share(counts: dict[int, float], label: int) -> float | None:

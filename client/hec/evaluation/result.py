@@ -3,6 +3,7 @@
 import json
 import textwrap
 from dataclasses import asdict, dataclass
+from pathlib import PurePath
 from typing import Any
 
 from hec.evaluation.figures import Figures, figures
@@ -17,7 +18,7 @@ from hec_jobs.validation import Validated, tested_dates
 from hec_miners.records import to_plain
 from hec_miners.wording import as_flag, counted, quote, shown
 
-FORMATS = ("text", "json")
+FORMATS = ("text", "json", "html")
 
 
 @dataclass(frozen=True)
@@ -59,9 +60,9 @@ class Evaluation:
     @classmethod
     def _tested(cls, result: Tested) -> "Evaluation":
         if result.saved is not None:
-            method, text = "model", f"the saved model {shown(result.saved)}"
+            method, text = "model", f"the saved model {shown(PurePath(result.saved).name)}"
         else:
-            method, text = "test", f"the test file {shown(str(result.test))}"
+            method, text = "test", f"the test file {shown(PurePath(str(result.test)).name)}"
         model = result.examined.model
         class_rows = training_counts(model).tolist()
         found = figures(model.schema.classes, [result.score], 1, class_rows)
@@ -78,6 +79,10 @@ class Evaluation:
         )
 
     def written(self, form: str) -> str:
+        if form == "html":
+            from hec.evaluation.page import report_page
+
+            return report_page(self)
         return self._json() if form == "json" else self._text()
 
     def heading(self) -> str:

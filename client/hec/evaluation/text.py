@@ -79,7 +79,7 @@ def parts_text(kind: str, parts: list[PartFigures]) -> list[str]:
     table = [["", "class", "trained", "right", "tested", "right"]]
     for p in largest:
         trained = amount(p.training_rows), percent(p.training_accuracy)
-        table.append([str(p.number), shown(p.label), *trained, f"{p.rows:,}", percent(p.accuracy)])
+        table.append([str(p.number), shown(p.label), *trained, amount(p.rows), percent(p.accuracy)])
     conditions = ["if", *(shown(part.conditions) for part in largest)]
     lines = [f"{a}  {b}" for a, b in zip(aligned(table, left=2), conditions, strict=True)]
     if more := len(parts) - len(largest):

@@ -5,19 +5,29 @@ from html import escape
 
 from hec_miners.errors import HecError
 from hec_miners.model import Model
+from hec_miners.wording import named
 
 # Each is the function `render` in the module of its name, which is imported only when it is used.
-FORMATS = ("text", "rules", "dot", "svg", "html", "sql", "pmml")
+FORMATS = ("text", "rules", "dot", "svg", "html", "sql", "select", "pmml")
 _PICTURES = ("dot", "svg")
 
 
-def export(model: Model, format: str = "text", *, max_depth: int | None = None) -> str:
-    """The model in one of `FORMATS`. A picture shows `max_depth` levels, or as many as fit."""
+def export(
+    model: Model, format: str = "text", *, max_depth: int | None = None, table: str | None = None
+) -> str:
+    """The model in one of `FORMATS`. A picture shows `max_depth` levels, or as many as fit.
+
+    A SELECT reads from `table`.
+    """
     if format not in FORMATS:
         raise HecError(f"there is no format {format!r}. Choose from {', '.join(FORMATS)}.")
     if max_depth is not None and format not in _PICTURES:
         raise HecError(f"a max depth is for dot and svg; {format} always holds the whole model.")
-    options = [max_depth] if format in _PICTURES else []
+    if table is not None and format != "select":
+        raise HecError(f"{named('table')} is for {named('format', 'select')}. Give that too.")
+    options: list[int | str | None] = [max_depth] if format in _PICTURES else []
+    if format == "select":
+        options.append(table)
     text: str = importlib.import_module(f"hec.exports.{format}").render(model, *options)
     return text
 

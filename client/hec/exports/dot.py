@@ -19,7 +19,7 @@ def render(model: Model, max_depth: int | None) -> str:
     for number, box in enumerate(picture.boxes):
         lines.append(f"n{number} [label={_label(box.title, box.detail)}{_style(box)}]")
         if number:
-            lines.append(f"n{box.parent} -> n{number} [label={_label(box.edge)}]")
+            lines.append(f"n{box.parent} -> n{number} [label={_label(*box.edge)}]")
     return "digraph tree {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 
 

@@ -2,7 +2,12 @@
 
 import colorsys
 import re
+import unicodedata
 from collections.abc import Sequence
+from dataclasses import replace
+
+from hec_miners.condition import Condition
+from hec_miners.schema import Attribute
 
 # Each stands out on both white and near-black.
 _COLOURS = [
@@ -41,6 +46,23 @@ def positive_class(rows: Sequence[float], costs: Sequence[Sequence[float]] | Non
 def visible(text: str) -> str:
     """The text on one line, with escapes for what would not show."""
     return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def isolated(text: str) -> str:
+    """Right-to-left words would draw the signs and figures beside them into their own order."""
+    if text.isascii() or not any(unicodedata.bidirectional(c) in ("R", "AL", "AN") for c in text):
+        return text
+    return f"\N{FIRST STRONG ISOLATE}{text}\N{POP DIRECTIONAL ISOLATE}"
+
+
+def for_display(attribute: Attribute) -> Attribute:
+    name, *values = (isolated(visible(text)) for text in (attribute.name, *attribute.values))
+    return replace(attribute, name=name, values=tuple(values))
+
+
+def condition_words(condition: Condition, shown: Attribute) -> str:
+    """`shown` is its attribute, `for_display`."""
+    return condition.text(shown).replace(f"{shown.name} <= ", f"{shown.name} ≤ ", 1)
 
 
 def amount(weight: float) -> str:

@@ -55,8 +55,11 @@ def rule_outcomes(model: RuleList) -> list[Outcome]:
     outcomes = []
     for rules in [*((rule,) for rule in model.rules), ()]:
         alone, row = replace(model, rules=rules), np.full(len(model.schema.attributes), np.nan)
+        merged: dict[int, Condition] = {}
         for condition in (condition for rule in rules for condition in rule.conditions):
-            row[condition.attribute] = Accepted.by(condition, model.schema).example()
+            j = condition.attribute
+            merged[j] = merged[j].narrowed(condition) if j in merged else condition
+            row[j] = Accepted.by(merged[j], model.schema).example()
         [label], [shares] = alone.predict(row[np.newaxis]), alone.probabilities(row[np.newaxis])
         outcomes.append(Outcome(int(label), {c: p for c, p in enumerate(shares.tolist()) if p}))
     return outcomes

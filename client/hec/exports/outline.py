@@ -1,5 +1,6 @@
 """What a picture of a tree shows: which boxes, and the words in them."""
 
+import textwrap
 from collections import Counter
 from dataclasses import dataclass
 from functools import singledispatch
@@ -7,26 +8,39 @@ from numbers import Integral
 
 import numpy as np
 
-from hec.exports.looks import counted, in_unit, percent, visible
+from hec.exports.looks import (
+    condition_words,
+    counted,
+    for_display,
+    in_unit,
+    isolated,
+    percent,
+    visible,
+)
 from hec.exports.refusal import refusal
+from hec_miners.class_counts import EPSILON
 from hec_miners.errors import HecError
 from hec_miners.model import Model
 from hec_miners.trees.model import TreeModel
 from hec_miners.trees.paths import last_condition
 from hec_miners.trees.tree import Tree
 
-# Without a max depth, a picture stays within these.
+# Without a max depth, a tree with more leaves than this is cut down to these limits.
 _MOST_ENDS = 40
 _MOST_LEVELS = 8
 _MOST_BRANCHES = 12  # of one test, once the tree is too big to draw whole
-_MOST_LETTERS = 32
+
+_MOST_LETTERS = 40  # in a box
+_EDGE_UNBROKEN = 30  # letters
+_EDGE_LETTERS, _EDGE_LINES = 22, 4  # an edge's lines grow longer only if there would be more
 
 
 @dataclass(frozen=True)
 class Box:
     parent: int  # a position among the boxes, which are in depth-first order; the root's is 0
     depth: int
-    edge: str  # the outcome of its parent's test
+    condition: str  # that leads to it
+    edge: list[str]  # the same in lines, without the name that its parent's box has
     title: str
     detail: str
     counts: dict[int, float]  # by class
@@ -52,11 +66,15 @@ def _tree_outline(model: TreeModel, format: str, max_depth: int | None) -> Outli
     if max_depth is not None and not (isinstance(max_depth, Integral) and max_depth >= 1):
         raise HecError(f"max depth must be a whole number from 1, not {max_depth!r}.")
     tree, size = model.tree, model.size()
-    branches = len(tree) if max_depth or size["leaves"] <= _MOST_ENDS else _MOST_BRANCHES
-    levels = max_depth or _legible_depth(tree, branches)
+    empty = int(np.count_nonzero(tree.is_leaf & (tree.weight <= EPSILON)))
+    small = size["leaves"] - empty <= _MOST_ENDS
+    branches = len(tree) if max_depth or small else _MOST_BRANCHES
+    levels = max_depth or (size["depth"] if small else _legible_depth(tree, branches))
     boxes = _Boxes(model).down_to(levels, branches)
     leaves = counted(size["leaves"], "leaf", "leaves")
     caption = f"{leaves}, from {in_unit(model.counts.totals[0], model.unit)}."
+    if empty:
+        caption += f" Not drawn: {counted(empty, 'leaf', 'leaves')} with no rows."
     if levels < size["depth"]:
         caption += f" Drawn to depth {levels} of {size['depth']}."
     if any(box.folded for box in boxes):
@@ -69,21 +87,27 @@ def _legible_depth(tree: Tree, most_branches: int) -> int:
     ends, level = 1, [0]
     for depth in range(_MOST_LEVELS):
         tests = [node for node in level if tree.branches[node]]
-        ends += sum(min(tree.branches[node], most_branches + 1) - 1 for node in tests)
+        ends += sum(min(len(_filled(tree, node)), most_branches + 1) - 1 for node in tests)
         if ends > _MOST_ENDS:
             return depth
         level = [child for node in tests for child in _largest(tree, node, most_branches)]
     return _MOST_LEVELS
 
 
+def _filled(tree: Tree, node: int) -> list[int]:
+    """The children that some training row reached."""
+    return [child for child in tree.children_of(node) if tree.weight[child] > EPSILON]
+
+
 def _largest(tree: Tree, node: int, count: int) -> list[int]:
-    return sorted(sorted(tree.children_of(node), key=lambda child: -tree.weight[child])[:count])
+    return sorted(sorted(_filled(tree, node), key=lambda child: -tree.weight[child])[:count])
 
 
 class _Boxes:
     def __init__(self, model: TreeModel) -> None:
         self._model, self._tree, self._schema = model, model.tree, model.schema
-        self._leaves = model.tree.is_leaf.astype(np.int64)
+        self._shown = {j: for_display(model.schema.attributes[j]) for j in model.used_attributes()}
+        self._leaves = (model.tree.is_leaf & (model.tree.weight > EPSILON)).astype(np.int64)
         for node in range(len(model.tree) - 1, 0, -1):
             self._leaves[model.tree.parent[node]] += self._leaves[node]
 
@@ -98,7 +122,7 @@ class _Boxes:
                 boxes.append(self._folded(parent, nodes))
             else:
                 drawn = _largest(tree, node, most_branches)
-                others = sorted(set(tree.children_of(node)) - set(drawn))
+                others = sorted(set(_filled(tree, node)) - set(drawn))
                 groups = [[child] for child in drawn]
                 if others:
                     groups.append(others)
@@ -131,22 +155,48 @@ class _Boxes:
         counts = Counter[int]()
         for node in nodes:
             counts.update(self._model.counts.line(node))
-        edge = self._edge(nodes[0]) if len(nodes) == 1 else f"{len(nodes):,} other values"
+        condition, edge = self._way(nodes)
         detail = in_unit(sum(counts.values()), self._model.unit) + remark
         depth = int(self._tree.depth[nodes[0]])
         return Box(
-            parent, depth, edge, _short(title), detail, dict(sorted(counts.items())), label, folded
+            parent,
+            depth,
+            condition,
+            _lines(edge),
+            _short(title),
+            detail,
+            dict(sorted(counts.items())),
+            label,
+            folded,
         )
 
-    def _edge(self, node: int) -> str:
-        if not node:
-            return ""
-        condition = last_condition(self._tree, node)
-        sign, operand = condition.comparison(self._schema.attributes[condition.attribute])
-        return _short(operand) if sign == "=" else f"{sign.replace('<=', '≤')} {operand}"
+    def _way(self, nodes: list[int]) -> tuple[str, str]:
+        """The condition that leads to a box: whole, and without its column's name."""
+        if not nodes[0]:
+            return "", ""
+        condition = last_condition(self._tree, nodes[0])
+        attribute = self._shown[condition.attribute]
+        if len(nodes) > 1:
+            others = f"{len(nodes):,} other values"
+            return f"{attribute.name}: {others}", others
+        words = condition_words(condition, attribute)
+        return words, words.removeprefix(f"{attribute.name} ").removeprefix("= ")
+
+
+def _lines(edge: str) -> list[str]:
+    """An edge's words are never cut short."""
+    if len(edge) <= _EDGE_UNBROKEN:
+        return [edge]
+    letters = max(_EDGE_LETTERS, len(edge) // _EDGE_LINES)
+    while (
+        len(lines := textwrap.wrap(edge, letters, break_long_words=False, break_on_hyphens=False))
+        > _EDGE_LINES
+    ):
+        letters += letters // 4
+    return lines
 
 
 def _short(text: str) -> str:
     """Long names often differ only at the end, so the middle goes."""
     text, half = visible(text), _MOST_LETTERS // 2
-    return text if len(text) <= _MOST_LETTERS else f"{text[:half]}…{text[1 - half :]}"
+    return isolated(text if len(text) <= _MOST_LETTERS else f"{text[:half]}…{text[1 - half :]}")

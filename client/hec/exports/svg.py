@@ -24,7 +24,11 @@ _LINE = 'stroke="#b4bcca"'
 
 
 def render(model: Model, max_depth: int | None) -> str:
-    picture = outline(model, "svg", max_depth)
+    return draw(outline(model, "svg", max_depth))[0]
+
+
+def draw(picture: Outline) -> tuple[str, int, int]:
+    """With its width and height."""
     boxes = picture.boxes
     lefts, widths = _columns(boxes)
     middles = _middles(boxes)
@@ -43,12 +47,13 @@ def render(model: Model, max_depth: int | None) -> str:
             start = lefts[box.depth - 1] + widths[box.depth - 1], middles[box.parent]
             parts += _edge(box.edge, start, (lefts[box.depth], y))
         parts += _box(box, lefts[box.depth], y - _HEIGHT / 2, widths[box.depth])
-    return (
+    drawing = (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         f'viewBox="0 0 {width} {height}" role="img" font-family="Helvetica, Arial, sans-serif">\n'
         + "\n".join(parts)
         + "\n</svg>\n"
     )
+    return drawing, width, height
 
 
 def _columns(boxes: list[Box]) -> tuple[list[int], list[int]]:
@@ -57,7 +62,8 @@ def _columns(boxes: list[Box]) -> tuple[list[int], list[int]]:
     for box in boxes:
         words = max(_width(box.title, _TITLE), _width(box.detail, _SMALL - 1))
         widths[box.depth] = max(widths[box.depth], words + 2 * _PADDING)
-        gaps[box.depth] = max(gaps[box.depth], _width(box.edge, _SMALL) + _STUB + 10)
+        edge = max((_width(line, _SMALL) for line in box.edge), default=0)
+        gaps[box.depth] = max(gaps[box.depth], edge + _STUB + 10)
     gaps[0] = _MARGIN
     return ((gaps + widths).cumsum() - widths).tolist(), widths.tolist()
 
@@ -75,12 +81,15 @@ def _middles(boxes: list[Box]) -> list[float]:
     return middles
 
 
-def _edge(words: str, start: tuple[float, float], end: tuple[float, float]) -> Iterator[str]:
+def _edge(lines: list[str], start: tuple[float, float], end: tuple[float, float]) -> Iterator[str]:
     (x, from_y), (right, y) = start, end
     trunk, bend = x + _STUB, max(-_BEND, min(_BEND, y - from_y))
     path = f"M{x} {from_y:.0f}H{trunk}V{y - bend:.0f}q0 {bend:.0f} {_BEND} {bend:.0f}H{right}"
     yield f'<path d="{path}" fill="none" {_LINE} stroke-width="1.3"/>'
-    yield _text(words, right - 5, y - 5, _SMALL, f'{_INK} text-anchor="end"')
+    above = (len(lines) + 1) // 2
+    for row, words in enumerate(lines, 1 - above):
+        baseline = y - 5 + (_SMALL + 1) * row + (5 if row > 0 else 0)
+        yield _text(words, right - 5, baseline, _SMALL, f'{_INK} text-anchor="end"')
 
 
 def _box(box: Box, x: float, y: float, width: int) -> Iterator[str]:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hec.output import format_of, save
+from hec.output import format_of, save, save_text
 from hec.spreadsheet import TABLE_FORMATS, write_tables
 from hec_miners.apriori.patterns import Measure, Patterns, Sets
 from hec_miners.apriori.result import Mined
@@ -17,7 +17,7 @@ from hec_miners.errors import HecError
 from hec_readers.arrow import Cells, from_numpy, nulled, strings, whole
 from hec_system.files import PathLike
 
-FORMATS = TABLE_FORMATS
+FORMATS = (*TABLE_FORMATS, "html")
 _ROWS = 1 << 16  # written at a time
 
 
@@ -26,6 +26,11 @@ def save_mined(mined: Mined, path: PathLike | None) -> None:
     if mined.items is None:
         raise HecError("this result was stored without its items' names. Mine the baskets again.")
     form, items = format_of(path, FORMATS), strings(mined.items)
+    if form == "html":
+        from hec.exports.html.mined import mined_page
+
+        save_text(path, mined_page(mined, mined.items))
+        return
 
     def tables() -> Iterator[Any]:
         for start in range(0, max(1, len(mined.patterns)), _ROWS):

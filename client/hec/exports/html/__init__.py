@@ -1,44 +1,44 @@
-"""One page that needs no network. Python writes the facts; a script shows the tree or the rules."""
+"""One page that needs no network. Python writes the facts, and scripts let the reader explore.
 
-import base64
-import hashlib
-import json
-from html import escape
-from importlib.resources import files
-from string import Template
+`views` says what each kind of model shows, `facts` writes the parts that need no script, and
+`markup` the document around them. `mined` is the page of association rules.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from hec.exports.html import facts
+from hec.exports.html.markup import document, section, text
 from hec.exports.html.views import view_of
-from hec.exports.looks import class_colour, visible
+from hec_miners.class_counts import ClassCounts
 from hec_miners.model import Model
 
 
-def render(model: Model) -> str:
-    view, schema = view_of(model), model.schema
-    classes = [
-        {"name": visible(c), "colour": class_colour(i)} for i, c in enumerate(schema.classes)
+@dataclass(frozen=True)
+class HeldOut:
+    """What an evaluation adds to the page."""
+
+    figures: dict[str, str]
+    sections: Sequence[str]
+    tested: ClassCounts | None  # for each node or rule
+
+
+def render(model: Model, held_out: HeldOut | None = None) -> str:
+    view = view_of(model, held_out.tested if held_out else None)
+    sections = [
+        *(held_out.sections if held_out else ()),
+        *view.sections,
+        section("Classes in training", facts.classes(model, view)),
+        section("Importance", facts.importances(model, view)),
+        section("Columns", facts.columns(model)),
+        section("Settings", facts.settings(model)),
     ]
-    data = json.dumps({"classes": classes, **view.data}, ensure_ascii=False, separators=(",", ":"))
-    script = _asset("common.js") + _asset(f"{view.name}.js")
-    return Template(_asset("page.html")).substitute(
-        target=escape(visible(schema.target.name)),
-        algorithm=escape(model.algorithm),
-        kind=view.title,
-        style=_asset("page.css"),
-        figures=facts.figures(model, view),
-        view=Template(_asset(f"{view.name}.html")).substitute(
-            picture=view.picture, unit=view.unit.title()
-        ),
-        classes=facts.classes(model, view),
-        importances=facts.importances(model, view),
-        columns=facts.columns(model),
-        settings=facts.settings(model),
-        # No tag or comment can start in the data, so nothing in it can end its element.
-        data=data.replace("<", "\\u003c"),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    return document(
+        title=f"{model.schema.target.name} · {model.algorithm}",
+        kind=f"{view.title} · {model.algorithm}",
+        heading=f"<span>Predicting</span> {text(model.schema.target.name)}",
+        figures=held_out.figures if held_out else facts.figures(model, view),
+        sections=sections,
+        data=view.data,
+        scripts=view.scripts,
     )
-
-
-def _asset(name: str) -> str:
-    return files(__name__).joinpath(name).read_text(encoding="utf-8")

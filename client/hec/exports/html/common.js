@@ -1,8 +1,8 @@
 "use strict";
-// The model's text enters the page only as text nodes, never as markup.
+// The user's text enters the page only as text nodes, never as markup.
 
 const byId = (id) => document.getElementById(id);
-const model = JSON.parse(byId("model").textContent);
+const data = JSON.parse(byId("data").textContent);
 
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -14,32 +14,56 @@ function element(tag, className, ...children) {
 // Rounded as Python rounds the page's other figures.
 const decimals = (minimumFractionDigits, maximumFractionDigits) =>
   new Intl.NumberFormat("en", { minimumFractionDigits, maximumFractionDigits, roundingMode: "halfEven" }).format;
-const [whole, tenths, hundredths, fixed] = [decimals(0, 0), decimals(0, 1), decimals(0, 2), decimals(1, 1)];
+const [whole, tenths, hundredths] = [decimals(0, 0), decimals(0, 1), decimals(0, 2)];
+const [onePlace, twoPlaces, threePlaces] = [decimals(1, 1), decimals(2, 2), decimals(3, 3)];
 
 const amount = (count) => (count >= 100 ? whole : count < 1 ? hundredths : tenths)(count);
+const ratio = (part, all) => (all ? part / all : null);
 
-// Only the whole makes 100%.
-const percent = (share) => (share >= 1 ? "100%" : `${fixed(100 * Math.min(share, 0.999))}%`);
+// Only the whole makes 100%, and only nothing makes 0%.
+function percent(share) {
+  if (share > 1 - 1e-9) return "100%";
+  if (share > 0 && share < 0.001) return `${Number((100 * share).toPrecision(1))}%`;
+  return `${onePlace(100 * Math.min(share, 0.999))}%`;
+}
 
 // Counts are pairs of a class and its rows.
 const total = (counts) => counts.reduce((sum, [, count]) => sum + count, 0);
+const shareOf = (counts, label) => ratio(counts.find(([c]) => c === label)?.[1] ?? 0, total(counts));
 
 function className(label) {
   const dot = element("i", "dot");
-  dot.style.background = model.classes[label].colour;
-  return element("span", "class", dot, model.classes[label].name);
+  dot.style.background = data.classes[label].colour;
+  return element("span", "class", dot, data.classes[label].name);
 }
 
 function classBar(counts) {
-  const bar = element("span", "bar mix");
+  const bar = element("span", "bar");
   const sum = total(counts);
   for (const [label, count] of counts) {
     const part = bar.appendChild(element("i"));
     part.style.width = `${(100 * count) / sum}%`;
-    part.style.background = model.classes[label].colour;
+    part.style.background = data.classes[label].colour;
   }
-  bar.title = counts.map(([label, w]) => `${model.classes[label].name}: ${amount(w)}`).join("\n");
+  bar.title = counts.map(([label, count]) => `${data.classes[label].name}: ${percent(count / sum)}`).join("\n");
   return bar;
 }
 
-const searched = () => byId("search").value.trim().toLowerCase();
+function chips(texts) {
+  const parts = texts.flatMap((text) => [" and ", element("span", "chip", text)]);
+  return element("span", "conditions", ...parts.slice(1));
+}
+
+// One spelling for `a ≤ 3`, `a<=3` and `a <= 3`.
+const plain = (text) =>
+  text.replace(/[\u2068\u2069]/g, "").replaceAll("≤", "<=").replace(/\s*([<>=]+)\s*/g, "$1").trim();
+
+// Whole words match in any case. Part of a word does too, unless the query has capitals: so `HOU`
+// finds the airport, and not `hour`.
+function matcher(typed) {
+  const query = plain(typed);
+  const escaped = query.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+  if (query === query.toLowerCase()) return (text) => text.toLowerCase().includes(query);
+  const word = new RegExp(`(?<![\\p{L}\\p{N}])${escaped}(?![\\p{L}\\p{N}])`, "iu");
+  return (text) => text.includes(query) || word.test(text);
+}

@@ -1,63 +1,29 @@
-// A table of rules that sorts and filters. Rows are made as the reader comes to them.
 
-const BATCH = 100;
+// The page of a rule list, or of rules that vote.
 
-const rules = model.rules.map((rule, position) => ({
-  ...rule,
-  number: position + 1,
-  length: rule.conditions.length,
-  text: rule.conditions.join(" and ").toLowerCase(),
-}));
-const body = byId("rules").tBodies[0];
-let order = { key: "number", sign: 1 };
-let listed = [];
+const MOST_MATCHES = 20;
 
-function ruleRow(rule) {
-  const conditions = rule.conditions.flatMap((text) => [" and ", element("span", "chip", text)]);
-  const cells = [
-    rule.number,
-    element("span", "conditions", ...conditions.slice(1)),
-    className(rule.label),
-    classBar(rule.counts),
-    amount(rule.rows),
-    rule.support < 0.001 ? `${(100 * rule.support).toPrecision(1)}%` : percent(rule.support),
-    percent(rule.confidence),
-    rule.lift.toFixed(2),
-  ];
-  return element("tr", "", ...cells.map((cell) => element("td", "", cell)));
-}
+const vote = { title: data.vote, value: (rule) => rule.vote, show: threePlaces, meaning: "what it counts for in the vote." };
+listParts({
+  parts: data.rules,
+  nouns: ["rule", "rules, counting the default"],
+  noConditions: "no rule matches",
+  ownRate: "Confidence",
+  extra: [
+    { title: "Support", value: (rule) => rule.support, show: percent, meaning: "the share of all rows that it matches and gets right." },
+    { title: "Lift", value: (rule) => rule.lift, show: twoPlaces, meaning: "how many times as common its class is in its rows as in all." },
+    ...(data.vote ? [vote] : []),
+  ],
+});
 
-function showMore() {
-  body.append(...listed.slice(body.rows.length, body.rows.length + BATCH).map(ruleRow));
-  byId("more").hidden = body.rows.length === listed.length;
-}
-
-function listRules() {
-  const parts = searched().split(" and ");
-  const label = byId("class").value;
-  listed = rules
-    .filter((rule) => label === "" || rule.label === Number(label))
-    .filter((rule) => parts.every((part) => rule.text.includes(part)))
-    .sort((a, b) => order.sign * (a[order.key] - b[order.key]));
-  byId("status").textContent = `${amount(listed.length)} of ${amount(rules.length)}`;
-  body.replaceChildren();
-  byId("sheet").scrollTop = 0;
-  showMore();
-}
-
-for (const button of document.querySelectorAll("[data-key]")) {
-  button.addEventListener("click", () => {
-    const { key, falling } = button.dataset;
-    order = { key, sign: key === order.key ? -order.sign : falling === undefined ? 1 : -1 };
-    document.querySelector("[aria-sort]").removeAttribute("aria-sort");
-    button.parentNode.setAttribute("aria-sort", order.sign > 0 ? "ascending" : "descending");
-    listRules();
-  });
-}
-model.classes.forEach(({ name }, label) => byId("class").add(new Option(name, label)));
-byId("decision").append(model.decision, " If none matches: ", className(model.otherwise));
-byId("search").addEventListener("input", listRules);
-byId("class").addEventListener("change", listRules);
-byId("more").addEventListener("click", showMore);
-new IntersectionObserver(([end]) => end.isIntersecting && showMore()).observe(byId("more"));
-listRules();
+makeCaseForm((cells) => {
+  const matching = data.rules.filter((rule) => rule.conditions.every((c) => holds(data.conditions[c], cells)));
+  const texts = (rule) => rule.conditions.map((c) => data.conditions[c].text);
+  const [first] = matching;
+  if (!first.conditions.length) return verdict("No rule matches, so", first.label, first.chances ?? first.counts);
+  if (first.chances) return [...verdict("The answer", first.label, first.chances), ...steps(`By rule ${first.number}`, texts(first))];
+  const voters = matching.slice(0, -1);
+  const lines = voters.slice(0, MOST_MATCHES).map((rule) => element("p", "", `${rule.number}. `, chips(texts(rule)), " ", className(rule.label)));
+  const heading = voters.length > MOST_MATCHES ? `The first ${MOST_MATCHES} of ${whole(voters.length)} matching rules` : "The rules that match";
+  return [element("h3", "", heading), ...lines];
+});

@@ -1,194 +1,209 @@
-// Nodes are numbered depth first. Only the rows in sight exist as elements, so size costs nothing.
 
-const ROW = 30; // pixels, as in the style sheet
-const FIRST_ROWS = 60; // whole levels start unfolded while they fit in this many rows
+// The tree, branch by branch. Nodes are numbered depth first. Only a window of the unfolded rows
+// exists as elements, so size costs nothing.
+
+const WINDOW = 200; // rows
+const FIRST_BRANCHES = 60; // whole levels start unfolded while they fit in this many rows
 const STEP = 18; // pixels of indent for a level, if there is room
-const WORDS = 240; // pixels that indents leave for a test
-const SPARE_ROWS = 10;
 
-const { branch, parent, label, counts } = model;
+const { branch, parent, label, counts, share, chances } = data.nodes;
 const count = branch.length;
 const depth = new Int32Array(count);
 const size = new Int32Array(count).fill(1);
 for (let node = 1; node < count; node++) depth[node] = depth[parent[node]] + 1;
 for (let node = count - 1; node > 0; node--) size[parent[node]] += size[node];
 const isLeaf = (node) => size[node] === 1;
+const isEmpty = (node) => node > 0 && !share[node] && isLeaf(node);
+const isListed = (node) => !isEmpty(node) || byId("empty").checked;
+const branchText = (node) => (node ? data.conditions[branch[node]].text : "all rows");
+
+function childrenOf(node) {
+  const children = [];
+  for (let child = node + 1; child < node + size[node]; child += size[child]) children.push(child);
+  return children;
+}
+
+function pathTo(node) {
+  const path = [];
+  for (; node; node = parent[node]) path.push(node);
+  return path.reverse();
+}
 
 const tree = byId("tree");
-const open = new Uint8Array(count);
-let matches = new Set();
+const detail = byId("detail");
+const narrow = matchMedia("(max-width: 900px)");
+const unfolded = new Uint8Array(count);
+let matches = [];
 let wanted = null; // during a search: the matches, and what lies above and below them
 let rows = [];
+let first = 0; // the row at which the window starts
 let chosen = 0;
 
 function unfoldTo(levels) {
-  depth.forEach((level, node) => (open[node] = level < levels));
+  depth.forEach((level, node) => (unfolded[node] = level < levels));
 }
 
 function firstLevels() {
   const widths = [];
-  for (const level of depth) widths[level] = (widths[level] ?? 0) + 1;
+  depth.forEach((level, node) => (widths[level] = (widths[level] ?? 0) + isListed(node)));
   let levels = 1;
-  for (let shown = 1 + widths[1]; (shown += widths[levels + 1]) <= FIRST_ROWS; ) levels++;
+  for (let shown = 1 + widths[1]; (shown += widths[levels + 1]) <= FIRST_BRANCHES; ) levels++;
   return levels;
 }
 
 function listRows() {
   rows = [];
   for (let node = 0; node < count; ) {
-    const shown = !wanted || wanted[node];
+    const shown = (!wanted || wanted[node]) && isListed(node);
     if (shown) rows.push(node);
-    node += shown && open[node] ? 1 : size[node];
+    node += shown && unfolded[node] ? 1 : size[node];
   }
   while (chosen && !rows.includes(chosen)) chosen = parent[chosen];
-  byId("nodes").style.height = `${rows.length * ROW}px`;
+  const place = rows.indexOf(chosen);
+  if (place < first || place >= first + WINDOW) first = Math.max(0, place - WINDOW / 2);
   drawRows();
-  drawDetail();
 }
 
 function drawRows() {
-  const first = Math.max(0, Math.floor(tree.scrollTop / ROW) - SPARE_ROWS);
-  const last = first + Math.ceil(tree.clientHeight / ROW) + 2 * SPARE_ROWS;
-  const shown = rows.slice(first, last);
-  const skipped = fitIndents(shown.map((node) => depth[node]));
-  byId("nodes").replaceChildren(...shown.map((node, i) => nodeRow(node, first + i, skipped)));
+  const shown = rows.slice(first, first + WINDOW);
+  // Deep rows would be pushed out of sight, so the levels that all share are skipped.
+  const depths = shown.map((node) => depth[node]);
+  const [least, most] = [Math.min(...depths), Math.max(...depths)];
+  tree.style.setProperty("--step", `min(${STEP}px, ${28 / Math.max(1, most - least)}cqw)`);
+  const marked = new Set(matches);
+  const scrolled = tree.scrollTop;
+  tree.replaceChildren(
+    ...others(first, "earlier", rows[first - 1]),
+    ...shown.map((node) => nodeRow(node, least, marked.has(node))),
+    ...others(rows.length - first - WINDOW, "more", rows[first + WINDOW]),
+  );
   tree.setAttribute("aria-activedescendant", `node-${chosen}`);
+  drawDetail();
+  tree.scrollTop = scrolled;
+  const place = matches.indexOf(chosen) + 1;
+  const found = place ? `${whole(place)} of ${whole(matches.length)}` : `${whole(matches.length)} found`;
+  byId("status").textContent = wanted ? found : "";
+  byId("next").disabled = byId("previous").disabled = !matches.length;
 }
 
-// Deep rows would be pushed out of sight. Then the levels that they share are skipped, and the
-// others drawn narrower. Returns how many are skipped.
-function fitIndents(depths) {
-  const room = Math.max(3 * STEP, byId("tests").clientWidth - WORDS);
-  const deepest = Math.max(1, ...depths);
-  const skipped = deepest * STEP > 3 * room ? Math.min(...depths) : 0;
-  tree.style.setProperty("--step", `${Math.min(STEP, room / (deepest - skipped))}px`);
-  return skipped;
+function others(number, words, node) {
+  if (number <= 0) return [];
+  const button = element("button", "others", `${whole(number)} ${words}`);
+  button.addEventListener("click", () => choose(node));
+  return [button];
 }
 
-function nodeRow(node, position, skipped) {
-  const sum = total(counts[node]);
-  const right = counts[node].find(([c]) => c === label[node])?.[1] ?? 0;
+function nodeRow(node, skipped, marked) {
   const indent = element("span", "indent");
   indent.style.setProperty("--levels", depth[node] - skipped);
-  const test = element("span", "test", indent, element("span", "twist"));
-  if (skipped) test.append(element("span", "chip", `level ${depth[node]}`));
-  test.append(element(matches.has(node) ? "mark" : "span", "words", branch[node]));
-  test.title = branch[node];
-  const figures = [amount(sum), sum ? percent(right / sum) : "–"].map((t) => element("span", "", t));
+  const words = element("span", "words", marked ? element("mark", "", branchText(node)) : branchText(node));
+  const right = shareOf(counts[node], label[node]);
+  const figures = [amount(total(counts[node])), right === null ? "–" : percent(right)].map((t) => element("span", "", t));
+  const test = element("span", "test", indent, element("span", "twist"), words);
   const row = element("div", "node", test, className(label[node]), classBar(counts[node]), ...figures);
-  row.id = `node-${node}`;
+  Object.assign(row, { id: `node-${node}`, role: "treeitem", ariaLevel: depth[node] + 1, ariaSelected: node === chosen });
   row.dataset.node = node;
-  row.style.top = `${position * ROW}px`;
-  row.setAttribute("role", "treeitem");
-  row.setAttribute("aria-level", depth[node] + 1);
-  row.setAttribute("aria-selected", node === chosen);
-  if (!isLeaf(node)) row.setAttribute("aria-expanded", Boolean(open[node]));
+  if (!isLeaf(node)) row.ariaExpanded = Boolean(unfolded[node]);
   return row;
 }
 
 function drawDetail() {
-  const steps = [];
-  for (let node = chosen; node; node = parent[node]) steps.unshift(element("li", "", branch[node]));
-  const sum = total(counts[chosen]);
-  const shares = counts[chosen]
-    .toSorted((a, b) => b[1] - a[1])
-    .map(([c, w]) => element("li", "", className(c), element("span", "", `${amount(w)} · ${percent(w / sum)}`)));
-  byId("detail").replaceChildren(
-    element("h3", "", isLeaf(chosen) ? "This leaf predicts" : "Most rows here are"),
-    element("p", "verdict", className(label[chosen])),
-    sum ? classBar(counts[chosen]) : element("p", "note", "No training row came here, so the branch above decides."),
-    element("ul", "shares", ...shares),
-    element("h3", "", "Path"),
-    chosen ? element("ol", "path", ...steps) : element("p", "note", "Choose a branch to see the way to it."),
+  const remark = isEmpty(chosen) ? [element("p", "note", "No training row came here, so the test above decides.")] : [];
+  detail.replaceChildren(
+    ...verdict(isLeaf(chosen) ? "This leaf answers" : "Without more tests", label[chosen], counts[chosen]),
+    ...remark,
+    ...(chosen ? steps("The way here", pathTo(chosen).map(branchText)) : []),
   );
+  if (narrow.matches && chosen) byId(`node-${chosen}`).after(detail);
+  else byId("aside").append(detail);
 }
 
 function choose(node) {
   chosen = node ?? chosen;
   listRows();
-  const top = rows.indexOf(chosen) * ROW;
-  tree.scrollTop = Math.min(top, Math.max(tree.scrollTop, top + ROW - tree.clientHeight));
-  drawRows();
+  if (narrow.matches && chosen) detail.scrollIntoView({ block: "nearest" });
+  byId(`node-${chosen}`)?.scrollIntoView({ block: "nearest" });
 }
 
 function toggle(node) {
-  open[node] = !open[node];
+  unfolded[node] = !unfolded[node];
   choose(node);
 }
 
+function reveal(node) {
+  for (let above = parent[node]; !unfolded[above]; above = parent[above]) unfolded[above] = 1;
+}
+
 function search() {
-  const query = searched();
-  const fits = (text) => text.toLowerCase().includes(query);
-  matches = new Set();
+  const query = byId("search").value.trim();
+  matches = [];
   wanted = query ? new Uint8Array(count) : null;
   if (query) {
-    const classFits = model.classes.map(({ name }) => fits(name));
-    open.fill(0);
+    const fits = matcher(query);
+    const classFits = data.classes.map(({ name }) => fits(plain(name)));
+    const branchFits = data.conditions.map(({ words }) => words.some(fits));
+    unfolded.fill(0);
     for (let node = 0, covered = 0; node < count; node++) {
-      if ((node && fits(branch[node])) || (isLeaf(node) && classFits[label[node]])) {
-        matches.add(node);
+      if (isListed(node) && ((node && branchFits[branch[node]]) || (isLeaf(node) && classFits[label[node]]))) {
+        matches.push(node);
         covered = Math.max(covered, node + size[node]);
         reveal(node);
       }
       wanted[node] = node < covered;
     }
-    open.forEach((unfolded, node) => (wanted[node] |= unfolded));
-    [chosen = 0] = matches;
+    unfolded.forEach((isUnfolded, node) => (wanted[node] |= isUnfolded));
   } else {
     unfoldTo(firstLevels());
     reveal(chosen);
   }
-  byId("status").textContent = query && `${amount(matches.size)} ${matches.size === 1 ? "match" : "matches"}`;
-  tree.scrollTop = 0;
-  choose(chosen);
-}
-
-function reveal(node) {
-  for (let above = parent[node]; !open[above]; above = parent[above]) open[above] = 1;
+  choose(query ? (matches[0] ?? 0) : chosen);
 }
 
 function nextMatch(step) {
-  const all = [...matches];
-  if (!all.length) return;
-  const next = step > 0 ? (all.find((n) => n > chosen) ?? all[0]) : (all.findLast((n) => n < chosen) ?? all.at(-1));
-  for (let node = next; node; node = parent[node]) open[parent[node]] = 1;
+  if (!matches.length) return;
+  const later = matches.find((node) => node > chosen) ?? matches[0];
+  const next = step > 0 ? later : (matches.findLast((node) => node < chosen) ?? matches.at(-1));
+  for (const node of pathTo(next)) unfolded[parent[node]] = 1;
   choose(next);
 }
 
 const move = (by) => choose(rows[Math.max(0, Math.min(rows.length - 1, rows.indexOf(chosen) + by))]);
-const page = () => Math.floor(tree.clientHeight / ROW) - 1;
 const keys = {
   ArrowDown: () => move(1),
   ArrowUp: () => move(-1),
-  PageDown: () => move(page()),
-  PageUp: () => move(-page()),
+  PageDown: () => move(12),
+  PageUp: () => move(-12),
   Home: () => move(-count),
   End: () => move(count),
-  ArrowRight: () => isLeaf(chosen) || (open[chosen] ? move(1) : toggle(chosen)),
-  ArrowLeft: () => (open[chosen] && !isLeaf(chosen) ? toggle(chosen) : choose(parent[chosen])),
+  ArrowRight: () => isLeaf(chosen) || (unfolded[chosen] ? move(1) : toggle(chosen)),
+  ArrowLeft: () => (unfolded[chosen] && !isLeaf(chosen) ? toggle(chosen) : choose(parent[chosen])),
   Enter: () => toggle(chosen),
   " ": () => toggle(chosen),
 };
 
 tree.addEventListener("keydown", (event) => {
-  if (!(event.key in keys) || event.altKey || event.metaKey) return;
+  if (event.target !== tree || !(event.key in keys) || event.altKey || event.metaKey) return;
   event.preventDefault();
   keys[event.key]();
 });
 tree.addEventListener("click", ({ target }) => {
   const row = target.closest(".node");
-  if (row) (target.closest(".test") ? toggle : choose)(Number(row.dataset.node));
+  if (row) (target.closest(".twist") ? toggle : choose)(Number(row.dataset.node));
 });
-tree.addEventListener("scroll", drawRows);
-new ResizeObserver(drawRows).observe(tree);
+narrow.addEventListener("change", drawRows);
 byId("search").addEventListener("input", search);
+byId("empty").addEventListener("input", search);
 byId("search").addEventListener("keydown", (event) => {
   if (event.key === "Enter") nextMatch(event.shiftKey ? -1 : 1);
 });
+byId("next").addEventListener("click", () => nextMatch(1));
+byId("previous").addEventListener("click", () => nextMatch(-1));
 for (const [id, levels] of [["unfold", Infinity], ["fold", 1]]) {
   byId(id).addEventListener("click", () => {
     unfoldTo(levels);
     choose(chosen);
   });
 }
-search();
+byId("with-empty").hidden = !branch.some((_, node) => isEmpty(node));
+unfoldTo(firstLevels());
+listRows();
