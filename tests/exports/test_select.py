@@ -82,6 +82,15 @@ def test_dates_and_times(database, kind, typed):
         check(database, model, matrix, [*rows, [None]], typed)
 
 
+@pytest.mark.parametrize("form", ["{} {}", "{}T{}", "{}T{}Z", "{} {}.000000", "{} {}+00:00"])
+def test_moments_as_loaders_write_them(database, form):
+    when = Attribute("when", "datetime")
+    matrix = 86400 + np.array([[-1.0], [0], [35999], [36000], [36001], [86400]])
+    rows = [[form.format(*when.format(seconds).split())] for [seconds] in matrix]
+    database.set_zone("Asia/Tokyo" if form.endswith(("Z", "+00:00")) else "UTC")
+    check(database, support.ladder(when, [86400 + 36000.0]), matrix, rows, "TIMESTAMPTZ")
+
+
 def test_it_reads_as_a_person_would_write_it():
     day = Attribute("day", "date")
     model = tree_model([*numeric(1), day], "ab", [(0, 0.00125), [3, 1], (1, 86400), [0, 1], [1, 0]])

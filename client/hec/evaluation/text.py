@@ -1,5 +1,6 @@
 """An evaluation as text for the terminal."""
 
+import textwrap
 from collections.abc import Sequence
 from statistics import stdev
 
@@ -44,7 +45,7 @@ def figures_text(figures: Figures) -> list[list[str]]:
 
 
 def later_text(later: LaterRows, usual: Figures) -> list[str]:
-    return [later_title(later), *aligned(later_table(later, usual))]
+    return [*textwrap.wrap(later_title(later), 100), *aligned(later_table(later, usual))]
 
 
 def later_title(later: LaterRows) -> str:

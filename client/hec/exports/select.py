@@ -178,7 +178,7 @@ def _test(model: Model, condition: Condition) -> str:
     if accepted.span is None:
         return f"{cell} IS NULL" if accepted.gap else "FALSE"
     ends = zip((False, True), accepted.span, strict=True)
-    sides = [f"{cell} {_bound(attribute, end, upper)}" for upper, end in ends if end is not None]
+    sides = [_bound(cell, attribute, end, upper) for upper, end in ends if end is not None]
     within = " AND ".join(sides) or f"{cell} IS NOT NULL"
     return f"({within} OR {cell} IS NULL)" if accepted.gap else within
 
@@ -208,19 +208,23 @@ def _among(cell: str, attribute: Attribute, codes: Sequence[int]) -> str:
     return f"{cell} IN {strings(values)}" if values else "FALSE"
 
 
-def _bound(attribute: Attribute, end: float, upper: bool) -> str:
+def _bound(cell: str, attribute: Attribute, end: float, upper: bool) -> str:
     """Moments are written so that they also sort rightly against SQLite's ISO text."""
     sign = "<=" if upper else ">"
     if attribute.kind == "numeric":
-        return f"{sign} {_literal(end)}"
+        return f"{cell} {sign} {_literal(end)}"
     moment = _EPOCH + timedelta(seconds=end)
     if (moment - _EPOCH).total_seconds() > end:
         moment -= timedelta(microseconds=1)
+    day, clock = moment.date(), moment.time().isoformat("microseconds")
     if attribute.kind == "time":
-        return f"{sign} '{moment.time().isoformat('microseconds')}'"
-    if attribute.kind == "datetime" or moment.date() == datetime.max.date():
-        return f"{sign} '{moment.isoformat(' ', 'microseconds')}+00:00'"
-    return f"{'<' if upper else '>='} '{moment.date() + timedelta(days=1)}'"
+        return f"{cell} {sign} '{clock}'"
+    if attribute.kind == "date" and day < datetime.max.date():
+        return f"{cell} {'<' if upper else '>='} '{day + timedelta(days=1)}'"
+    # As text, a moment with a T sorts after all of its day that have a blank there.
+    with_t = f"{cell} BETWEEN '{day}T00:00:00' AND '{moment.isoformat()}Z'"
+    up_to = f"({cell} <= '{day} {clock}+00:00' OR {with_t})"
+    return up_to if upper else f"NOT {up_to}"
 
 
 def _literal(value: float) -> str:
