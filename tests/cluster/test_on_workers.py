@@ -243,7 +243,7 @@ def test_lost_parts_are_read_again_after_a_restart_unless_the_file_has_changed(s
 )
 def test_each_command_is_one_job_with_a_label_and_a_result_to_fetch(site, command):
     def without_seconds(text):
-        return re.sub(r"(?m),[\d.e-]+\r?$", "", text)
+        return re.sub(r"(?m),[\d.e-]+(?=(,[^,\n]*){4}$)", "", text)
 
     (site.data / "t.csv").write_text(table(lambda i: i))
     (site.data / "u.csv").write_text(table(rows=300))

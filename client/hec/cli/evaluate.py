@@ -64,9 +64,9 @@ def command(
     _check_method(data, test, saved, chosen)
     design, options = reading_for_folds(design, options)
     paths = [*data, *filter(None, [test])]
-    placement.check_paths(paths)
     inputs = [*placement.local_inputs(paths), *filter(None, [saved])]
     form = check_output(output, inputs, ["json"] if as_json else FORMATS)
+    placement.check_paths(paths)
     title, console = label("evaluate", data), Console(verbose)
     tables = JobTables(placement, options, target, console)
 

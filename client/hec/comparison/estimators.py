@@ -15,7 +15,7 @@ from sklearn.utils import _safe_indexing  # public, despite its name
 from hec.comparison.report import StudyReport, checked_pair
 from hec.comparison.study import Result, result_of
 from hec.estimators.base import Classifier
-from hec.estimators.features import rereadable, split_target
+from hec.estimators.features import rereadable
 from hec.estimators.labels import given_labels, label_column
 from hec.estimators.messages import warn
 from hec_jobs.complexity import complexity
@@ -74,9 +74,12 @@ class _Rows:
     def of(cls, table: Any) -> "_Rows":
         if isinstance(table, tuple) and len(table) == 2:
             X, y = table
-            X, y = split_target(rereadable(X), y) if isinstance(y, str) else (X, label_column(y))
-            X = table[0].drop(columns=table[1]) if _is_pandas_with_name(*table) else X
-            rows = len(next(iter(X.values()))) if isinstance(X, dict) else np.shape(X)[0]
+            if isinstance(y, str):
+                raise HecError("give y as the labels themselves, or give only the data frame.")
+            y = label_column(y)
+            rows = X.shape[0] if hasattr(X, "shape") else len(X)
+            if rows != len(y):
+                raise HecError(f"X has {rows:,} rows, but y has {len(y):,} labels.")
             reading = memory_table(np.zeros((rows, 1)), y)
             return cls(reading, given_labels(y, reading.table).values, X)
         if isinstance(table, str | os.PathLike):
@@ -88,15 +91,9 @@ class _Rows:
         return cls(reading, np.array(reading.table.schema.classes, object), None)
 
     def features(self, estimator: Any, table: Table, rows: Ints) -> Any:
-        if isinstance(self.given, dict):
-            return {name: _safe_indexing(cells, rows) for name, cells in self.given.items()}
         if self.given is not None:
             return _safe_indexing(self.given, rows)
         return _columns(table, rows) if isinstance(estimator, Classifier) else _matrix(table, rows)
-
-
-def _is_pandas_with_name(X: Any, y: Any) -> bool:
-    return hasattr(X, "iloc") and isinstance(y, str) and y in X.columns
 
 
 def _table_results(
