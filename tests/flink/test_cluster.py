@@ -49,7 +49,8 @@ def running_cluster(tmp_path_factory):
     import pyflink
 
     folder = tmp_path_factory.mktemp("cluster")
-    options = ["-Dtaskmanager.numberOfTaskSlots=2", f"-Dio.tmp.dirs={folder}"]
+    options = ["-D", "taskmanager.numberOfTaskSlots=2", "-D", f"io.tmp.dirs={folder}"]
+    options += ["-D", "cluster.registration.error-delay=500ms"]  # both start at once
     environment = os.environ | {"FLINK_PID_DIR": str(folder), "JVM_ARGS": "-XX:TieredStopAtLevel=1"}
     with ExitStack() as stack, (folder / "printed").open("w") as log:
         for role in "jobmanager", "taskmanager":

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from tests import support
+from tests.cluster.lab import until
 from tests.flink.support import hec, kill_a_worker, output, workers
 
 pytestmark = pytest.mark.xdist_group("flink")
@@ -21,6 +22,17 @@ def test_a_killed_subtask_changes_no_byte(name, jobs, mid_job, tmp_path):
     mid_job(kill_a_worker)
     assert output(jobs[name], tmp_path, *LOCAL) == expected
     assert not workers()
+
+
+def test_too_many_losses_fail_the_job_and_end_the_other_workers(jobs, mid_job, monkeypatch):
+    def kill_twice():
+        kill_a_worker()
+        next(iter(workers())).kill()
+        until(lambda: not workers())
+
+    monkeypatch.setattr("hec.engines.flink.RESTARTS", 1)
+    mid_job(kill_twice)
+    assert "Error: a worker on Flink died, with status -9." in hec(*jobs["cba"], *LOCAL).stderr
 
 
 def test_every_port_is_on_loopback(jobs, mid_job, tmp_path):
@@ -52,6 +64,7 @@ def test_an_unreachable_driver_is_reported(jobs, monkeypatch):
         monkeypatch.setenv("HEC_DRIVER", address)
         monkeypatch.setenv("HEC_DRIVER_BIND", "127.0.0.1:0")
         monkeypatch.setattr("hec.engines.driver.PATIENCE", 0.1)
+        monkeypatch.setattr("hec.engines.flink.RESTARTS", 1)
         error = hec(*jobs["cba"], "--engine", "flink", "--workers", 1).stderr.splitlines()[-1]
     assert error.startswith("Error: an executor on ")
     assert f"cannot reach the driver at {address}. Set HEC_DRIVER" in error

@@ -34,6 +34,7 @@ from hec_system.files import cache_home, private_folder
 from hec_system.limits import usable_cores
 
 JOIN_SECONDS = 30.0  # for the next worker, before the job starts without it
+RESTARTS = 3  # in a row, before the job fails
 _LOOPBACK = "127.0.0.1"
 _REST_PORT = 8081
 _CONNECT_SECONDS = 10.0
@@ -41,14 +42,6 @@ _LOOK_SECONDS = 0.1
 _LEAVE_SECONDS = 5.0
 _CANCEL_SECONDS = 20.0
 
-_JOB_OPTIONS = {
-    # In batch mode a subtask that fails starts again alone.
-    "execution.runtime-mode": "BATCH",
-    # Unlike fixed-delay, this counts the subtasks that are lost with one machine as one failure.
-    "restart-strategy.type": "exponential-delay",
-    "restart-strategy.exponential-delay.attempts-before-reset-backoff": "3",
-    "restart-strategy.exponential-delay.reset-backoff-threshold": "5 min",
-}
 _LOCAL_OPTIONS = {
     # The other mode, "process", opens ports on every interface whatever the settings.
     "python.execution-mode": "thread",
@@ -58,6 +51,7 @@ _LOCAL_OPTIONS = {
     "taskmanager.host": _LOOPBACK,
     "rest.bind-address": _LOOPBACK,
     "rest.address": _LOOPBACK,
+    "rest.bind-port": "0",
     "web.submit.enable": "false",
 }
 
@@ -145,8 +139,16 @@ def _start_java() -> None:
 class Flink:
     def __init__(self, options: dict[str, str], slots: int, python: str, own_host: str) -> None:
         """`python` is the task managers' interpreter, and `own_host` their name for the driver."""
-        self._options = _JOB_OPTIONS | options
-        self._options |= {"python.executable": python, "python.client.executable": sys.executable}
+        self._options = options | {
+            # In batch mode a subtask that fails starts again alone.
+            "execution.runtime-mode": "BATCH",
+            # Unlike fixed-delay, this counts subtasks that are lost together as one failure.
+            "restart-strategy.type": "exponential-delay",
+            "restart-strategy.exponential-delay.attempts-before-reset-backoff": str(RESTARTS),
+            "restart-strategy.exponential-delay.reset-backoff-threshold": "5 min",
+            "python.executable": python,
+            "python.client.executable": sys.executable,
+        }
         self._slots, self._python, self._own_host = slots, python, own_host
 
     def driver_host(self) -> tuple[str, str]:
@@ -159,7 +161,8 @@ class Flink:
         settings = Configuration()
         for name, value in self._options.items():
             settings.set_string(name, value)
-        job = StreamExecutionEnvironment.get_execution_environment(settings)
+        job = StreamExecutionEnvironment.get_execution_environment()
+        job.configure(settings)  # the call above would take any target for a local one
         # Dealt out in turn, so that each subtask gets one.
         feeds = job.from_collection(_feed_names(self._slots), Types.STRING()).rebalance()
         in_java = self._options.get("python.execution-mode") == "thread"
