@@ -31,7 +31,7 @@ function pathTo(node) {
 
 const tree = byId("tree");
 const detail = byId("detail");
-const narrow = matchMedia("(max-width: 900px)");
+const narrow = matchMedia("(max-width: 1150px)"); // as in the style sheet
 const unfolded = new Uint8Array(count);
 let matches = [];
 let wanted = null; // during a search: the matches, and what lies above and below them
