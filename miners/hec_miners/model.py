@@ -1,13 +1,18 @@
 """What every trained classifier can do."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import numpy as np
 
 from hec_miners.arrays import Floats, Ints
 from hec_miners.class_counts import ClassCounts
+from hec_miners.costs import GREATEST_COST, Cost
+from hec_miners.records import RecordError, Upgrades
 from hec_miners.schema import Schema
 
-Setting = bool | int | float | str | dict[str, float] | None
+Setting = bool | int | float | str | Cost | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +27,16 @@ class Model(ABC):
     algorithm: str
     settings: dict[str, Setting]
     schema: Schema
+    costs: Floats | None = field(default=None, kw_only=True)  # true classes down, answers across
+
+    upgrades: ClassVar[Upgrades] = {1: lambda fields: fields | {"costs": None}}
+
+    def __post_init__(self) -> None:
+        costs, classes = self.costs, len(self.schema.classes)
+        if costs is not None and not (
+            costs.shape == (classes, classes) and np.all((costs >= 0) & (costs <= GREATEST_COST))
+        ):
+            raise RecordError("its costs do not fit its classes")
 
     @abstractmethod
     def probabilities(self, matrix: Floats) -> Floats:
@@ -29,7 +44,10 @@ class Model(ABC):
 
     @abstractmethod
     def predict(self, matrix: Floats) -> Ints:
-        """Each row's class, as its position in the schema's classes."""
+        """Each row's class, as its position in the schema's classes.
+
+        With `costs`, it is the class of least expected cost under `probabilities`.
+        """
 
     @abstractmethod
     def explain(self, matrix: Floats) -> tuple[Ints, list[str]]:

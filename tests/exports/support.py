@@ -192,3 +192,10 @@ def moment_trees(kind):
     matrix = np.append(seconds, np.nan)[:, np.newaxis]
     for cuts in (seconds, np.nextafter(seconds[1:], -np.inf)):
         yield ladder(Attribute("when", kind), cuts.tolist()), matrix
+
+
+def with_odd_costs(model):
+    size = len(model.schema.classes)
+    costs = np.random.default_rng(1).integers(1, 4, (size, size)) * (1 - np.eye(size))
+    costs[np.bincount(model.predict(probes(model, 100)), minlength=size).argmin()] *= 8
+    return replace(model, costs=costs)

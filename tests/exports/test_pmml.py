@@ -98,3 +98,9 @@ def test_refuses_a_vote():
 def test_refuses_text_that_xml_cannot_hold():
     with pytest.raises(HecError, match=r"'\\x1b'"):
         export(support.tree_model(support.numeric(1), ["a\x1b", "b"], [[1, 2]]), "pmml")
+
+
+@pytest.mark.parametrize("algorithm", ["c45", "cba"])
+def test_costs_hold(load, algorithm):
+    model = support.with_odd_costs(awkward_model(algorithm, seed=3))
+    assert_agrees(load, model, probes(model, 60))

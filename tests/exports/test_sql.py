@@ -287,3 +287,11 @@ def test_refuses_names_that_sql_cannot_tell_apart(names, reason):
     model = tree_model([Attribute(name, "numeric") for name in names], "abc", [(0, 0), *LEAVES])
     with pytest.raises(HecError, match=reason):
         export(model, "sql")
+
+
+@pytest.mark.parametrize("algorithm", ["c45", "cba", "ripper", "cpar", "cmar"])
+def test_costs_hold(engine, algorithm):
+    plain = awkward_model(algorithm, seed=3)
+    model, matrix = support.with_odd_costs(plain), probes(plain, 100)
+    assert predicted(model, matrix) != predicted(plain, matrix)
+    assert_agrees(engine, model, matrix)

@@ -8,6 +8,7 @@ from typing import Any, Literal, Union, get_args, get_origin
 
 import click
 
+from hec.cli.cost_options import cost_option, costs_option, given_cost
 from hec_miners.errors import HecError
 from hec_miners.registry import CLASSIFIERS
 from hec_miners.settings import meaning_of
@@ -18,6 +19,7 @@ _FIELDS = {
     field.name: field
     for algorithm in CLASSIFIERS.values()
     for field in dataclasses.fields(algorithm.settings)
+    if field.name != "cost"  # which has two options of its own
 }
 
 algorithm_option = click.option(
@@ -36,8 +38,10 @@ def settings_options(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def with_chosen(**arguments: Any) -> None:
         given = {name: arguments.pop(name) for name in _FIELDS}
+        given["cost"] = given_cost(arguments.pop("cost"), arguments.pop("costs"))
         command(chosen={n: v for n, v in given.items() if v is not None}, **arguments)
 
+    cost_option(costs_option(with_chosen))
     for name, field in reversed(_FIELDS.items()):
         text = f"{meaning_of(field)} [{_users(name)}]"
         click.option(as_flag(name), default=None, help=text, **_form(field.type))(with_chosen)

@@ -9,6 +9,7 @@ import numpy as np
 
 from hec.estimators.labels import Labels
 from hec_miners.arrays import Floats
+from hec_miners.costs import Cost, checked_cost
 from hec_miners.errors import HecError
 from hec_miners.records import from_plain, to_plain
 from hec_system.limits import usable_cores
@@ -78,6 +79,39 @@ def check_class_weights(class_weight: Mapping[Any, float], labels: Labels) -> No
     strays = [label for label in class_weight if label not in classes]
     if strays and any(label not in class_weight for label in classes):
         raise HecError(f"class_weight names {strays[0]!r}, which is not among the labels of y.")
+
+
+def costs(cost: Any, texts: Mapping[Any, str]) -> Cost:
+    """By the classes' texts, from a dict, a labelled frame, or a matrix in `classes_`' order."""
+    if hasattr(cost, "iterrows"):
+        cost = {label: row.to_dict() for label, row in cost.iterrows()}
+    elif not isinstance(cost, Mapping):
+        cost = _labelled(cost, texts)
+
+    def by_text(given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return _scalar(given)
+        return {texts.get(label, str(label)): by_text(own) for label, own in given.items()}
+
+    return checked_cost(by_text(cost))
+
+
+def _labelled(matrix: Any, texts: Mapping[Any, str]) -> dict[Any, dict[Any, Any]]:
+    if not texts:
+        raise HecError(
+            "with data that is on other machines, cost must name the classes: give a dict, or a "
+            "DataFrame with the true classes down and the answers across."
+        )
+    known = Labels.of(np.array(list(texts), object))
+    labels, rows = known.values[known.order].tolist(), list(map(_listed, _listed(matrix)))
+    if list(map(len, rows)) != [len(labels)] * len(labels):
+        raise HecError(
+            f"cost must be a dict such as {{{labels[-1]!r}: 10}}, or a square matrix with a row "
+            f"and a column for each of the {len(labels):,} classes, true classes down."
+        )
+    return {
+        label: dict(zip(labels, row, strict=True)) for label, row in zip(labels, rows, strict=True)
+    }
 
 
 def _listed(items: Any) -> list[Any]:

@@ -225,6 +225,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         parameters = self.get_params(deep=False)
         if isinstance(by_label := parameters.get("class_weight"), dict):
             parameters["class_weight"] = arguments.class_weights(by_label, given.texts)
+        if parameters["cost"] is not None:
+            parameters["cost"] = arguments.costs(parameters["cost"], given.texts)
         return arguments.settings_from(CLASSIFIERS[self.algorithm].settings, parameters)
 
     def _executor(self, threads: int) -> Executor:
@@ -355,11 +357,15 @@ def load(path: PathLike, *, text_labels: bool = False) -> Classifier:
     kind = _BY_ALGORITHM[model.algorithm]
     reading = ("ignore", "numeric", "categorical", "missing", "decimal", "date_order")
     estimator = kind(**{name: getattr(model.schema, name) or None for name in reading})
-    estimator.set_params(**model.settings)
     classes = model.schema.classes
     labels = Labels.of(np.array(classes, object)) if text_labels else parsed_labels(classes)
-    if isinstance(by_text := model.settings.get("class_weight"), dict):
-        label_of = dict(zip(classes, labels.values.tolist(), strict=True))
-        estimator.set_params(class_weight={label_of.get(t, t): w for t, w in by_text.items()})
+    label_of = dict(zip(classes, labels.values.tolist(), strict=True))
+
+    def by_label(setting: Any) -> Any:
+        if not isinstance(setting, dict):
+            return setting
+        return {label_of.get(text, text): by_label(own) for text, own in setting.items()}
+
+    estimator.set_params(**{name: by_label(own) for name, own in model.settings.items()})
     estimator._adopt(model, Features.of_schema(model.schema), labels, [])
     return estimator

@@ -11,7 +11,7 @@ from hec_miners.cmar.model import WeightedVote
 from hec_miners.condition import Condition
 from hec_miners.cpar.model import RuleVote
 from hec_miners.model import Model
-from hec_miners.rules.model import RuleModel
+from hec_miners.rules.model import RuleList, RuleModel
 from hec_miners.trees.model import TreeModel
 from hec_miners.trees.paths import leaf_rules
 
@@ -63,9 +63,13 @@ def _rule_sheet(model: RuleModel) -> Sheet:
             rule.confidence,
             model.lift(rule),
         ]
-        for rule in [*model.rules, model.default_rule()]
+        for rule in model.shown_rules()
     ]
-    return _header("rows"), rows
+    if model.costs is None or isinstance(model, RuleList):
+        return _header("rows"), rows
+    for row, answer in zip(rows, model.answers, strict=True):
+        row.append(model.schema.classes[answer])
+    return [*_header("rows"), "class_by_costs"], rows
 
 
 @_sheet.register

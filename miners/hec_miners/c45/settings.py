@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Literal
 
+from hec_miners.costs import ClassifierSettings
 from hec_miners.errors import HecError
 from hec_miners.settings import check_count, setting
 from hec_miners.wording import named
@@ -13,7 +14,7 @@ _LARGEST_INT32 = 2**31 - 1
 
 
 @dataclass(frozen=True)
-class C45Settings:
+class C45Settings(ClassifierSettings):
     unpruned: bool = setting(False, "Keep the model as grown.")
     min_cases: int = setting(2, "Cases that at least two branches of a test must get.")
     confidence: float = setting(0.25, "Confidence of the pruning estimate; lower prunes more.")

@@ -3,7 +3,7 @@
 from hec_miners.cba.mining import CountCandidates, CountClasses, mine_class_rules, uniform_minimums
 from hec_miners.cba.selection import CountClaims, cut_list, select_rules
 from hec_miners.cba.settings import CBASettings
-from hec_miners.rules.counts import TASKS, Census, take_census
+from hec_miners.rules.counts import TASKS, Census, model_rules, take_census
 from hec_miners.rules.model import RuleList
 from hec_miners.seam import Algorithm, Context, Plan
 
@@ -21,7 +21,8 @@ def learn_list(
     rules = yield from mine_class_rules(context, census, min_counts, settings)
     rules = yield from select_rules(context, items, rules, coverage=1)
     rules, left = yield from cut_list(context, items, rules)
-    return RuleList(algorithm, rules=items.records(rules), **census.model_fields(settings, left))
+    records = yield from model_rules(context, items, rules)
+    return RuleList(algorithm, rules=records, **census.model_fields(settings, left))
 
 
 CBA = Algorithm(

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
+from hec_miners.costs import ClassifierSettings
 from hec_miners.settings import check_count, check_fraction, setting
 
 
 @dataclass(frozen=True)
-class CBASettings:
+class CBASettings(ClassifierSettings):
     min_support: float = setting(
         0.01, "Share of all rows (cba2: of its class) that a rule must get right."
     )

@@ -17,10 +17,7 @@ _NAMED = 3  # rules in an explanation
 
 @dataclass(frozen=True, eq=False)
 class WeightedVote(RuleModel):
-    """The class whose matching rules have the most votes wins, and the first class in a tie.
-
-    Probabilities are the classes' shares of the votes.
-    """
+    """The class whose matching rules have the most votes wins, and the first class in a tie."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -41,19 +38,22 @@ class WeightedVote(RuleModel):
         return self.votes(rule) * self.training_rows / _UNIT
 
     def probabilities(self, matrix: Floats) -> Floats:
+        if self._has_first_counts.any():
+            return super().probabilities(matrix)
+        # A model from release 0.2.0 has only its votes to go by.
         shares = np.empty((len(matrix), len(self.class_counts)))
         for chunk, votes in self._tallies(matrix):
             votes[~votes.any(axis=1)] = self.default_counts
             shares[chunk] = votes / votes.sum(axis=1, keepdims=True)
         return shares
 
-    def predict(self, matrix: Floats) -> Ints:
+    def elect(self, matrix: Floats) -> Ints:
         labels = np.empty(len(matrix), np.int64)
         for chunk, votes in self._tallies(matrix):
             labels[chunk] = np.where(votes.any(axis=1), decide(ClassCounts.of(votes)), self.default)
         return labels
 
-    def explain(self, matrix: Floats) -> tuple[Ints, list[str]]:
+    def _explain_election(self, matrix: Floats) -> tuple[Ints, list[str]]:
         return self._reasons(len(matrix), self._heaviest_voters(matrix))
 
     def _figures(self, position: int) -> str:
@@ -73,7 +73,7 @@ class WeightedVote(RuleModel):
             yield chunk, sums.T
 
     def _heaviest_voters(self, matrix: Floats) -> Iterator[tuple[slice, Ints]]:
-        winners, none = self.predict(matrix), len(self.rules)
+        winners, none = self.elect(matrix), len(self.rules)
         order = sorted(range(none), key=lambda position: -self.votes(self.rules[position]))
         for chunk, matched_by_rule in matches([self.rules[i] for i in order], matrix):
             won = winners[chunk]

@@ -10,7 +10,7 @@ from hec_miners.cba.selection import select_rules
 from hec_miners.cba.settings import CBASettings
 from hec_miners.cmar.model import WeightedVote
 from hec_miners.cmar.pruning import correlated, overshadowed
-from hec_miners.rules.counts import count_uncovered, take_census
+from hec_miners.rules.counts import count_uncovered, model_rules, take_census
 from hec_miners.seam import Algorithm, Context, Plan
 from hec_miners.settings import check_count, setting
 
@@ -39,7 +39,8 @@ def plan(context: Context, settings: CMARSettings) -> Plan[WeightedVote]:
     rules = yield from select_rules(context, items, rules, int(settings.coverage))
     every = np.ones(len(rules.labels), np.bool_)
     left = (yield from count_uncovered(context, items, rules.bodies, every))[-1]
-    return WeightedVote("cmar", rules=items.records(rules), **census.model_fields(settings, left))
+    records = yield from model_rules(context, items, rules)
+    return WeightedVote("cmar", rules=records, **census.model_fields(settings, left))
 
 
 CMAR = Algorithm("cmar", CMARSettings, plan, WeightedVote, CBA.tasks)

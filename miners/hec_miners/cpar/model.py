@@ -18,8 +18,7 @@ class RuleVote(RuleModel):
 
     Those are in order of falling Laplace accuracy. A class scores the mean accuracy of its first
     `best_k` rules that match, added in that order, or 0 with none. The highest score wins; ties go
-    to the class with more training rows, then to the first. Probabilities are the scores scaled to
-    a sum of 1, or the class shares of the exception or default that decided.
+    to the class with more training rows, then to the first.
     """
 
     best_k: int
@@ -36,23 +35,26 @@ class RuleVote(RuleModel):
         return (rule.correct + 1) / (rule.matched + classes)
 
     def probabilities(self, matrix: Floats) -> Floats:
+        if self._has_first_counts.any():
+            return super().probabilities(matrix)
+        # A model from release 0.2.0 has only its scores to go by.
         shares = np.empty((len(matrix), len(self.class_counts)))
         for chunk, scores, winners in self._votes(matrix):
             shares[chunk] = class_shares(scores, winners)
         return shares
 
-    def predict(self, matrix: Floats) -> Ints:
+    def elect(self, matrix: Floats) -> Ints:
         labels = np.empty(len(matrix), np.int64)
         for chunk, _, winners in self._votes(matrix):
             labels[chunk] = winners
         return labels
 
-    def explain(self, matrix: Floats) -> tuple[Ints, list[str]]:
+    def _explain_election(self, matrix: Floats) -> tuple[Ints, list[str]]:
         return self._reasons(len(matrix), self._voters(matrix))
 
     def _voters(self, matrix: Floats) -> Iterator[tuple[slice, Ints]]:
         """Chunks of rows with the positions of the rules that decided each."""
-        winners, none = self.predict(matrix), len(self.rules)
+        winners, none = self.elect(matrix), len(self.rules)
         for chunk, matched_by_rule in self._matches(matrix):
             won = winners[chunk]
             voters = np.full((len(won), min(self.best_k, none + 1)), none)

@@ -7,7 +7,7 @@ from hec_miners.cpar.model import RuleVote
 from hec_miners.cpar.pruning import prune
 from hec_miners.cpar.settings import CPARSettings
 from hec_miners.cpar.weighing import Weigh
-from hec_miners.rules.counts import TASKS, count_uncovered, take_census
+from hec_miners.rules.counts import TASKS, count_uncovered, model_rules, take_census
 from hec_miners.rules.items import ClassRules
 from hec_miners.seam import Algorithm, Context, Plan
 
@@ -22,9 +22,10 @@ def plan(context: Context, settings: CPARSettings) -> Plan[RuleVote]:
     exceptions, left = 0, class_counts
     if not settings.unpruned:
         rules, exceptions, left = yield from prune(context, items, rules, class_counts)
+    records = yield from model_rules(context, items, rules)
     return RuleVote(
         "cpar",
-        rules=items.records(rules),
+        rules=records,
         best_k=int(settings.best_k),
         exceptions=exceptions,
         **census.model_fields(settings, left),

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from numbers import Real
 
+from hec_miners.costs import ClassifierSettings
 from hec_miners.errors import HecError
 from hec_miners.settings import check_count, check_fraction, setting
 from hec_miners.wording import named
@@ -15,7 +16,7 @@ _MAX_DECAY = 0.99
 
 
 @dataclass(frozen=True)
-class CPARSettings:
+class CPARSettings(ClassifierSettings):
     min_gain: float | None = setting(
         None, "Least FOIL gain of a condition; by default it grows with the rows."
     )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from hec_miners.costs import ClassifierSettings
 from hec_miners.id3.growth import Growth
 from hec_miners.id3.sketch import model_tree
 from hec_miners.id3.tasks import CollectRows, CountBranches, FinishNodes
@@ -13,7 +14,7 @@ from hec_miners.trees.model import TreeModel
 
 
 @dataclass(frozen=True)
-class ID3Settings:
+class ID3Settings(ClassifierSettings):
     max_depth: int | None = setting(None, "Most tests on a path from the root.")
 
     def __post_init__(self) -> None:

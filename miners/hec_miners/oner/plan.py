@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hec_miners.class_counts import decide
+from hec_miners.costs import ClassifierSettings
 from hec_miners.rules.counts import TASKS, take_census
 from hec_miners.rules.model import RuleList
 from hec_miners.rules.rule import Rule
@@ -12,8 +13,8 @@ from hec_miners.seam import Algorithm, Context, Plan
 
 
 @dataclass(frozen=True)
-class OneRSettings:
-    """There is nothing to choose."""
+class OneRSettings(ClassifierSettings):
+    """It has none of its own."""
 
 
 def plan(context: Context, settings: OneRSettings) -> Plan[RuleList]:

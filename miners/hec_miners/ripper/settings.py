@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from numbers import Integral
 
+from hec_miners.costs import ClassifierSettings
 from hec_miners.errors import HecError
 from hec_miners.settings import check_count, setting
 from hec_miners.wording import named
@@ -11,7 +12,7 @@ _MOST_PASSES = 100
 
 
 @dataclass(frozen=True)
-class RipperSettings:
+class RipperSettings(ClassifierSettings):
     min_correct: int = setting(2, "Growing rows of its class that a rule must keep.")
     passes: int = setting(2, "Times that each rule is grown again, to find a better one.")
     split_seed: int = setting(1, "Chooses the rows that grow each rule, and those that prune it.")

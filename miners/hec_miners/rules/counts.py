@@ -1,6 +1,6 @@
 """The counts that every rule classifier starts and ends with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any, ClassVar
 
@@ -14,7 +14,8 @@ from hec_miners.discretise import plan as discretising
 from hec_miners.errors import HecError
 from hec_miners.records import from_plain, to_plain
 from hec_miners.rules.block import ItemTask
-from hec_miners.rules.items import Items, padded, stacked
+from hec_miners.rules.items import ClassRules, Items, padded, stacked
+from hec_miners.rules.rule import Rule, as_pairs
 from hec_miners.seam import Context, Plan
 
 
@@ -116,3 +117,11 @@ def count_uncovered(context: Context, items: Items, bodies: Int32s, covers: Bool
         return CountUncovered(block, share, items.cuts, bodies, covers)
 
     return (yield from add_up(context, task, shape, "selecting"))
+
+
+def model_rules(context: Context, items: Items, rules: ClassRules) -> Plan[tuple[Rule, ...]]:
+    """The rules as a model holds them, each with the counts of the rows that it matches first."""
+    every = np.ones(len(rules.labels), np.bool_)
+    counts = yield from count_uncovered(context, items, rules.bodies, every)
+    by_rule = zip(items.records(rules), counts[:-1].tolist(), strict=True)
+    return tuple(replace(rule, first_counts=as_pairs(first)) for rule, first in by_rule)

@@ -25,20 +25,24 @@ def as_pairs(by_class: Iterable[int]) -> Pairs:
 
 
 def _from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
-    """It had a count for every class."""
-    return fields | {"class_counts": list(map(list, as_pairs(fields["class_counts"])))}
+    """It had a count for every class, and no counts of first matches."""
+    pairs = list(map(list, as_pairs(fields["class_counts"])))
+    return fields | {"class_counts": pairs, "first_counts": None}
 
 
 @dataclass(frozen=True)
 class Rule:
     """If all `conditions` hold, the class is `label`, a position in the schema's classes.
 
-    `class_counts` are of all training rows that meet the conditions, whatever other rules say.
+    `class_counts` are of the training rows by which the rule was judged: all that meet its
+    conditions or, in RIPPER, those of them that no earlier rule matches. Where earlier rules take
+    some of those rows, `first_counts` are of the rest. A model from release 0.2.0 lacks them.
     """
 
     conditions: tuple[Condition, ...]
     label: int
     class_counts: Pairs
+    first_counts: Pairs | None = None
 
     upgrades: ClassVar[Upgrades] = {1: _from_version_1}
 

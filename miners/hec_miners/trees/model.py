@@ -8,6 +8,7 @@ import numpy as np
 
 from hec_miners.arrays import Floats, Ints
 from hec_miners.class_counts import EPSILON, ClassCounts, decide
+from hec_miners.costs import cheapest
 from hec_miners.model import Model
 from hec_miners.records import RecordError, Upgrades, from_plain, to_plain
 from hec_miners.trees.split import NO_ATTRIBUTE, SplitKind, possible_splits
@@ -50,6 +51,7 @@ class TreeModel(Model):
     upgrades: ClassVar[Upgrades] = {1: _from_version_1}
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         tree, nodes = self.tree, (self.tree.branches.size,)
         _require(
             tree.kind.shape == tree.attribute.shape == tree.branches.shape == nodes
@@ -89,7 +91,7 @@ class TreeModel(Model):
     @cached_property
     def labels(self) -> Ints:
         """The class that each node predicts."""
-        labels: Ints = decide(self.distributions)[self.tree.informant]
+        labels: Ints = self._decide(self.distributions)[self.tree.informant]
         return labels
 
     def probabilities(self, matrix: Floats) -> Floats:
@@ -106,7 +108,7 @@ class TreeModel(Model):
         at_once = max(1, _BLENDED_CELLS // len(self.schema.classes))
         for start in range(0, len(shared), at_once):
             rows = shared[start : start + at_once]
-            classes[rows] = decide(ClassCounts.of(self.probabilities(matrix[rows])))
+            classes[rows] = self._decide(ClassCounts.of(self.probabilities(matrix[rows])))
         return classes
 
     def explain(self, matrix: Floats) -> tuple[Ints, list[str]]:
@@ -147,6 +149,14 @@ class TreeModel(Model):
         totals = np.zeros(len(self.schema.attributes))
         np.add.at(totals, tree.attribute[~tree.is_leaf], np.maximum(removed[~tree.is_leaf], 0))
         return totals / (totals.sum() or 1.0)
+
+    def _decide(self, shares: ClassCounts) -> Ints:
+        if self.costs is None:
+            return decide(shares)
+        classes = len(self.costs)
+        at_once = _BLENDED_CELLS // classes
+        parts = (shares[start : start + at_once] for start in range(0, len(shares), at_once))
+        return np.concatenate([cheapest(part.dense(classes), self.costs) for part in parts])
 
     def _splits_are_possible(self) -> bool:
         # The branches for each attribute and kind, with a last row for the leaves.

@@ -91,7 +91,7 @@ def _mining_fields(inputs: list[Attribute], target: str) -> Iterator[str]:
 
 
 def _rule_set(model: RuleList, fields: Fields) -> str:
-    schema = model.schema
+    schema, (*listed, default) = model.schema, model.shown_rules()
     rules = (
         element(
             "SimpleRule",
@@ -103,12 +103,12 @@ def _rule_set(model: RuleList, fields: Fields) -> str:
             nbCorrect=rule.correct,
             confidence=rule.confidence,
         )
-        for number, rule in enumerate(model.rules, 1)
+        for number, rule in enumerate(listed, 1)
     )
     return element(
         "RuleSet",
         lines([element("RuleSelectionMethod", criterion="firstHit"), *rules]),
         recordCount=sum(model.class_counts),
-        defaultScore=schema.classes[model.default],
-        defaultConfidence=model.default_counts[model.default] / sum(model.default_counts),
+        defaultScore=schema.classes[default.label],
+        defaultConfidence=default.confidence,
     )

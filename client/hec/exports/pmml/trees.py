@@ -22,6 +22,7 @@ from hec.exports.pmml.elements import (
 )
 from hec_miners.class_counts import EPSILON
 from hec_miners.condition import Condition
+from hec_miners.costs import tie_margin
 from hec_miners.trees.model import TreeModel
 from hec_miners.trees.paths import last_condition
 
@@ -63,11 +64,18 @@ def blend_fields(model: TreeModel, fields: Fields) -> Iterator[str]:
     names = [fields.own(f"p:{c}") for c in range(len(terms))]
     for name, own in zip(names, terms, strict=True):
         yield derived(name, apply("sum", constant(0), constant(0), *own))
+    margin = EPSILON
+    if model.costs is not None:  # the best answer is then the one that saves most on the worst
+        margin, chances = tie_margin(model.costs), list(map(reference, names))
+        names = [fields.own(f"saving:{c}") for c in range(len(terms))]
+        for name, savings in zip(names, (model.costs.max() - model.costs).T, strict=True):
+            own = [apply("*", p, constant(s)) for p, s in zip(chances, savings, strict=True)]
+            yield derived(name, apply("sum", constant(0), *own))
     best = apply("max", constant(0), *map(reference, names))
-    yield derived(fields.own("enough"), apply("-", best, constant(EPSILON)))
+    yield derived(fields.own("enough"), apply("-", best, constant(margin)))
     for c, name in enumerate(names):
-        margin = apply("-", reference(name), reference(fields.own("enough")))
-        yield derived(fields.own(f"margin:{c}"), margin)
+        lead = apply("-", reference(name), reference(fields.own("enough")))
+        yield derived(fields.own(f"margin:{c}"), lead)
 
 
 def _part(fields: Fields, condition: Condition, share: float) -> str:

@@ -1,6 +1,7 @@
 """Rule models in SQL. A comparison with NULL is not true, so a missing value meets no condition."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from hec.exports.refusal import refusal
 from hec.exports.sql.conditions import all_of
@@ -15,13 +16,14 @@ _MOST_VOTES = 200  # they must be added in order, which makes an expression this
 
 
 def list_sql(model: RuleList) -> str:
-    return _first_match(model, model.rules, string(model.schema.classes[model.default]))
+    *rules, default = model.shown_rules()
+    return _first_match(model, rules, string(model.schema.classes[default.label]))
 
 
 def vote_sql(model: RuleVote) -> str:
     voters, default = model.rules[model.exceptions :], string(model.schema.classes[model.default])
     vote = coalesce([_winner(model, voters), default]) if voters else default
-    return _first_match(model, model.rules[: model.exceptions], vote)
+    return _by_costs(model, _first_match(model, model.rules[: model.exceptions], vote))
 
 
 def weighted_sql(model: WeightedVote) -> str:
@@ -33,13 +35,28 @@ def weighted_sql(model: WeightedVote) -> str:
         term = f"CASE WHEN {all_of(schema, rule.conditions)} THEN {votes} ELSE 0 END"
         terms.setdefault(schema.classes[rule.label], []).append(term)
     if not terms:
-        return default
+        return _by_costs(model, default)
     sums = by_class(list(terms), [chain(f"{BREAK}  + ", own) for own in terms.values()], "votes")
     lines = [
         block("WITH hec_votes AS MATERIALIZED (", [sums], ")"),
         "SELECT hec_label FROM hec_votes WHERE votes > 0 ORDER BY votes DESC, hec_place LIMIT 1",
     ]
-    return coalesce([block("(", lines, ")"), default])
+    return _by_costs(model, coalesce([block("(", lines, ")"), default]))
+
+
+def _by_costs(model: RuleModel, elected: str) -> str:
+    """The answer of the elected class's first matching rule."""
+    if model.costs is None:
+        return elected
+    classes, (*answers, default) = model.schema.classes, model.answers.tolist()
+    by_label: dict[int, list[Rule]] = {model.default: []}
+    for rule, answer in zip(model.rules, answers, strict=True):
+        by_label.setdefault(rule.label, []).append(replace(rule, label=answer))
+    arms = [
+        f"WHEN {string(classes[label])} THEN {_first_match(model, own, string(classes[default]))}"
+        for label, own in by_label.items()
+    ]
+    return block(f"CASE {elected}", arms, "END")
 
 
 def _first_match(model: RuleModel, rules: Sequence[Rule], otherwise: str) -> str:

@@ -13,10 +13,13 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
+import numpy as np
+
 from hec.exports.sql.conditions import column
 from hec.exports.sql.forks import Fork, Way, as_forks
 from hec.exports.sql.syntax import block, chain, number, scaled, string, strings, switch
 from hec_miners.class_counts import EPSILON
+from hec_miners.costs import tie_margin
 from hec_miners.trees.model import TreeModel
 
 _MOST_PAGES = 256
@@ -26,7 +29,7 @@ _RADIX = 16  # arms in a CASE that picks a page or works out a code
 
 
 def walk_sql(model: TreeModel, only_if: str) -> str:
-    """The class with the most weight among the leaves that the row reaches."""
+    """The likeliest or cheapest class among the leaves that the row reaches."""
     records = _Records(model)
     value, share = records.value(), records.share()
     walk = [
@@ -37,18 +40,32 @@ def walk_sql(model: TreeModel, only_if: str) -> str:
         f"WHERE part > 0 AND {records.is_fork()}",
         f"AND side = COALESCE(CAST({value} > {records.threshold()} AS INTEGER), side)",
     ]
-    totals = [
-        f"SELECT {records.label()} AS label, SUM(part) AS p, MAX(SUM(part)) OVER () AS best",
-        f"FROM hec_walk WHERE NOT {records.is_fork()} GROUP BY node",
-    ]
     labels = ", ".join(f"({c}, {string(name)})" for c, name in enumerate(model.schema.classes))
+    totals, margin = _merits(model, records)
     lines = [
         block("WITH RECURSIVE hec_walk(node, part) AS (", walk, "),"),
         f"hec_classes(label, name) AS (VALUES {labels})",
         block("SELECT name FROM (", totals, ") AS totals JOIN hec_classes USING (label)"),
-        f"WHERE p >= best - {number(EPSILON)} ORDER BY label LIMIT 1",
+        f"WHERE p >= best - {number(margin)} ORDER BY label LIMIT 1",
     ]
     return block("(", lines, ")")
+
+
+def _merits(model: TreeModel, records: "_Records") -> tuple[list[str], float]:
+    """A query for each class's probability or minus its expected cost, and the margin for ties."""
+    if model.costs is None:
+        return [
+            f"SELECT {records.label()} AS label, SUM(part) AS p, MAX(SUM(part)) OVER () AS best",
+            f"FROM hec_walk WHERE NOT {records.is_fork()} GROUP BY node",
+        ], EPSILON
+    cells = (f"({c}, {a}, {number(cost)})" for (c, a), cost in np.ndenumerate(model.costs))
+    merit = "-SUM(part * price)"
+    return [
+        f"WITH hec_costs(actual, answer, price) AS (VALUES {', '.join(cells)})",
+        f"SELECT answer AS label, {merit} AS p, MAX({merit}) OVER () AS best",
+        "FROM hec_walk JOIN hec_costs",
+        f"ON actual = CASE WHEN NOT {records.is_fork()} THEN {records.label()} END GROUP BY answer",
+    ], tie_margin(model.costs)
 
 
 class _Records:
