@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from hec_miners.cache import Cache
 from hec_miners.dataset import Dataset, WithdrawnError
 from hec_miners.errors import HecError
+from hec_miners.memory import size_of_table
 from hec_miners.records import to_plain
 from hec_miners.seam import (
     Algorithm,
@@ -23,7 +24,6 @@ from hec_miners.seam import (
     drive,
 )
 from hec_miners.slots import Slots, divide_memory, task_share
-from hec_miners.wording import named
 from hec_system.limits import spare_memory, usable_cores
 from hec_system.sizes import format_size
 
@@ -121,8 +121,7 @@ class _LocalJob:
         if max(memory) > self._task_memory:
             raise HecError(
                 f"{round_.phase} needs {format_size(max(memory))} of memory, and this machine has "
-                f"{format_size(self._task_memory)} left for it. Leave out columns that have very "
-                f"many values with {named('ignore')}, or use fewer rows or classes."
+                f"{format_size(self._task_memory)} left for it. {size_of_table(layout)}"
             )
 
         def run(i: int) -> tuple[int, Any]:

@@ -1,140 +1,134 @@
-"""Two workers against one, and a cluster's CPU time as a share of a one-thread local fit.
+"""A cluster's speed-up over one local thread, from the file to the result, in `slow_lab`.
 
-    python scripts/benchmarks/cluster.py [--workers N] [--rows N]
+    sudo python scripts/benchmarks/cluster.py FOLDER [CASE...] [--workers 2,4,8,16] [--plot FILE]
 
-A real server and one-thread workers run on loopback, each worker with a cache of its own, as on
-separate machines. They have served a job before, so starting them is not counted. The table is
-`wide`. "All" includes encoding, as the local fit does; "server and client" leaves it out.
+The tables are made in FOLDER, and kept there: up to 7 GB. Every job is the first on its table. A
+local run's CPU time is multiplied by the lab's slowdown, which the cluster's processes suffer too.
 """
 
-import re
+import filecmp
+import functools
 import subprocess
 import sys
-import tempfile
-import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 
 import click
-import numpy as np
-import psutil
-from hec.training import train
-from measuring import best_seconds, print_table
-from workloads import WORKLOADS, Workload
+from measuring import HEC, print_table
+from slow_lab import SlowLab, local_cpu_seconds, slow_lab
 
-import hec
-from hec.cluster import Cluster
-from hec_miners.arrays import Floats, Ints
-from hec_miners.c45.settings import C45Settings
-from hec_readers import memory_table
-
-
-@contextmanager
-def daemons(workers: int) -> Iterator[tuple[Cluster, list[psutil.Process]]]:
-    """A connection, and the processes: the server, then the workers."""
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        log = stack.enter_context((folder / "log").open("w"))
-
-        def start(module: str, *options: object) -> psutil.Process:
-            command = [sys.executable, "-P", "-m", module, *map(str, options)]
-            process = stack.enter_context(subprocess.Popen(command, stderr=log))
-            stack.callback(process.kill)
-            return psutil.Process(process.pid)
-
-        def wait(condition):
-            for _ in range(1200):
-                if found := condition():
-                    return found
-                time.sleep(0.1)
-            sys.exit(f"The cluster did not start:\n{(folder / 'log').read_text()}")
-
-        processes = [start("hec_server", "--bind", "127.0.0.1:0", "--state-dir", folder / "state")]
-        address = wait(lambda: re.search(r"listening on (\S+);", (folder / "log").read_text()))[1]
-        key = folder / "state" / "cluster.key"
-        options = "--server", address, "--key", key, "--threads", 1, "--cache-dir"
-        processes += [start("hec_worker", *options, folder / str(k)) for k in range(workers)]
-        cluster = stack.enter_context(hec.connect(address, key))
-        wait(lambda: len(cluster.status()["workers"]) == workers)
-        for rounded in True, False, True, False:  # until every worker has loaded every kernel
-            X, y = replace(WORKLOADS["wide"], rows=100_000, rounded=rounded).arrays()
-            hec.C45Classifier(cluster=cluster).fit(X, y)
-        yield cluster, processes
+TABLES = {
+    "small.csv": "--rows 100000",
+    "medium.csv": "--rows 1000000",
+    "large.csv": "--rows 10000000",
+    "precise.csv": "--rows 10000000 --decimals 15",
+}
+PAPER = (20, 2.1, 3.1)  # HEC4.5's machines, and its least and greatest speed-ups on them
 
 
-def cpu_seconds(processes: list[psutil.Process]) -> list[float]:
-    return [sum(process.cpu_times()[:2]) for process in processes]
+@dataclass(frozen=True)
+class Case:
+    command: str
+    table: str
+    on_workers: bool = True
+
+    def line(self, table: object, output: Path) -> list[object]:
+        return [*self.command.split(), table, "-o", output]
 
 
-def two_against_one(workload: Workload, repeats: int) -> list[list[object]]:
-    X, y = workload.arrays()
-    first, again = [], []
-    with daemons(1) as (one, _), daemons(2) as (two, _):
-        for _ in range(repeats):
-            X, y = new_chunks(X, y)
-            fits = {
-                name: partial(hec.C45Classifier(cluster=cluster).fit, X, y)
-                for name, cluster in (("one", one), ("two", two))
-            }
-            first.append(list(best_seconds(fits, 1).values()))
-            again.append(list(best_seconds(fits, 1).values()))
-    best = {"first job": np.min(first, axis=0), "second job": np.min(again, axis=0)}
-    return [[job, *seconds, seconds[0] / seconds[1]] for job, seconds in best.items()]
+CASES = {
+    "c45": Case("train", "large.csv"),
+    "precise": Case("train", "precise.csv"),
+    "cba": Case("train -a cba", "large.csv"),
+    "cpar": Case("train -a cpar", "large.csv"),
+    "cba-medium": Case("train -a cba", "medium.csv"),
+    "cpar-medium": Case("train -a cpar", "medium.csv"),
+    "folds": Case("evaluate --json", "medium.csv"),
+    "folds-sent": Case("evaluate --json", "medium.csv", on_workers=False),
+    "c45-sent": Case("train", "large.csv", on_workers=False),
+}
+HEADER = [
+    "Case",
+    "Machines",
+    "One thread s",
+    "Slowdown",
+    "Lab s",
+    "Speed-up",
+    "Server CPU s",
+    "Client CPU s",
+    "Busiest worker s",
+    "Server sent % of file",
+    "Client sent % of file",
+]
 
 
-def new_chunks(X: Floats, y: Ints) -> tuple[Floats, Ints]:
-    """The same tree, from data that no cache has seen."""
-    return np.roll(X, 1, axis=0), np.roll(y, 1)
+@functools.cache
+def local_run(name: str, folder: Path) -> float:
+    case = CASES[name]
+    line = case.line(folder / case.table, folder / f"{name}-local.json")
+    return local_cpu_seconds(*line, "--threads", 1)
 
 
-def job_costs(cluster: Cluster, processes: list[psutil.Process], X: Floats, y: Ints) -> list[float]:
-    """Megabytes from the server; CPU of all, of the busiest worker, and of server and client."""
-    sent, started = cluster.status()["bytes_sent"], time.process_time()
-    reading = memory_table(X, y, threads=1)
-    encoded, before = time.process_time(), cpu_seconds(processes)
-    train(reading, "c45", C45Settings(), cluster)
-    client, after = time.process_time() - encoded, cpu_seconds(processes)
-    server, *each = (new - old for new, old in zip(after, before, strict=True))
-    megabytes = (cluster.status()["bytes_sent"] - sent) / 1e6
-    return [megabytes, encoded - started + client + server + sum(each), max(each), server + client]
+def measure(lab: SlowLab, name: str, folder: Path, slowdown: float, verbose: bool) -> list[float]:
+    case, output = CASES[name], folder / "cluster.json"
+    lab.run(*case.line("small.csv", output), "--on-workers")  # for the kernels
+    local = local_run(name, folder)
+    timing = lab.time(*case.line(case.table, output), "-v", *["--on-workers"][: case.on_workers])
+    if not filecmp.cmp(output, folder / f"{name}-local.json", shallow=False):
+        sys.exit(f"{name}: the cluster's result is not the local one.")
+    if verbose:
+        print(timing.log, [round(cpu, 1) for cpu in timing.cpu_seconds], file=sys.stderr)
+        print([round(sent / 1e6, 1) for sent in timing.bytes_sent], "MB", file=sys.stderr)
+    server, client, *workers = timing.cpu_seconds
+    sent = [100 * size / (folder / case.table).stat().st_size for size in timing.bytes_sent[:2]]
+    speed_up = local * slowdown / timing.seconds
+    return [local, slowdown, timing.seconds, speed_up, server, client, max(workers), *sent]
 
 
-def cpu_shares(workload: Workload, workers: int, repeats: int) -> list[list[object]]:
-    X, y = workload.arrays()
-    local, costs = [], {"first job": [], "second job": []}
-    with daemons(workers) as (cluster, processes):
-        for _ in range(repeats):
-            X, y = new_chunks(X, y)
-            fit = {"fit": partial(hec.C45Classifier(n_jobs=1).fit, X, y)}
-            local.append(best_seconds(fit, 1, time.process_time)["fit"])
-            for runs in costs.values():
-                runs.append(job_costs(cluster, processes, X, y))
-    results, form, alone = [], "rounded" if workload.rounded else "unrounded", np.median(local)
-    for job, runs in costs.items():
-        megabytes, *seconds = np.median(runs, axis=0)
-        results.append([f"{form}, {job}", alone, round(megabytes), *(seconds / alone)])
-    return results
+def plot(speed_ups: dict[str, dict[int, float]], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure((6, 3.8), layout="constrained")
+    axes = figure.subplots()
+    most = max(count for points in speed_ups.values() for count in points)
+    axes.plot([1, most], [1, most], ":", color="grey", label="Ideal")
+    for name, points in speed_ups.items():
+        axes.plot(list(points), list(points.values()), "o-", label=f"hec, case {name}")
+    machines, least, greatest = PAPER
+    axes.plot([machines] * 2, [least, greatest], "_-", color="black", label="The HEC4.5 paper")
+    axes.set(xlabel="Machines", ylabel="Speed-up over one thread", xlim=0, ylim=0)
+    axes.set(title="From the file to the model, in slow motion on one host", xticks=range(0, 21, 2))
+    axes.legend()
+    figure.savefig(path, metadata={"Software": None})
 
 
 @click.command(help=__doc__)
-@click.option("--workers", default=8, show_default=True)
-@click.option("--rows", default=1_000_000, show_default=True)
-@click.option("--repeats", default=5, show_default=True)
-def main(workers: int, rows: int, repeats: int) -> None:
-    print_table(
-        "Seconds by the clock, at best",
-        ["", "one worker", "two workers", "speed-up"],
-        two_against_one(replace(WORKLOADS["wide"], rows=rows), repeats),
-    )
-    tables = (replace(WORKLOADS["wide"], rows=rows, rounded=rounded) for rounded in (True, False))
-    print_table(
-        f"Median CPU time with {workers} workers, over that of a local fit",
-        ["", "local fit, s", "MB from the server", "all", "busiest worker", "server and client"],
-        [row for workload in tables for row in cpu_shares(workload, workers, repeats)],
-    )
+@click.argument("folder", type=click.Path(file_okay=False, resolve_path=True, path_type=Path))
+@click.argument("names", metavar="CASE...", nargs=-1, type=click.Choice(list(CASES)))
+@click.option("--workers", default="16", help="The numbers of machines to try.")
+@click.option("--plot", "picture", type=Path, help="Draw speed-up against machines, as PNG.")
+@click.option("-v", "--verbose", is_flag=True, help="Show each job's phases and machines.")
+def main(
+    folder: Path, names: tuple[str, ...], workers: str, picture: Path | None, verbose: bool
+) -> None:
+    names = names or tuple(CASES)
+    folder.mkdir(parents=True, exist_ok=True)
+    for table in {"small.csv", *(CASES[name].table for name in names)}:
+        if not (folder / table).exists():
+            options = f"{TABLES[table]} --attributes 30 --informative 5 --classes 4".split()
+            subprocess.run([*HEC, "generate", "table", *options, "-o", folder / table], check=True)
+    for name in names:  # so that no kernel is compiled while it is timed
+        local_cpu_seconds(*CASES[name].line(folder / "small.csv", folder / "cluster.json"))
+    rows, speed_ups = [], {name: dict[int, float]() for name in names}
+    for count in map(int, workers.split(",")):
+        with slow_lab(count, folder) as lab:
+            slowdown = lab.slowdown("train", folder / "small.csv", "--threads", 1)
+            for name in names:
+                rows.append([name, count, *measure(lab, name, folder, slowdown, verbose)])
+                speed_ups[name][count] = rows[-1][HEADER.index("Speed-up")]
+    print_table("One-core machines on a gigabit switch", HEADER, rows)
+    if picture:
+        plot(speed_ups, picture)
 
 
 if __name__ == "__main__":

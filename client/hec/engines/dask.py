@@ -88,7 +88,15 @@ class Dask:
         return _DaskHosting(self._client, config, None if frame is None else frame.to_delayed())
 
     def example(self, frame: Any) -> Any:
-        return frame.partitions[0].map_partitions(lambda part: part[:_EXAMPLE_ROWS]).compute()
+        parts: list[Any] = []
+        for partition in frame.partitions:
+            try:
+                parts.append(partition.map_partitions(lambda p: p[:_EXAMPLE_ROWS]).compute())
+            except Exception as problem:
+                raise _failure(problem) from None
+            if sum(map(len, parts)) >= _EXAMPLE_ROWS:
+                break
+        return pd.concat([part for part in parts if len(part)] or parts)[:_EXAMPLE_ROWS]
 
     def grouped(self, frame: Any, columns: list[str]) -> Any:
         texts = [name for name in columns if pd.api.types.is_string_dtype(frame[name].dtype)]
@@ -167,11 +175,13 @@ def _check(future: Any) -> None:
     if future.status == "cancelled":
         raise HecError("the job was cancelled in Dask, or its client was closed.")
     if future.status == "error":
-        problem = future.exception()
-        known = isinstance(problem, HecError)
-        raise HecError(
-            message_of(problem) if known else f"a task failed on Dask: {problem!r:.1000}"
-        )
+        raise _failure(future.exception())
+
+
+def _failure(problem: Exception) -> HecError:
+    if isinstance(problem, HecError):
+        return HecError(message_of(problem))
+    return HecError(f"a task failed on Dask: {problem!r:.1000}")
 
 
 # On a worker

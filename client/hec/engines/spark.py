@@ -121,7 +121,10 @@ class Spark:
         return tasks
 
     def example(self, frame: Any) -> Any:
-        return frame.limit(_EXAMPLE_ROWS).toArrow()
+        try:
+            return frame.limit(_EXAMPLE_ROWS).toArrow()
+        except Exception as problem:
+            raise HecError(f"the job failed on Spark: {_cause(problem)}") from None
 
     def grouped(self, frame: Any, columns: list[str]) -> Any:
         texts = (_named(column).cast("string") for column in columns)
