@@ -48,7 +48,7 @@ def to_plain(value: object) -> Any:
     if type(value) in _PLAIN:
         return value
     if dataclasses.is_dataclass(value):
-        return {f.name: to_plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
+        return {name: to_plain(getattr(value, name)) for name in _names(type(value))}
     if isinstance(value, tuple | list):
         return [item if type(item) in _PLAIN else to_plain(item) for item in value]
     if isinstance(value, dict):
@@ -65,6 +65,11 @@ def from_plain(kind: type[T], plain: object, version: int = STORED_VERSION) -> T
     """Build a `kind` from what that version wrote. An array may be nested lists, as in JSON."""
     record: T = _build(kind, plain, getattr(kind, "__name__", "value"), version)
     return record
+
+
+@functools.cache
+def _names(kind: Any) -> tuple[str, ...]:
+    return tuple(field.name for field in dataclasses.fields(kind))
 
 
 @functools.cache

@@ -1,8 +1,9 @@
 """Plain values (scalars, lists, str-keyed dicts and arrays) as bytes, and back.
 
-    | length of the outline | outline, in msgpack | each array's raw bytes, 8-byte aligned |
+    | length of the outline | outline, in msgpack | each array's bytes, 8-byte aligned |
 
-The outline holds an array's dtype and shape in its place. Decoding copies no array.
+The outline holds an array's dtype and shape in its place. A large array is *squeezed*: cast to the
+narrowest type that holds its numbers exactly, and compressed. A tree then takes a sixth of the bytes.
 """
 
 import math
@@ -11,9 +12,10 @@ from typing import Any
 
 import msgpack
 import numpy as np
+import zstandard
 
 from hec_protocol.errors import ClusterError, ProtocolError
-from hec_system.sizes import MIB, format_size
+from hec_system.sizes import KIB, MIB, format_size
 
 Buffer = bytes | memoryview
 
@@ -24,23 +26,38 @@ MAX_CONTAINERS = 1_000_000
 
 DTYPES = {np.dtype(code).str: np.dtype(code) for code in "?bBhHiIqQefd"}
 
+_RAW, _SQUEEZED = 0, 1  # msgpack's codes for an array's place
+_SQUEEZED_BYTES = 64 * KIB
+_NARROW_TYPES = np.int8, np.uint8, np.int16, np.int32
+_SAMPLE = 64
+
 
 def pack(value: object) -> bytes:
     pieces: list[Any] = []
+    expanded = 0
 
     def set_aside(array: object) -> Any:
+        nonlocal expanded
         if not isinstance(array, np.ndarray) or array.dtype.str not in DTYPES:
             raise TypeError(f"{type(array).__name__} is not a plain value")
-        pieces.extend((array.ravel().data, bytes(-array.nbytes % 8)))
-        return msgpack.ExtType(0, msgpack.packb([array.dtype.str, *array.shape], buf_size=64))
+        form, description = _RAW, [array.dtype.str, *array.shape]
+        content: Buffer = array.ravel().view(np.uint8).data
+        expanded += len(content)
+        if len(content) >= _SQUEEZED_BYTES and expanded <= MAX_VALUE:
+            narrow = _narrowed(array.ravel())
+            content = zstandard.ZstdCompressor(level=1).compress(narrow.data)
+            form, description = _SQUEEZED, [narrow.dtype.str, len(content), *description]
+        pieces.extend((content, bytes(-len(content) % 8)))
+        return msgpack.ExtType(form, msgpack.packb(description, buf_size=64))
 
     outline = msgpack.packb(value, default=set_aside, buf_size=1024)
     packed = b"".join(
         [len(outline).to_bytes(8, "little"), outline, bytes(-len(outline) % 8), *pieces]
     )
-    if len(outline) > MAX_OUTLINE or len(packed) > MAX_VALUE:
+    size = max(len(packed), expanded)
+    if len(outline) > MAX_OUTLINE or size > MAX_VALUE:
         raise ClusterError(
-            f"a message of {format_size(len(packed))} is past a cluster's limits of "
+            f"a message of {format_size(size)} is past a cluster's limits of "
             f"{format_size(MAX_VALUE)} in all and {format_size(MAX_OUTLINE)} of text. "
             "Choose settings that give a smaller result, or run the job on threads."
         )
@@ -52,21 +69,63 @@ def unpack(packed: Buffer) -> Any:
     length = int.from_bytes(view[:8], "little")
     if length > MAX_OUTLINE:
         raise ProtocolError("a value's outline is too large")
-    offset = 8 + length + -length % 8
+    offset, expanded = 8 + length + -length % 8, 0
 
-    def next_array(_: int, description: bytes) -> Any:
-        nonlocal offset
-        code, *shape = msgpack.unpackb(description, max_array_len=8, max_map_len=0)
+    def next_array(form: int, packed_description: bytes) -> Any:
+        nonlocal offset, expanded
+        description = msgpack.unpackb(packed_description, max_array_len=10, max_map_len=0)
+        code, *shape = description[2:] if form == _SQUEEZED else description
         if not all(type(n) is int and n >= 0 for n in shape):
             raise ValueError("bad shape")
-        array = np.frombuffer(view, DTYPES[code], math.prod(shape), offset).reshape(shape)
-        offset += array.nbytes + -array.nbytes % 8
-        return array
+        count, dtype = math.prod(shape), DTYPES[code]
+        size = count * dtype.itemsize
+        expanded += size
+        if expanded > MAX_VALUE:
+            raise ValueError("too large")
+        if form == _SQUEEZED:
+            narrow, size = DTYPES[description[0]], description[1]
+            array = _expanded(view[offset:][:size], narrow, count, dtype)
+        else:
+            array = np.frombuffer(view, dtype, count, offset)
+        offset += size + -size % 8
+        return array.reshape(shape)
 
     value = _read_outline(view[8 : 8 + length], next_array)
     if offset != len(view):
         raise ProtocolError("a value has the wrong length")
     return value
+
+
+def _narrowed(numbers: Any) -> Any:
+    if numbers.dtype.kind == "f":
+        sample = numbers[:: -(-len(numbers) // _SAMPLE)]
+        if not (sample == np.floor(sample)).all():
+            return numbers
+    least, greatest = numbers.min().item(), numbers.max().item()
+    for kind in _NARROW_TYPES:
+        limits = np.iinfo(kind)
+        if limits.bits < 8 * numbers.itemsize and limits.min <= least and greatest <= limits.max:
+            narrow = numbers.astype(kind)
+            if numbers.dtype.kind != "f" or _same_bits(narrow.astype(numbers.dtype), numbers):
+                return narrow
+            break
+    return numbers
+
+
+def _same_bits(first: Any, second: Any) -> bool:
+    """Equal numbers are not enough: -0.0 must keep its sign."""
+    return np.array_equal(first.view(f"u{first.itemsize}"), second.view(f"u{first.itemsize}"))
+
+
+def _expanded(compressed: Buffer, narrow: Any, count: int, dtype: Any) -> Any:
+    """Read-only, as other arrays are. zstd allocates what a frame declares, so that is checked."""
+    declared = zstandard.frame_content_size(compressed)
+    if narrow.itemsize > dtype.itemsize or declared != count * narrow.itemsize:
+        raise ValueError("an array does not have its declared size")
+    raw = zstandard.ZstdDecompressor().decompress(compressed, allow_extra_data=False)
+    array = np.frombuffer(raw, narrow).astype(dtype, copy=False)
+    array.flags.writeable = False
+    return array
 
 
 def _read_outline(outline: Buffer, read_array: Callable[[int, bytes], Any]) -> Any:
@@ -86,5 +145,12 @@ def _read_outline(outline: Buffer, read_array: Callable[[int, bytes], Any]) -> A
             list_hook=count,
             object_hook=count,
         )
-    except (ValueError, TypeError, KeyError, OverflowError, msgpack.UnpackException) as problem:
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        OverflowError,
+        msgpack.UnpackException,
+        zstandard.ZstdError,
+    ) as problem:
         raise ProtocolError(f"a value is malformed ({problem!r:.100})") from None

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hec_miners.dataset import Layout
 from hec_miners.errors import HecError, message_of
 from hec_miners.records import STORED_VERSION, from_plain, to_plain
 from hec_miners.seam import Context, Round
@@ -71,6 +72,10 @@ class Planner:
         self._tasks: dict[str, Counter[str]] = defaultdict(Counter)
         self._clock = 0.0
         threading.Thread(target=self._work, name="hec-plan", daemon=True).start()
+
+    @property
+    def layout(self) -> Layout:
+        return self._context.layout
 
     def advance(self, view: Advance) -> None:
         self.hand_over()

@@ -1,5 +1,6 @@
 """Values, chunks, frames, addresses and sizes, without a socket."""
 
+import contextlib
 import random
 import tomllib
 from contextlib import suppress
@@ -54,6 +55,31 @@ def test_values_come_back_as_they_went():
 def test_only_plain_values_are_packed(value):
     with pytest.raises(TypeError):
         values.pack(value)
+
+
+def test_large_arrays_shrink_and_keep_every_bit():
+    counts = np.arange(40_000) % 200
+    floats = [np.append(counts, odd) for odd in (0.0, -0.0, 0.5, np.nan, np.inf, 1e300, 2.0**31)]
+    whole = [counts - 100, counts << 40, counts.astype(np.uint64), counts.reshape(200, -1).T]
+    for array in [*floats, *whole, np.tile(counts > 9, 2)]:
+        packed = values.pack(array)
+        back = values.unpack(packed)
+        assert (back.dtype, back.shape, back.tobytes()) == (
+            array.dtype,
+            array.shape,
+            array.tobytes(),
+        )
+        assert len(packed) < array.nbytes / 10
+    for packed in mutations(values.pack(counts), 2000):
+        with contextlib.suppress(ProtocolError):
+            assert np.size(values.unpack(packed)) <= values.MAX_VALUE
+
+
+def test_a_small_value_may_not_expand_past_the_limit(monkeypatch):
+    packed = values.pack([np.zeros(MIB // 8)] * 3)
+    monkeypatch.setattr(values, "MAX_VALUE", 2 * MIB)
+    with pytest.raises(ProtocolError, match="too large"):
+        values.unpack(packed)
 
 
 def test_values_past_a_limit_are_refused(monkeypatch):

@@ -147,6 +147,7 @@ class Advance:
 class Abort:
     job: str
     cause: str
+    for_memory: bool = False
 
 
 @dataclass(frozen=True)

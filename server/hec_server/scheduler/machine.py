@@ -107,9 +107,9 @@ class Scheduler:
         for task in job.unfinished.values():
             self._recall(task)
 
-    def _abort(self, job: Job, cause: str) -> None:
+    def _abort(self, job: Job, cause: str, for_memory: bool = False) -> None:
         self._remove(job)
-        self._out.append(e.Abort(job.id, cause))
+        self._out.append(e.Abort(job.id, cause, for_memory))
 
     def _check_jobs(self) -> None:
         for job in list(self.jobs.values()):
@@ -119,7 +119,7 @@ class Scheduler:
             elif job.stuck_since is None:
                 job.stuck_since = self._now
             elif self._now - job.stuck_since > min(STUCK_SECONDS, self._timeout):
-                self._abort(job, cause)
+                self._abort(job, cause, for_memory=not job.barred)
 
     def _obstacle(self, job: Job) -> str | None:
         """Why none of the present workers can run one of the job's tasks."""
