@@ -3,7 +3,7 @@
     | length of the outline | outline, in msgpack | each array's bytes, 8-byte aligned |
 
 The outline holds an array's dtype and shape in its place. A large array is *squeezed*: cast to the
-narrowest type that holds its numbers exactly, and compressed. A tree then takes a sixth of the bytes.
+narrowest type that holds its numbers exactly, and compressed.
 """
 
 import math
