@@ -30,18 +30,29 @@ def title(job: Algorithm[Any, Any], settings: object) -> tuple[str, str]:
 
 
 def pack_task(task: Task[Any]) -> bytes:
-    """A task may be wrapped for a group of blocks, and that in turn for a view."""
+    wrapping, core = unwrapped(task)
+    return wrapping + pack(to_plain(core))
+
+
+def unwrapped(task: Task[Any]) -> tuple[bytes, Task[Any]]:
+    """A task may be wrapped for a group of blocks, and that in turn for a view.
+
+    Gives the packed wrapping, which starts with its length, and the task inside.
+    """
     view = group = None
     if isinstance(task, InView):
         view, task = task.view, task.task
     if isinstance(task, OverBlocks):
         group, task = task.group, task.task
-    return pack(to_plain([view, group, task]))
+    wrapping = pack(to_plain([view, group]))
+    return len(wrapping).to_bytes(8, "little") + wrapping, task
 
 
 def unpack_task(kind: str, body: Buffer) -> Task[Any]:
-    view, group, plain = unpack(body)
-    task = from_plain(TASKS[kind], plain)
+    body = memoryview(body)
+    end = 8 + int.from_bytes(body[:8], "little")
+    view, group = unpack(body[8:end])
+    task = from_plain(TASKS[kind], unpack(body[end:]))
     if group is not None:
         assert isinstance(task, BlockTask)
         task = OverBlocks(from_plain(Group, group), task)

@@ -47,10 +47,10 @@ class Chosen:
 def to_plain(value: object) -> Any:
     if type(value) in _PLAIN:
         return value
+    if isinstance(value, tuple | list):
+        return list(value if set(map(type, value)) <= _PLAIN else map(to_plain, value))
     if dataclasses.is_dataclass(value):
         return {name: to_plain(getattr(value, name)) for name in _names(type(value))}
-    if isinstance(value, tuple | list):
-        return [item if type(item) in _PLAIN else to_plain(item) for item in value]
     if isinstance(value, dict):
         return {key: to_plain(item) for key, item in value.items()}
     return value.item() if isinstance(value, np.generic) else value
@@ -96,6 +96,8 @@ def _build(kind: Any, plain: object, place: str, version: int) -> Any:
     if origin in (Union, types.UnionType):
         return _build_either(args, plain, place, version)
     if origin is tuple and isinstance(plain, list):
+        if args[-1] is ... and set(map(type, plain)) <= {args[0]}:
+            return tuple(plain)
         kinds = args[:1] * len(plain) if args[-1] is ... else args
         if len(kinds) == len(plain):
             return tuple(

@@ -22,7 +22,7 @@ from hec_protocol.values import Buffer, pack, unpack
 from hec_server.crashes import CrashGuard
 from hec_server.job_store import JOURNAL, OUTCOME, write_outcome
 from hec_server.journal import Journal
-from hec_server.rounds import PackedDataset, PackedRound, PackedTask
+from hec_server.rounds import PackedDataset, PackedRound, PackedTask, pack_tasks
 from hec_server.scheduler.events import Advance
 from hec_server.submission import Submission
 
@@ -155,7 +155,7 @@ class Planner:
             answers = [self._replies.pop(i) for i in range(len(self._round.tasks))]
             context.workers = [worker for worker, _ in answers]
             self._round = self._plan.send([reply for _, reply in answers])
-        self._packed = [PackedTask.of(task, context.layout) for task in self._round.tasks]
+        self._packed = pack_tasks(self._round.tasks, context.layout)
 
     def _dataset(self) -> PackedDataset:
         dataset, layout = self._context.dataset, self._context.layout

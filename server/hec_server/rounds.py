@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from hec_jobs.registry import pack_task
+from hec_jobs.registry import unwrapped
 from hec_miners.dataset import Layout, Stored
 from hec_miners.records import to_plain
 from hec_miners.seam import Shard, Task
@@ -19,12 +19,22 @@ class PackedTask:
     body: bytes
     resources: Resources
 
-    @classmethod
-    def of(cls, task: Task[Any], layout: Layout) -> "PackedTask":
-        """Mapped columns do not count as memory, since a worker can let go of them."""
-        memory = int(task.memory(layout))
+
+def pack_tasks(tasks: Sequence[Task[Any]], layout: Layout) -> list[PackedTask]:
+    """The tasks of a counting round wrap one and the same, which is packed and sized once.
+
+    Mapped columns do not count as memory, since a worker can let go of them.
+    """
+    cores: dict[int, tuple[bytes, int]] = {}
+    packed = []
+    for task in tasks:
+        wrapping, core = unwrapped(task)
+        if id(core) not in cores:
+            cores[id(core)] = pack(to_plain(core)), int(task.memory(layout))
+        body, memory = cores[id(core)]
         resources = Resources(task.cost(layout), memory, task.affinity(), task.partition())
-        return cls(task.kind, pack_task(task), resources)
+        packed.append(PackedTask(task.kind, wrapping + body, resources))
+    return packed
 
 
 @dataclass(eq=False)
@@ -58,7 +68,10 @@ class PackedDataset:
         for name, array in first.by_block.items():
             chunks = (chunk for shard in shards for chunk in shard.stored.by_block[name].chunks)
             manifest[name] = ChunkedArray(array.dtype, tuple(chunks))
-        held = [HeldShard(s.stored, PackedTask.of(s.task, layout), s.worker) for s in shards]
+        makers = pack_tasks([shard.task for shard in shards], layout)
+        held = [
+            HeldShard(s.stored, maker, s.worker) for s, maker in zip(shards, makers, strict=True)
+        ]
         return cls(_described(layout, manifest), held)
 
 

@@ -8,8 +8,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from hec_protocol import frames
 from hec_miners.memory import size_of_table
+from hec_protocol import frames
 from hec_protocol import messages as m
 from hec_protocol.chunks import split_ids
 from hec_protocol.errors import ProtocolError, printable

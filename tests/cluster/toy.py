@@ -68,12 +68,17 @@ class SumBlock(Task[int]):
             data.whole("x")
         if settings.fault == "crash":
             os._exit(9)
+        if settings.fault == "hungry":
+            held = np.ones(1 << 30, np.uint8)
+            time.sleep(60 * int(held[0]))
 
 
 def plan(context, settings):
     carry, blocks = 0, range(len(context.layout.block_rows))
     if settings.fault == "plan":
         raise HecError("the plan gave up.")
+    if settings.fault == "deadly plan":
+        os._exit(9)
     for round_ in range(settings.rounds):
         tasks = [SumBlock(settings, round_, block, carry) for block in blocks]
         replies = yield from gather(tasks, "summing", f"round {round_}")

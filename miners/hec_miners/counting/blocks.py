@@ -79,7 +79,8 @@ class OverBlocks(Task[R_co]):
         return sum(map(layout.block_rows.__getitem__, self.group.blocks))
 
     def memory(self, layout: Layout) -> int:
-        largest = max(self.group.blocks, key=layout.block_rows.__getitem__)
+        """The same for every group."""
+        largest = layout.block_rows.index(max(layout.block_rows))
         return replace(self.task, block=largest).memory(layout)
 
     def affinity(self) -> str:

@@ -4,13 +4,14 @@ import itertools
 
 from hec_miners.counting.blocks import count_shares
 from hec_miners.discretise.bins import Bins, CountBins, Ranges
+from hec_miners.discretise.levels import CountLevels, has_few_levels
 from hec_miners.discretise.mdl import CutSearch, midpoint
 from hec_miners.schema import Attribute
 from hec_miners.seam import Context, Plan
 
 Cuts = tuple[tuple[float, ...], ...]  # ascending, for each attribute; a value on a cut goes left
 
-TASKS = (CountBins,)
+TASKS = (CountLevels, CountBins)
 
 _DAY = 86_400
 _STEPS_PER_CELL = 16
@@ -21,8 +22,13 @@ _BYTES_PER_CELL = 64  # of a block, while it is counted
 def discretise(context: Context, kind: type[CutSearch] = CutSearch) -> Plan[Cuts]:
     schema = context.layout.schema
     searches = [kind(j, len(schema.classes)) for j in range(len(schema.attributes))]
-    unfinished = [s for s in searches if not schema.attributes[s.attribute].nominal]
+    ordered = [j for j, attribute in enumerate(schema.attributes) if not attribute.nominal]
+    few = [j for j in ordered if has_few_levels(context.layout, j)]
     at_once = _columns_at_once(context)
+    for start in range(0, len(few), at_once):
+        for j, bins in (yield from _count_levels(context, few[start : start + at_once])).items():
+            searches[j].learn(bins)
+    unfinished = [searches[j] for j in ordered if not searches[j].done]
     for number in itertools.count(1):
         if not unfinished:
             break
@@ -43,6 +49,19 @@ def _columns_at_once(context: Context) -> int:
     return min(
         max(context.memory // (_BYTES_PER_CELL * max(context.layout.block_rows)), 1), _MOST_COLUMNS
     )
+
+
+def _count_levels(context: Context, attributes: list[int]) -> Plan[dict[int, Bins]]:
+    def task(block: int, share: int, part: slice) -> CountLevels:
+        return CountLevels(block, share, tuple(attributes[part]))
+
+    steps = context.layout.rows * len(attributes) * _STEPS_PER_CELL
+    sums = yield from count_shares(context, task, len(attributes), "discretising", "", steps)
+    return {
+        attribute: counts.bins()
+        for part, total in sums
+        for attribute, counts in zip(attributes[part], total, strict=True)
+    }
 
 
 def _count(context: Context, columns: list[Ranges], step: str) -> Plan[dict[int, Bins]]:

@@ -60,7 +60,7 @@ class Scheduler:
                 if event.worker in self.workers:
                     self._hear(self.workers[event.worker], event)
         self._advance_plans()
-        while self._assign_one():
+        while self._assign_some():
             pass
         if isinstance(event, e.Tick):
             self._copy_stragglers()
@@ -203,7 +203,8 @@ class Scheduler:
     def _free_workers(self) -> list[Worker]:
         return [w for w in self.workers.values() if not w.quiet and w.running() < w.threads]
 
-    def _assign_one(self) -> bool:
+    def _assign_some(self) -> bool:
+        """One task, since that changes which job is next. A lone job gets one for every worker."""
         if not any(job.pending for job in self.jobs.values()) or not (free := self._free_workers()):
             return False
         workers = self.workers.values()
@@ -214,11 +215,15 @@ class Scheduler:
                 spare -= 1
             if not spare:
                 return False
-            for worker in policy.candidates(job, free) if job.pending else ():
+            pending = len(job.pending)
+            for worker in policy.candidates(job, free) if pending else ():
                 if task := policy.next_task(job, worker, workers, self._now):
                     job.pending.remove(task)
                     self._assign(job, task, worker)
-                    return True
+                    if len(jobs) > 1:
+                        break
+            if len(job.pending) < pending:
+                return True
         return False
 
     def _copy_stragglers(self) -> None:

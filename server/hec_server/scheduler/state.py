@@ -20,7 +20,7 @@ class Worker:
     affinities: set[str] = field(default_factory=set)  # that it was the last to serve, in any job
 
     def running(self) -> int:
-        return sum(not attempt.loading for attempt in self.attempts.values())
+        return len([attempt for attempt in self.attempts.values() if not attempt.loading])
 
     def reaches(self, task: "Task") -> bool:
         return task.resources.partition is None or task.resources.partition in self.partitions
