@@ -112,12 +112,7 @@ class Tally:
 
 
 def score_of(model: Model, tally: Tally) -> Score:
-    return tally.score(costs_of(model), model.size(), complexity(model))
-
-
-def costs_of(model: Model) -> Floats | None:
-    costs = getattr(model, "costs", None)
-    return None if costs is None else np.asarray(costs, np.float64)
+    return tally.score(model.costs, model.size(), complexity(model))
 
 
 def _spent(confusion: ClassCounts, costs: Floats) -> Spent:

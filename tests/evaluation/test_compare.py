@@ -123,6 +123,17 @@ def test_python_repeats_the_command_and_takes_other_classifiers(tables):
     assert "Wilcoxon, c45 against svm" in str(study) and "svm (" in study.diagram()
 
 
+def test_costs_lead_the_study(tables):
+    options = "compare", *tables[:2], *PAIR, "--cost", "yes=5"
+    result = strict_json(*options, "--plot", "cd.svg")
+    assert next(iter(result["measures"])) == "cost" and "Cost per row" in Path("cd.svg").read_text()
+    cost = {"yes": 5}
+    estimators = {"c45": hec.C45Classifier(cost=cost), "cba": hec.CBAClassifier(cost=cost)}
+    study = hec.compare(tables[:2], estimators, folds=3, cost=cost)
+    assert untimed(json.loads(study.json())) == untimed(result)
+    assert str(study).split("\n\n")[1].startswith("Cost per row")
+
+
 def test_a_pair_reaches_the_estimators_as_it_is():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(90, 3)), np.repeat([7, 3], [60, 30])

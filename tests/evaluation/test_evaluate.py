@@ -51,6 +51,22 @@ def test_each_leaf_or_rule_has_its_training_figures_on_the_training_rows(data, a
         assert part["accuracy"] == pytest.approx(part["training_accuracy"], abs=1e-4)
 
 
+@pytest.mark.parametrize("algorithm", ["c45", "cpar"])
+def test_the_cost_is_that_of_the_predictions(data, tmp_path, algorithm):
+    test = write_table(tmp_path / "test.csv", 1)
+    run("train", data, "-a", algorithm, "-o", "plain.json")
+    run("train", data, "-a", algorithm, "--cost", "yes=8", "-o", "m.json")
+    lines = run("predict", "m.json", test, "--keep", "label").stdout.split()
+    result = strict_json("evaluate", test, "--model", "m.json")
+    assert result["cost"] == (8 * lines.count("yes,no") + lines.count("no,yes")) / 120
+    assert (result["cheapest"], result["positive"]) == ("yes", "yes")
+    assert result == strict_json("evaluate", test, "--model", "plain.json", "--cost", "yes=8")
+    assert (
+        f"Cost per row       {result['cost']:.3f}"
+        in run("evaluate", test, "--model", "m.json").stdout
+    )
+
+
 def test_a_rule_list_counts_each_row_for_the_rule_that_decides_it(data):
     result = strict_json("evaluate", data, "--test", data, "-a", "cba")
     assert sum(rule["rows"] for rule in result["rules"]) == 120

@@ -147,6 +147,8 @@ def test_printing_keeps_the_picture_and_says_what_it_leaves_out(visit):
 @pytest.mark.parametrize("algorithm", [a for a in CLASSIFIERS if a not in ("cpar", "cmar")])
 def test_a_case_gets_hec_s_answer(visit, algorithm):
     model = awkward_model(algorithm, 2, texts=PLAIN)
+    if algorithm in ("id3", "cba2"):
+        model = replace(model, costs=np.array([[0, 1, 2], [30, 0, 20], [1, 0.5, 0]]))
     page, matrix = visit(export(model, "html")), support.probes(model, 60, gaps=0.4)
     names = [attribute.name for attribute in model.schema.attributes]
     cases = [dict(zip(names, map(str, row), strict=True)) for row in matrix.tolist()]

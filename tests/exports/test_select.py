@@ -50,6 +50,15 @@ def test_it_answers_as_hec_does_with_gaps_and_hostile_names(database, algorithm)
     assert len(set(leaves)) > 1
 
 
+@pytest.mark.parametrize("algorithm", ["c45", "cba"])
+def test_costs_hold(database, algorithm):
+    plain = awkward_model(algorithm, 1)
+    model = replace(plain, costs=np.array([[0, 1, 2], [30, 0, 20], [1, 0.5, 0]]))
+    matrix = support.probes(model, 200)
+    assert support.predicted(model, matrix) != support.predicted(plain, matrix)
+    check(database, model, matrix)
+
+
 def test_odd_trees(database):
     models = [support.with_empty_leaves(), support.deep_tree(40, 2), *support.near_ties()]
     for model in [*models, tree_model(numeric(1), "ab", [[1, 2]]), support.without_rules("cba")]:

@@ -62,10 +62,10 @@ def test_a_tree_of_one_leaf_has_every_format(format):
 def test_an_unknown_way_of_voting_is_shown_but_not_made_a_program():
     @dataclass(frozen=True, eq=False)
     class Other(RuleModel):
-        predict = probabilities = explain = None
+        elect = _explain_election = None
 
     source = awkward_model("cba", 1)
-    model = Other(*(getattr(source, field.name) for field in fields(RuleModel)))
+    model = Other(**{field.name: getattr(source, field.name) for field in fields(RuleModel)})
     assert export(model, "rules") == export(source, "rules")
     assert "The rules that match a row vote." in export(model, "html")
     for format in ("sql", "select", "pmml"):

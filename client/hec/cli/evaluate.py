@@ -22,6 +22,7 @@ from hec_jobs.survey import Questions
 from hec_jobs.testing import PREPARE, TEST, Prepared, SavedModel, Tested, Testing
 from hec_jobs.training import Training
 from hec_jobs.validation import VALIDATE, Validated, Validation
+from hec_miners.costs import cost_matrix
 from hec_miners.errors import HecError
 from hec_miners.seam import Algorithm
 from hec_readers import ReadOptions
@@ -85,12 +86,19 @@ def command(
         console.notices(notices)
         return Tested.of(subject, tally, column, files)
 
+    def saved_model(path: str) -> SavedModel:
+        model = load_model(path)
+        if cost := chosen.get("cost"):  # these take the place of the model's own
+            settings, costs = model.settings | {"cost": cost}, cost_matrix(cost, model.schema)
+            model = replace(model, settings=settings, costs=costs)
+        return SavedModel(model, path)
+
     result: Validated | Tested
     if saved is not None and not placement.on_workers:
         with console:
-            result = test_here(SavedModel(load_model(saved), saved), data, target)
+            result = test_here(saved_model(saved), data, target)
     elif saved is not None:
-        request = Testing(title, SavedModel(load_model(saved), saved), data, options, target)
+        request = Testing(title, saved_model(saved), data, options, target)
         with console, placement.executor() as executor:
             result = run(TEST, request)
     else:
@@ -112,7 +120,7 @@ def _check_method(
     data: tuple[str, ...], test: str | None, saved: str | None, chosen: dict[str, Any]
 ) -> None:
     if saved is not None:
-        unused = ["test", "algorithm", *FOLD_OPTIONS, *chosen]
+        unused = ["test", "algorithm", *FOLD_OPTIONS, *(name for name in chosen if name != "cost")]
         refuse_given(unused, "--model tests a model that is already trained")
     elif test is not None:
         refuse_given(FOLD_OPTIONS, "--test takes the place of cross-validation")

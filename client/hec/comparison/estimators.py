@@ -25,6 +25,7 @@ from hec_jobs.survey import Questions
 from hec_jobs.tables import submit
 from hec_jobs.validation import Trial
 from hec_miners.arrays import Array, Floats, Ints
+from hec_miners.costs import cost_matrix
 from hec_miners.errors import HecError
 from hec_miners.settings import check_count
 from hec_miners.table import Table
@@ -46,22 +47,24 @@ def compare(
     seed: int | None = Design.seed,
     alpha: float = 0.05,
     pair: tuple[str, str] | None = None,
+    cost: Mapping[Any, float] | None = None,
 ) -> StudyReport:
     """Cross-validate each estimator on each table, with the folds of `hec compare`.
 
     `tables` maps names to tables, or lists them. A table is a file's path or a data frame, whose
     last column is the class, or a pair `(X, y)`. Estimators get a pair as it is. Of the others,
     hec's own get the columns as read, and the rest a matrix with a 0/1 column for each category
-    and NaN for gaps. `seed=None` does not shuffle.
+    and NaN for gaps. `seed=None` does not shuffle. `cost` is what it costs to miss a row of a
+    class; it judges the estimators, and does not change how they learn.
     """
     _check(estimators, folds, repeats, alpha)
     pair, design = checked_pair(list(estimators), pair), Design(folds, repeats, seed)
     results = [
-        _table_results(name, _Rows.of(table), estimators, design)
+        _table_results(name, _Rows.of(table).priced(cost), estimators, design)
         for name, table in _named(tables).items()
     ]
     settings = {name: " ".join(repr(estimator).split()) for name, estimator in estimators.items()}
-    return StudyReport(settings, design, results, alpha, pair)
+    return StudyReport(settings, design, results, alpha, pair, cost is not None)
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,7 @@ class _Rows:
     reading: Reading
     classes: Array  # as the estimators know them
     given: Any | None  # the X of a pair
+    costs: Floats | None = None
 
     @classmethod
     def of(cls, table: Any) -> "_Rows":
@@ -89,6 +93,14 @@ class _Rows:
         else:
             raise HecError("a table is a path, a data frame with named columns, or a pair (X, y).")
         return cls(reading, np.array(reading.table.schema.classes, object), None)
+
+    def priced(self, cost: Mapping[Any, float] | None) -> "_Rows":
+        if cost is None:
+            return self
+        schema = self.reading.table.schema
+        texts = dict(zip(self.classes.tolist(), schema.classes, strict=True))
+        by_text = {texts.get(label, str(label)): figure for label, figure in cost.items()}
+        return replace(self, costs=cost_matrix(by_text, schema))
 
     def features(self, estimator: Any, table: Table, rows: Ints) -> Any:
         if self.given is not None:
@@ -137,11 +149,12 @@ def _trial(estimator: Any, rows: _Rows, table: Table, trained: Ints, tested: Int
     fitted = clone(estimator).fit(X, y)
     seconds = time.perf_counter() - started
     labels = table.labels[tested].astype(np.int64)
-    score = _score(fitted, rows.features(estimator, table, tested), labels, rows.classes)
+    score = _score(fitted, rows.features(estimator, table, tested), labels, rows)
     return Trial(score, seconds, ())
 
 
-def _score(fitted: Any, X: Any, labels: Ints, classes: Array) -> Score:
+def _score(fitted: Any, X: Any, labels: Ints, rows: _Rows) -> Score:
+    classes = rows.classes
     codes = {label: code for code, label in enumerate(classes.tolist())}
     predicted = np.array([codes[label] for label in np.ravel(fitted.predict(X)).tolist()])
     probabilities = np.zeros((len(labels), len(classes)))
@@ -152,9 +165,9 @@ def _score(fitted: Any, X: Any, labels: Ints, classes: Array) -> Score:
         probabilities[np.arange(len(labels)), predicted] = 1
     tally = Tally.of_answers(predicted, probabilities, labels)
     if isinstance(fitted, Classifier):
-        return tally.score(None, fitted.model_.size(), complexity(fitted.model_))
+        return tally.score(rows.costs, fitted.model_.size(), complexity(fitted.model_))
     size = {"leaves": int(fitted.get_n_leaves())} if hasattr(fitted, "get_n_leaves") else {}
-    return tally.score(None, size, None)
+    return tally.score(rows.costs, size, None)
 
 
 def _columns(table: Table, rows: Ints) -> Any:

@@ -49,7 +49,7 @@ def _drop(usual: Figures, later: Figures) -> str | None:
         second_largest = sorted(c.rows for c in later.classes)[-2]
         error = math.sqrt(later.auc * (1 - later.auc) / second_largest)
         if _is_much(usual.auc - later.auc, usual.auc - 0.5, error):
-            chance = ", which is about chance or below" if later.auc < 0.5 + _NEAR_CHANCE else ""
+            chance = ", little or no better than chance" if later.auc < 0.5 + _NEAR_CHANCE else ""
             return f"the AUC falls from {usual.auc:.3f} to {later.auc:.3f}{chance}"
     lead, later_lead = usual.accuracy - usual.baseline, later.accuracy - later.baseline
     error = math.sqrt(later.accuracy * (1 - later.accuracy) / later.rows)

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hec.exports.outcomes import rule_outcomes
 from hec_jobs.scoring import Examined
 from hec_miners.condition import Condition
-from hec_miners.rules.model import RuleList, RuleModel
+from hec_miners.rules.model import RuleModel
 from hec_miners.trees.model import TreeModel
 from hec_miners.trees.paths import leaf_rules
 
@@ -53,15 +52,11 @@ def part_figures(examined: Examined | None) -> dict[str, list[PartFigures]]:
         ]
         return {"leaves": leaves}
     assert isinstance(model, RuleModel)
-    labels = [*(rule.label for rule in model.rules), model.default]
-    if isinstance(model, RuleList):  # costs can change a rule's answer
-        labels = [outcome.label for outcome in rule_outcomes(model)]
     rules = [
-        part(line + 1, list(rule.conditions), labels[line], dict(rule.class_counts), line)
-        for line, rule in enumerate(model.rules)
+        part(line + 1, list(rule.conditions), rule.label, dict(rule.class_counts), line)
+        for line, rule in enumerate(model.shown_rules())
     ]
-    unmatched = dict(enumerate(map(float, model.default_counts)))
-    return {"rules": [*rules, part(len(rules) + 1, [], labels[-1], unmatched, len(rules))]}
+    return {"rules": rules}
 
 
 def _share(counts: dict[int, float], label: int) -> float | None:

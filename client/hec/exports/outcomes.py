@@ -1,6 +1,6 @@
 """Conditions, leaves and rules as plain facts, for the programs that the exports write."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -28,16 +28,9 @@ class Accepted:
         if attribute.nominal:
             met = condition.holds(np.arange(len(attribute.values), dtype=np.float64))
             return cls(gap, tuple(np.flatnonzero(met).tolist()), None)
-        spanned = cls(gap, None, (condition.above, condition.up_to))
-        return spanned if _meets(condition, spanned.example()) else cls(gap, None, None)
-
-    def example(self) -> float:
-        if self.codes:
-            return self.codes[0]
-        if self.span is None:
-            return np.nan
-        above, up_to = self.span
-        return up_to if up_to is not None else float(np.nextafter(above or 0.0, np.inf))
+        above, up_to = condition.above, condition.up_to
+        inside = up_to if up_to is not None else float(np.nextafter(above or 0.0, np.inf))
+        return cls(gap, None, (above, up_to) if _meets(condition, inside) else None)
 
 
 @dataclass(frozen=True)
@@ -52,17 +45,9 @@ def leaf_outcome(model: TreeModel, leaf: int) -> Outcome:
 
 def rule_outcomes(model: RuleList) -> list[Outcome]:
     """What each rule answers when it decides, and then what is answered if none matches."""
-    outcomes = []
-    for rules in [*((rule,) for rule in model.rules), ()]:
-        alone, row = replace(model, rules=rules), np.full(len(model.schema.attributes), np.nan)
-        merged: dict[int, Condition] = {}
-        for condition in (condition for rule in rules for condition in rule.conditions):
-            j = condition.attribute
-            merged[j] = merged[j].narrowed(condition) if j in merged else condition
-            row[j] = Accepted.by(merged[j], model.schema).example()
-        [label], [shares] = alone.predict(row[np.newaxis]), alone.probabilities(row[np.newaxis])
-        outcomes.append(Outcome(int(label), {c: p for c, p in enumerate(shares.tolist()) if p}))
-    return outcomes
+    answers = enumerate(model.answers.tolist())
+    shares = ((label, model.shares(np.array([rule]))[0].tolist()) for rule, label in answers)
+    return [Outcome(label, {c: p for c, p in enumerate(own) if p}) for label, own in shares]
 
 
 def training_counts(model: Model) -> Floats:

@@ -28,6 +28,7 @@ from hec.exports.sql.syntax import (
 )
 from hec_miners.class_counts import EPSILON
 from hec_miners.condition import Condition
+from hec_miners.costs import tie_margin
 from hec_miners.errors import HecError
 from hec_miners.model import Model
 from hec_miners.rules.model import RuleList
@@ -111,9 +112,9 @@ def _prediction(model: Model, outcomes: list[Outcome], shared: bool) -> str:
     if not shared:
         return case(arms)
     # The first class that no later one beats by more than the margin for ties.
-    merits = _merits(model)
+    merits, margin = _merits(model), EPSILON if model.costs is None else tie_margin(model.costs)
     for label, merit in enumerate(merits[:-1]):
-        tests = [f"{merit} >= {other} - {EPSILON:.6f}" for other in merits[label + 1 :]]
+        tests = [f"{merit} >= {other} - {margin!r}" for other in merits[label + 1 :]]
         arms.append((chain(" AND ", tests), string(classes[label])))
     return case(arms, string(classes[-1]))
 
@@ -121,7 +122,7 @@ def _prediction(model: Model, outcomes: list[Outcome], shared: bool) -> str:
 def _merits(model: Model) -> list[str]:
     """Each class's probability or, with costs, minus the expected cost of answering it."""
     chances = [name(f"p_{text}") for text in model.schema.classes]
-    if (costs := getattr(model, "costs", None)) is None:
+    if (costs := model.costs) is None:
         return chances
     merits = []
     for answer in range(len(chances)):

@@ -84,7 +84,9 @@ def _setting(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, dict):
-        return ", ".join(f"{label}: {weight:g}" for label, weight in value.items())
+        inner = any(isinstance(item, dict) for item in value.values())
+        form = "true {} ({})" if inner else "{}: {}"
+        return ", ".join(form.format(label, _setting(item)) for label, item in value.items())
     if isinstance(value, float):
         return f"{value:.4g}" if abs(value) < 1 else f"{value:,.6g}"
     return "not set" if value is None else str(value)

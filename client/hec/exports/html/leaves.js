@@ -1,8 +1,6 @@
 
 // A tree's table of leaves, and the way of a case through it.
 
-const TIE = 1e-6;
-
 listParts({
   parts: data.leaves.map((leaf) => ({ ...leaf, label: label[leaf.node], counts: counts[leaf.node] })),
   nouns: ["leaf", "leaves"],
@@ -36,7 +34,7 @@ function bestClass(sums) {
   const cost = (answer) => sums.reduce((sum, chance, c) => sum + chance * data.costs[c][answer], 0);
   const merits = data.costs ? sums.map((_, answer) => -cost(answer)) : sums;
   const best = Math.max(...merits);
-  return merits.findIndex((merit) => merit >= best - TIE);
+  return merits.findIndex((merit) => merit >= best - data.tie);
 }
 
 makeCaseForm((cells) => {

@@ -27,12 +27,14 @@ from hec_miners.arrays import Array, Floats
 from hec_miners.class_counts import EPSILON, ClassCounts
 from hec_miners.cmar.model import WeightedVote
 from hec_miners.condition import Condition
+from hec_miners.costs import tie_margin
 from hec_miners.cpar.model import RuleVote
 from hec_miners.model import Model
 from hec_miners.rules.model import RuleList, RuleModel
-from hec_miners.rules.rule import Rule, as_pairs
 from hec_miners.trees.model import TreeModel
 from hec_miners.trees.paths import last_condition, leaf_rules
+
+_BY_COSTS = "An answer is the class of least expected cost, which may not be the likeliest."
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,6 @@ class _Conditions:
         """With what the scripts of every model need."""
         model, schema = self._model, self._model.schema
         used = {j: schema.attributes[j] for j in model.used_attributes()}
-        costs = getattr(model, "costs", None)
         return {
             "classes": [
                 {"name": isolated(visible(name)), "colour": class_colour(label)}
@@ -76,7 +77,8 @@ class _Conditions:
             },
             "conditions": list(map(self._described, self._numbers)),
             "marks": list(filter(math.isfinite, marked_numbers(schema.missing))),
-            "costs": None if costs is None else np.asarray(costs).tolist(),
+            "costs": None if model.costs is None else model.costs.tolist(),
+            "tie": EPSILON if model.costs is None else tie_margin(model.costs),
         }
 
     def _described(self, condition: Condition) -> dict[str, Any]:
@@ -123,7 +125,7 @@ def _tree_view(model: TreeModel, tested: ClassCounts | None) -> ModelView:
             for leaf in np.flatnonzero(tree.is_leaf).tolist()
         },
     }
-    sought = positive_class(totals.tolist(), getattr(model, "costs", None))
+    sought = positive_class(totals.tolist(), None if model.costs is None else model.costs.tolist())
     counted = "the training rows" if model.unit == "rows" else "the training rows' weights"
     return ModelView(
         title="Decision tree",
@@ -150,6 +152,8 @@ def _tree_sections(model: TreeModel, empty: int) -> list[str]:
     picture = outline(model, "html", None)
     small = not any(box.folded for box in picture.boxes)
     remarks = ["Each leaf is a group of rows with one answer."]
+    if model.costs is not None:
+        remarks.append(_BY_COSTS)
     if empty:
         many = (
             "1 leaf that no row reached is"
@@ -175,7 +179,6 @@ def _rule_view(model: RuleModel, tested: ClassCounts | None) -> ModelView:
     use, conditions = np.zeros(len(attributes)), _Conditions(model)
     for rule in model.rules:
         use[[condition.attribute for condition in rule.conditions]] += rule.correct
-    unmatched = Rule((), model.default, as_pairs(model.default_counts))
     rules: list[dict[str, Any]] = [
         {
             "number": line + 1,
@@ -187,16 +190,18 @@ def _rule_view(model: RuleModel, tested: ClassCounts | None) -> ModelView:
             "vote": None,
         }
         | _tested(tested, line)
-        for line, rule in enumerate([*model.rules, unmatched])
+        for line, rule in enumerate(model.shown_rules())
     ]
     if model.rules and model.default_counts == model.class_counts:  # no row was left for it
         rules[-1]["counts"] = []
     decision, vote = _decision(model), _vote(model)
     if isinstance(model, RuleList):
         for row, outcome in zip(rules, rule_outcomes(model), strict=True):
-            row |= {"label": outcome.label, "chances": list(outcome.probabilities.items())}
+            row["chances"] = list(outcome.probabilities.items())
         if tested is not None:
             decision += " A tested row counts only for the rule that decides it."
+    if model.costs is not None:
+        decision += f" {_BY_COSTS}"
     for row, figure in zip(rules, vote[1] if vote else (), strict=False):
         row["vote"] = figure
     by_class = np.bincount([rule.label for rule in model.rules], minlength=len(totals))
