@@ -13,6 +13,7 @@ from hec_miners.model import Model
 # In pixels.
 _MARGIN, _TOP = 20, 68
 _HEIGHT, _PITCH, _PADDING = 44, 52, 9  # of a box
+_TALL_PITCH = 66  # where an edge's words take more than two lines
 _STUB, _BEND = 12, 8  # of an edge
 _TITLE, _SMALL = 13, 11  # of letters
 _MOST_IN_KEY = 20
@@ -74,7 +75,8 @@ def _middles(boxes: list[Box]) -> list[float]:
     for number, box in enumerate(boxes[1:], 1):
         children[box.parent].append(number)
     rows = np.cumsum([not below for below in children]) - 1
-    middles: list[float] = (_TOP + _HEIGHT / 2 + _PITCH * rows).tolist()
+    pitch = _TALL_PITCH if any(len(box.edge) > 2 for box in boxes) else _PITCH
+    middles: list[float] = (_TOP + _HEIGHT / 2 + pitch * rows).tolist()
     for number, below in reversed(list(enumerate(children))):
         if below:
             middles[number] = (middles[below[0]] + middles[below[-1]]) // 2

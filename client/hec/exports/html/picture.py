@@ -7,7 +7,7 @@ from hec.exports.html.markup import note, section
 from hec.exports.looks import class_colour
 from hec.exports.outline import Box, Outline
 
-_LEAST_SCALE = 0.65
+_LEAST_SCALE = 0.72
 _AROUND = 100  # pixels of margins beside the picture
 _WIDEST, _PAPER = 1140, (700, 880)  # pixels for it on a screen, and on a printed page
 _LEAST_PRINTED_SCALE = 0.55
