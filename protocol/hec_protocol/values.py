@@ -27,7 +27,7 @@ MAX_CONTAINERS = 1_000_000
 DTYPES = {np.dtype(code).str: np.dtype(code) for code in "?bBhHiIqQefd"}
 
 _RAW, _SQUEEZED = 0, 1  # msgpack's codes for an array's place
-_SQUEEZED_BYTES = 64 * KIB
+_SQUEEZED_BYTES = 2 * KIB
 _NARROW_TYPES = np.int8, np.uint8, np.int16, np.int32
 _SAMPLE = 64
 
