@@ -9,6 +9,7 @@ _HOMES = {
     "CBAClassifier": "hec.estimators",
     "CBA2Classifier": "hec.estimators",
     "CMARClassifier": "hec.estimators",
+    "CompactTreeClassifier": "hec.estimators",
     "CPARClassifier": "hec.estimators",
     "ID3Classifier": "hec.estimators",
     "OneRClassifier": "hec.estimators",
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from hec.estimators import CBA2Classifier as CBA2Classifier
     from hec.estimators import CBAClassifier as CBAClassifier
     from hec.estimators import CMARClassifier as CMARClassifier
+    from hec.estimators import CompactTreeClassifier as CompactTreeClassifier
     from hec.estimators import CPARClassifier as CPARClassifier
     from hec.estimators import HecWarning as HecWarning
     from hec.estimators import ID3Classifier as ID3Classifier

@@ -7,6 +7,7 @@ from hec_miners.c45.plan import C45
 from hec_miners.cba.plan import CBA
 from hec_miners.cba2.plan import CBA2
 from hec_miners.cmar.plan import CMAR
+from hec_miners.compact.plan import COMPACT
 from hec_miners.costs import with_costs
 from hec_miners.cpar.plan import CPAR
 from hec_miners.id3.plan import ID3
@@ -14,7 +15,10 @@ from hec_miners.oner.plan import ONER
 from hec_miners.ripper.plan import RIPPER
 from hec_miners.seam import Algorithm, Task
 
-_CLASSIFIERS: tuple[Algorithm[Any, Any], ...] = (C45, ID3, ONER, CBA, CBA2, CPAR, CMAR, RIPPER)
+_CLASSIFIERS: tuple[Algorithm[Any, Any], ...] = (
+    *(C45, COMPACT, ID3),
+    *(ONER, CBA, CBA2, CPAR, CMAR, RIPPER),
+)
 
 CLASSIFIERS = {algorithm.name: with_costs(algorithm) for algorithm in _CLASSIFIERS}
 ALGORITHMS: dict[str, Algorithm[Any, Any]] = {**CLASSIFIERS, APRIORI.name: APRIORI}

@@ -7,6 +7,7 @@ from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
 import click
+from click.core import ParameterSource
 
 from hec.cli.cost_options import cost_option, costs_option, given_cost
 from hec_miners.errors import HecError
@@ -39,6 +40,9 @@ def settings_options(command: Callable[..., None]) -> Callable[..., None]:
     def with_chosen(**arguments: Any) -> None:
         given = {name: arguments.pop(name) for name in _FIELDS}
         given["cost"] = given_cost(arguments.pop("cost"), arguments.pop("costs"))
+        source = click.get_current_context().get_parameter_source("algorithm")
+        if given["max_leaves"] is not None and source is ParameterSource.DEFAULT:
+            arguments["algorithm"] = "compact"
         command(chosen={n: v for n, v in given.items() if v is not None}, **arguments)
 
     cost_option(costs_option(with_chosen))

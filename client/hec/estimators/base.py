@@ -26,7 +26,7 @@ from hec_jobs.request import Learner
 from hec_jobs.survey import Questions
 from hec_jobs.tables import JobTable, Unread, submit
 from hec_jobs.training import TRAIN, Training
-from hec_miners.arrays import Array, Floats
+from hec_miners.arrays import Array, Floats, Ints
 from hec_miners.dataset import Dataset
 from hec_miners.errors import HecError
 from hec_miners.model import Model
@@ -34,6 +34,7 @@ from hec_miners.registry import CLASSIFIERS
 from hec_miners.seam import Executor
 from hec_miners.settings import meaning_of
 from hec_miners.threads import Threads
+from hec_miners.trees.contributions import contributions, node_probabilities
 from hec_miners.trees.model import TreeModel
 from hec_miners.wording import as_argument, spelt
 from hec_readers import Reading, ReadOptions, memory_matrix, memory_table
@@ -311,7 +312,7 @@ def _take_settings(estimator: type[Classifier]) -> None:
 
 
 class TreeClassifier(Classifier):
-    """A tree also gives importances."""
+    """A tree also tells of its shape, and of what each column does."""
 
     model_: TreeModel
 
@@ -322,6 +323,45 @@ class TreeClassifier(Classifier):
         names = (attribute.name for attribute in self.model_.schema.attributes)
         shares = dict(zip(names, self.model_.importances(), strict=True))
         return np.array([shares.get(name, 0.0) for name in self._features.names])
+
+    @property
+    def class_prior_(self) -> Floats:
+        """The probabilities at the root, for each of `classes_`."""
+        check_is_fitted(self)
+        return node_probabilities(self.model_, 0)[self._labels.order]
+
+    def contributions(self, X: Any) -> Floats:
+        """What each given column adds to `class_prior_`, by row, column and class.
+
+        `class_prior_ + contributions(X).sum(axis=1)` is `predict_proba(X)`.
+        """
+        matrix, places = self._local_matrix(X), {n: j for j, n in enumerate(self._features.names)}
+        by_column = np.zeros((len(matrix), len(places), len(self.classes_)))
+        learnt = [places[attribute.name] for attribute in self.model_.schema.attributes]
+        by_column[:, learnt] = contributions(self.model_, matrix)[:, :, self._labels.order]
+        return by_column
+
+    def apply(self, X: Any) -> Ints:
+        """Each row's leaf, as its place among all nodes, depth first from 0 at the root.
+
+        Where C4.5 or ID3 shares a row with a gap among branches, it is the node that does so.
+        """
+        matrix = self._local_matrix(X)
+        return self.model_.descend(matrix)
+
+    def get_n_leaves(self) -> int:
+        check_is_fitted(self)
+        return self.model_.size()["leaves"]
+
+    def get_depth(self) -> int:
+        """The most tests on a path from the root."""
+        check_is_fitted(self)
+        return self.model_.size()["depth"]
+
+    def _local_matrix(self, X: Any) -> Floats:
+        if is_distributed(X):
+            raise HecError("this needs rows in memory. Collect some rows of the frame first.")
+        return self._matrix(X)
 
 
 class WeightedTreeClassifier(TreeClassifier):

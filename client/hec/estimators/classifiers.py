@@ -11,6 +11,12 @@ class C45Classifier(WeightedTreeClassifier):
     algorithm = "c45"
 
 
+class CompactTreeClassifier(WeightedTreeClassifier):
+    """A tree of two-way tests with at most `max_leaves` leaves. It grows and prunes by `cost`."""
+
+    algorithm = "compact"
+
+
 class ID3Classifier(TreeClassifier):
     """An unpruned ID3 decision tree."""
 

@@ -44,7 +44,7 @@ def _leaf_sheet(model: TreeModel) -> Sheet:
             *(int(n) if n.is_integer() else n for n in (totals[leaf], correct[leaf])),
             correct[leaf] / totals[0],
             confidence[leaf],
-            confidence[leaf] / (at_root[int(labels[leaf])] / totals[0]),
+            confidence[leaf] / (at_root.get(int(labels[leaf]), 1) / totals[0]),
         ]
         for leaf, conditions in leaf_rules(tree)
     ]

@@ -1,13 +1,12 @@
 """What a user may choose about a C4.5 tree."""
 
-import math
 from dataclasses import dataclass
 from numbers import Real
-from typing import Literal
 
 from hec_miners.costs import ClassifierSettings
 from hec_miners.errors import HecError
 from hec_miners.settings import check_count, setting
+from hec_miners.trees.class_weight import ClassWeight, check_class_weight
 from hec_miners.wording import named
 
 _LARGEST_INT32 = 2**31 - 1
@@ -19,10 +18,7 @@ class C45Settings(ClassifierSettings):
     min_cases: int = setting(2, "Cases that at least two branches of a test must get.")
     confidence: float = setting(0.25, "Confidence of the pruning estimate; lower prunes more.")
     max_depth: int | None = setting(None, "Most tests on a path from the root.")
-    # Or a weight for each class, by its text. A class that is not named weighs 1.
-    class_weight: Literal["balanced"] | dict[str, float] | None = setting(
-        None, "Give each class the same total weight."
-    )
+    class_weight: ClassWeight = setting(None, "Give each class the same total weight.")
 
     def __post_init__(self) -> None:
         check_count("min_cases", self.min_cases, _LARGEST_INT32)
@@ -32,19 +28,4 @@ class C45Settings(ClassifierSettings):
             )
         if self.max_depth is not None:
             check_count("max_depth", self.max_depth, _LARGEST_INT32)
-        if isinstance(self.class_weight, dict):
-            _check_weights(self.class_weight)
-        elif self.class_weight not in (None, "balanced"):
-            raise HecError(
-                f"{named('class_weight')} must be 'balanced' or a weight for each class, "
-                f"not {self.class_weight!r}."
-            )
-
-
-def _check_weights(by_class: dict[str, float]) -> None:
-    for label, weight in by_class.items():
-        if not (isinstance(label, str) and isinstance(weight, Real) and 0 <= weight < math.inf):
-            raise HecError(
-                f"{named('class_weight')} must be finite and not negative, and name classes by "
-                f"their text, not {label!r}: {weight!r}."
-            )
+        check_class_weight(self.class_weight)

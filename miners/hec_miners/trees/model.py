@@ -103,7 +103,7 @@ class TreeModel(Model):
         return probabilities
 
     def predict(self, matrix: Floats) -> Ints:
-        reached = self._descend(matrix)
+        reached = self.descend(matrix)
         classes, shared = self.labels[reached], np.flatnonzero(~self.tree.is_leaf[reached])
         at_once = max(1, _BLENDED_CELLS // len(self.schema.classes))
         for start in range(0, len(shared), at_once):
@@ -112,7 +112,7 @@ class TreeModel(Model):
         return classes
 
     def explain(self, matrix: Floats) -> tuple[Ints, list[str]]:
-        nodes, positions = np.unique(self._descend(matrix), return_inverse=True)
+        nodes, positions = np.unique(self.descend(matrix), return_inverse=True)
         return positions, [self._reason(node) for node in nodes]
 
     def used_attributes(self) -> list[int]:
@@ -143,7 +143,7 @@ class TreeModel(Model):
     def importances(self) -> Floats:
         """Each attribute's share of the class entropy that the tree's tests remove."""
         tree, weights = self.tree, self.tree.class_weights
-        bits = -weights.amounts * np.log2(self.distributions.amounts)
+        bits = -weights.amounts * np.log2(weights.shares().amounts)
         entropy = replace(weights, amounts=bits).totals
         removed = entropy - np.bincount(tree.parent[1:], entropy[1:], len(tree))
         totals = np.zeros(len(self.schema.attributes))
@@ -177,7 +177,8 @@ class TreeModel(Model):
         missing = f"{name} is unknown, so its branches vote"
         return f"{path} and {missing}" if path else missing
 
-    def _descend(self, matrix: Floats) -> Ints:
+    def descend(self, matrix: Floats) -> Ints:
+        """Each row's leaf, or the node that shares it among its branches."""
         from hec_miners.trees.kernels.predicting import descend
 
         reached = np.empty(len(matrix), np.int64)

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 
 from hec_miners.condition import Condition
-from hec_miners.trees.split import condition_of
 from hec_miners.trees.tree import Tree
 
 
 def last_condition(tree: Tree, node: int) -> Condition:
     """That of the branch which leads to a node other than the root."""
-    return condition_of(tree.split(tree.parent[node]), int(tree.branch[node]))
+    return tree.condition(node)
 
 
 def conditions_to(tree: Tree, node: int) -> list[Condition]:

@@ -1,7 +1,7 @@
 """The kinds of split, and all that depends on the kind.
 
-A new kind needs a member of `SplitKind`, a case in `branch_of` and in `condition_of`, and its form
-in `possible_splits`. TreeTraining, prediction and every export go through those three.
+A kind that shares a row with a missing value has a case in `branch_of` and in `condition_of`, and
+its form in `possible_splits`. Training, prediction and every export go through those three.
 
 Kernels compile the first four functions. They hold splits as a matrix with a row for each.
 """
@@ -21,6 +21,9 @@ class SplitKind(IntEnum):
     LEAF = 0
     NOMINAL = 1  # a branch for each value
     THRESHOLD = 2  # `<= threshold`, then `>`
+    # Only a `TwoWayTree` has these, and it walks and words them itself.
+    SUBSET = 3  # some values, then the others
+    GAP = 4  # any number, then a missing value
 
 
 class Split(NamedTuple):

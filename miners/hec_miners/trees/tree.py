@@ -18,7 +18,8 @@ import numpy as np
 
 from hec_miners.arrays import Array, Bools, Floats, Int32s, Ints, UInt8s
 from hec_miners.class_counts import EPSILON, ClassCounts
-from hec_miners.trees.split import Split, read_split
+from hec_miners.condition import Condition
+from hec_miners.trees.split import Split, condition_of, read_split
 
 _TYPES = {"kind": np.uint8, "attribute": np.int32, "branches": np.int32, "threshold": np.float64}
 
@@ -115,6 +116,10 @@ class Tree(TreeShape):
 
     def split(self, node: int) -> Split:
         return read_split(self.splits[node])
+
+    def condition(self, node: int) -> Condition:
+        """That of the branch which leads to a node other than the root."""
+        return condition_of(self.split(self.parent[node]), int(self.branch[node]))
 
     @cached_property
     def splits(self) -> Floats:

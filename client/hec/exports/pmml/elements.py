@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from xml.sax.saxutils import escape, quoteattr
 
+from hec.exports.outcomes import Accepted
 from hec_miners.condition import Condition
 from hec_miners.schema import Attribute, Schema
+from hec_miners.trees.gap_conditions import GapCondition
 
 
 def start(tag: str, /, **attributes: object) -> str:
@@ -62,10 +64,27 @@ class Fields:
         return attribute.name if plain else self.own(f"seconds:{attribute.name}")
 
     def predicate(self, conditions: Iterable[Condition]) -> str:
-        sides = [self._comparison(side) for c in conditions for side in c.sides()]
+        sides = [self._test(side) for c in conditions for side in c.sides()]
         if len(sides) == 1:
             return sides[0]
         return element("CompoundPredicate", *sides, booleanOperator="and")
+
+    def _test(self, condition: Condition) -> str:
+        """A set is written as comparisons, since scorers differ on the quoting in an Array."""
+        if not isinstance(condition, GapCondition):
+            return self._comparison(condition)
+        accepted, j = Accepted.by(condition, self.schema), condition.attribute
+        field = self.tested(self.schema.attributes[j])
+        tests = [self._comparison(Condition(j, value=code)) for code in accepted.codes or ()]
+        if accepted.span == (None, None):
+            tests.append(element("SimplePredicate", field=field, operator="isNotMissing"))
+        elif accepted.span:
+            tests.append(self._comparison(condition))
+        if accepted.gap:
+            tests.insert(0, element("SimplePredicate", field=field, operator="isMissing"))
+        if len(tests) > 1:
+            return element("CompoundPredicate", *tests, booleanOperator="or")
+        return "".join(tests) or element("False")
 
     def _comparison(self, condition: Condition) -> str:
         attribute = self.schema.attributes[condition.attribute]

@@ -25,6 +25,7 @@ from hec_miners.condition import Condition
 from hec_miners.costs import tie_margin
 from hec_miners.trees.model import TreeModel
 from hec_miners.trees.paths import last_condition
+from hec_miners.trees.two_way import TwoWayTree
 
 
 def nodes(model: TreeModel, fields: Fields) -> Iterator[str]:
@@ -38,13 +39,13 @@ def nodes(model: TreeModel, fields: Fields) -> Iterator[str]:
             + distribution(schema, counts.line(node).items())
             + "</Node>" * closed[node]
         )
-        if node == 0 and len(tree) > 1:
+        if node == 0 and _shares_rows(model):
             yield _gap_branch(model, fields)
 
 
 def blend_fields(model: TreeModel, fields: Fields) -> Iterator[str]:
     tree = model.tree
-    if len(tree) == 1:
+    if not _shares_rows(model):
         return
     reaches: dict[int, list[str]] = defaultdict(list)  # of the leaves that each node speaks for
     for node, parent in enumerate(tree.parent[1:].tolist(), 1):
@@ -76,6 +77,10 @@ def blend_fields(model: TreeModel, fields: Fields) -> Iterator[str]:
     for c, name in enumerate(names):
         lead = apply("-", reference(name), reference(fields.own("enough")))
         yield derived(fields.own(f"margin:{c}"), lead)
+
+
+def _shares_rows(model: TreeModel) -> bool:
+    return len(model.tree) > 1 and not isinstance(model.tree, TwoWayTree)
 
 
 def _part(fields: Fields, condition: Condition, share: float) -> str:

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 
-from hec.exports.sql.syntax import chain, exact_number, name, string
+from hec.exports.outcomes import Accepted
+from hec.exports.sql.syntax import chain, exact_number, name, string, strings
 from hec_miners.condition import Condition
 from hec_miners.schema import Attribute, Schema
+from hec_miners.trees.gap_conditions import GapCondition
 
 
 def column(attribute: Attribute) -> str:
@@ -13,8 +15,24 @@ def column(attribute: Attribute) -> str:
 
 def all_of(schema: Schema, conditions: Iterable[Condition]) -> str:
     """True or false, or NULL if only missing values stand in the way."""
-    sides = [_comparison(schema, side) for condition in conditions for side in condition.sides()]
+    sides = [_test(schema, side) for condition in conditions for side in condition.sides()]
     return chain(" AND ", sides) or "TRUE"
+
+
+def _test(schema: Schema, condition: Condition) -> str:
+    if not isinstance(condition, GapCondition):
+        return _comparison(schema, condition)
+    attribute, accepted = schema.attributes[condition.attribute], Accepted.by(condition, schema)
+    cell, tests = column(attribute), []
+    if accepted.codes:
+        tests.append(f"{cell} IN {strings(attribute.values[code] for code in accepted.codes)}")
+    elif accepted.span == (None, None):
+        tests.append(f"{cell} IS NOT NULL")
+    elif accepted.span:
+        tests.append(_comparison(schema, condition))
+    if accepted.gap:
+        tests.append(f"{cell} IS NULL")
+    return f"({' OR '.join(tests)})" if len(tests) > 1 else "".join(tests) or "FALSE"
 
 
 def _comparison(schema: Schema, condition: Condition) -> str:

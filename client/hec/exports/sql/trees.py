@@ -5,18 +5,22 @@ from hec.exports.sql.syntax import case, chain, string
 from hec.exports.sql.walk import walk_sql
 from hec_miners.trees.model import TreeModel
 from hec_miners.trees.paths import leaf_rules
+from hec_miners.trees.two_way import TwoWayTree
 
 _MOST_LISTED = 100
 
 
 def tree_sql(model: TreeModel) -> str:
     tree, schema = model.tree, model.schema
-    if tree.is_leaf.sum() > _MOST_LISTED:
+    shares_rows = not isinstance(tree, TwoWayTree)
+    if shares_rows and tree.is_leaf.sum() > _MOST_LISTED:
         return walk_sql(model, only_if="TRUE")
     labels = [string(schema.classes[c]) for c in model.labels[tree.is_leaf]]
     if len(tree) == 1:
         return labels[0]
     tests = [all_of(schema, conditions) for _, conditions in leaf_rules(tree)]
+    if not shares_rows:
+        return case(zip(tests, labels, strict=True))
     # DuckDB runs a subquery for every row, even for those that do not reach it.
     gaps = [f"{column(schema.attributes[j])} IS NULL" for j in model.used_attributes()]
     shared = walk_sql(model, only_if=chain(" OR ", gaps))

@@ -1,7 +1,6 @@
 """What a first round learns of the whole table, and every later task must agree on."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
@@ -12,9 +11,8 @@ from hec_miners.errors import HecError
 from hec_miners.schema import Schema
 from hec_miners.seam import Context, Plan, Task, gather
 from hec_miners.table import LABELS, WEIGHTS, column_needs, read_column
+from hec_miners.trees.class_weight import ClassWeight
 from hec_miners.trees.growing.placement import LevelPlacement, affinity_of
-
-ClassWeight = Literal["balanced"] | dict[str, float] | None
 
 
 @dataclass(frozen=True)

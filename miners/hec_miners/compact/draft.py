@@ -1,0 +1,49 @@
+"""A tree while it is searched for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hec_miners.arrays import Bools, Floats, UInt8s
+
+MIN_ROWS = 5 - 1e-6  # on each side of a split. Weights may fall short of 5 by rounding
+
+Place = tuple[int, ...]
+ROOT: Place = ()
+
+
+@dataclass(frozen=True)
+class BinSplit:
+    attribute: int
+    bits: bytes  # the branch of each bin
+
+    @staticmethod
+    def of(attribute: int, branches: Bools) -> "BinSplit":
+        return BinSplit(attribute, np.packbits(branches).tobytes())
+
+    def branches(self, bins: int) -> UInt8s:
+        return np.unpackbits(np.frombuffer(self.bits, np.uint8), count=bins)
+
+
+Splits = dict[Place, BinSplit]  # a tree's shape: the places that it lacks are leaves
+Path = tuple[tuple[BinSplit, int], ...]  # unlike a place, it fixes the node's rows
+
+
+@dataclass(frozen=True)
+class Draft:
+    splits: Splits
+    counts: dict[Place, Floats]  # each node's class weights
+
+
+def children(place: Place) -> tuple[Place, Place]:
+    return (*place, 0), (*place, 1)
+
+
+def leaves_of(splits: Splits, place: Place = ROOT) -> list[Place]:
+    if place not in splits:
+        return [place]
+    return [leaf for child in children(place) for leaf in leaves_of(splits, child)]
+
+
+def path_to(splits: Splits, place: Place) -> Path:
+    return tuple((splits[place[:depth]], branch) for depth, branch in enumerate(place))

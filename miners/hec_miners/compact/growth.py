@@ -1,0 +1,57 @@
+"""Growing the leaf with the best score first.
+
+A round scores every leaf that best-first growth would reach, if those not yet scored were poor.
+That may score more leaves than it has to, but the tree is that of taking them one at a time.
+"""
+
+import heapq
+
+from hec_miners.arrays import Floats
+from hec_miners.compact.draft import Draft, Path, Place, Splits, children, leaves_of, path_to
+from hec_miners.compact.rounds import Rounds, best_of
+from hec_miners.compact.tasks import Scored, ScoreLeaves
+from hec_miners.seam import Plan
+
+
+class Growth:
+    """It remembers every node's score, so growing again costs only what has changed."""
+
+    def __init__(self, rounds: Rounds, factors: Floats, leaves: int, depth: int) -> None:
+        self._rounds, self._factors, self._leaves, self._depth = rounds, factors, leaves, depth
+        self._scored: dict[Path, Scored] = {}
+
+    def grow(self, start: Splits) -> Plan[Draft]:
+        while True:
+            splits, unscored = self._best_first(start)
+            if not unscored:
+                return self._counted(splits)
+            replies = yield from self._rounds.ask(
+                ScoreLeaves, splits, unscored, "growing", factors=self._factors
+            )
+            for place, answers in zip(unscored, replies, strict=True):
+                choice = best_of(answer.choice for answer in answers)
+                self._scored[path_to(splits, place)] = Scored(answers[0].counts, choice)
+
+    def _best_first(self, start: Splits) -> tuple[Splits, list[Place]]:
+        splits, unscored, new = dict(start), [], leaves_of(start)
+        candidates: list[tuple[float, Place]] = []
+        proposed: Splits = {}
+        while True:
+            for place in new:
+                scored = self._scored.get(path_to(splits, place))
+                if scored is None:
+                    unscored.append(place)
+                elif scored.choice and len(place) < self._depth:
+                    proposed[place] = scored.choice.split
+                    heapq.heappush(candidates, (-scored.choice.score, place))
+            if not candidates or len(splits) + 1 >= self._leaves:
+                return splits, unscored
+            _, place = heapq.heappop(candidates)
+            splits[place], new = proposed[place], list(children(place))
+
+    def _counted(self, splits: Splits) -> Draft:
+        counts = {leaf: self._scored[path_to(splits, leaf)].counts for leaf in leaves_of(splits)}
+        for place in sorted(splits, reverse=True):
+            first, second = children(place)
+            counts[place] = counts[first] + counts[second]
+        return Draft(splits, counts)

@@ -1,0 +1,122 @@
+"""The compact tree's loops. A *histogram* has a row for each bin and a column for each class."""
+
+import math
+
+import numpy as np
+
+from hec_miners.arrays import Array, Floats, Ints, UInt8s, UInt16s, UInt32s
+from hec_miners.compact.draft import MIN_ROWS
+from hec_miners.kernel import kernel, lean_kernel, lean_subkernel
+
+_TIE = 1e-8
+
+
+@lean_kernel
+def find_bins(numbers: Floats, tops: Floats, codes: UInt16s) -> None:
+    """`tops` are the bins' upper ends, and the last is infinite. NaN gets the bin after those."""
+    for i in range(len(numbers)):
+        number, first, left = numbers[i], np.uint64(0), np.uint64(len(tops))
+        while left > 1:
+            half = left >> np.uint64(1)
+            # Multiplied, as the processor cannot guess this branch.
+            first += half * np.uint64(tops[first + half - np.uint64(1)] < number)
+            left -= half
+        codes[i] = first if number == number else np.uint64(len(tops))
+
+
+@lean_kernel
+def divide(codes: Array, branches: UInt8s, rows: UInt32s, first: UInt32s, second: UInt32s) -> int:
+    """Write the rows of each branch, in order, and return how many take the second."""
+    seconds = np.uint64(0)
+    for i in range(len(rows)):
+        row = rows[i]
+        first[np.uint64(i) - seconds] = second[seconds] = row
+        seconds += branches[codes[row]]
+    return int(seconds)
+
+
+@kernel  # a lean one cannot take None
+def tally(
+    codes: Array, rows: UInt32s, labels: UInt16s, weights: Floats | None, histogram: Floats
+) -> None:
+    """`labels` and `weights` are those of `rows`."""
+    for i in range(len(rows)):
+        if weights is None:
+            histogram[codes[rows[i]], labels[i]] += 1.0
+        else:
+            histogram[codes[rows[i]], labels[i]] += weights[i]
+
+
+@lean_kernel
+def list_filled(histogram: Floats, filled: Ints) -> int:
+    count = 0
+    for b in range(len(histogram)):
+        for c in range(histogram.shape[1]):
+            if histogram[b, c] > 0:
+                filled[count] = b
+                count += 1
+                break
+    return count
+
+
+@lean_subkernel
+def _x_log_x(x: float) -> float:
+    return x * math.log(x) if x > 0 else 0.0
+
+
+@lean_kernel
+def best_prefix(
+    histogram: Floats, order: Ints, totals: Floats, factors: Floats, work: Floats
+) -> tuple[float, int]:
+    """The most entropy that parting the first bins of `order` removes, and how many those are.
+
+    A side's entropy in nats is `n ln n`, less that term for each class. Only the terms of the
+    classes in a bin change as it crosses over. Each class's rows are weighed by its factor.
+    """
+    rows = weight = all_terms = 0.0
+    for c in range(len(totals)):
+        work[0, c], work[1, c] = 0.0, _x_log_x(totals[c] * factors[c])  # its first side, its terms
+        rows += totals[c]
+        weight += totals[c] * factors[c]
+        all_terms += work[1, c]
+    whole = _x_log_x(weight) - all_terms
+    best, length, first_rows, first_weight = 0.0, 0, 0.0, 0.0
+    for k in range(len(order) - 1):
+        for c in range(len(totals)):
+            amount = histogram[order[k], c]
+            if amount > 0:
+                work[0, c] += amount
+                first_rows += amount
+                first_weight += amount * factors[c]
+                terms = _x_log_x(work[0, c] * factors[c])
+                terms += _x_log_x((totals[c] - work[0, c]) * factors[c])
+                all_terms += terms - work[1, c]
+                work[1, c] = terms
+        if first_rows >= MIN_ROWS and rows - first_rows >= MIN_ROWS:
+            gain = whole - _x_log_x(first_weight) - _x_log_x(weight - first_weight) + all_terms
+            if gain > best + _TIE:
+                best, length = gain, k + 1
+    return best, length
+
+
+@lean_kernel
+def add_by_class(rows: UInt32s, labels: UInt16s, amounts: Floats, sums: Floats) -> None:
+    """`labels` and `sums` are those of all the table's rows."""
+    for row in rows:
+        sums[row] += amounts[labels[row]]
+
+
+@lean_kernel
+def descend(nodes: Ints, thresholds: Floats, subsets: UInt8s, matrix: Floats, leaves: Ints) -> None:
+    """See `TwoWayTree.walk`."""
+    for i in range(len(matrix)):
+        node = 0
+        while nodes[node, 0] >= 0:
+            attribute, second_child, gap_branch, start, values = nodes[node]
+            value = matrix[i, attribute]
+            if values:
+                branch = subsets[start + int(value)] if 0 <= value < values else gap_branch
+            else:
+                branch = int(value > thresholds[node]) if value == value else gap_branch
+            node = second_child if branch else node + 1
+        leaves[i] = node

@@ -1,0 +1,69 @@
+"""What the search keeps low: each leaf's errors, a share of its entropy, and 1 for being there."""
+
+import math
+
+import numpy as np
+
+from hec_miners.arrays import Floats
+from hec_miners.compact.draft import MIN_ROWS
+
+_ENTROPY_SHARE = 0.1
+_ENTROPY_SHARE_WITH_COSTS = 0.5  # costs alone would merge leaves that are worth ranking
+_LEAF_CHARGE = 1.0
+
+
+class Objective:
+    """With costs, an error weighs what it costs, and each class's rows weigh its `factor`.
+
+    Both are scaled so that the table weighs what it did, whatever the costs' unit.
+    """
+
+    def __init__(self, class_weights: Floats, costs: Floats | None) -> None:
+        self._costs, self._regrets = costs, None
+        self.factors, self._entropy_share = np.ones(len(class_weights)), _ENTROPY_SHARE
+        if costs is not None and len(costs) > 1:
+            regrets = costs - costs.min(axis=1, keepdims=True)
+            factors = regrets.sum(axis=1) / (len(costs) - 1)
+            scale = math.fsum(class_weights) / (math.fsum(class_weights * factors) or 1)
+            self.factors, self._regrets = factors * scale, regrets * scale
+            self._entropy_share = _ENTROPY_SHARE_WITH_COSTS
+        weights = class_weights * self.factors
+        self._prior = weights / (weights.sum() or 1)
+
+    def of_leaf(self, counts: Floats) -> float:
+        if counts.sum() < MIN_ROWS:  # refining has starved it
+            return math.inf
+        weights = counts * self.factors
+        weights = weights[weights > 0]
+        entropy = -math.fsum(weights * _log(weights / weights.sum()))
+        errors = math.fsum(counts * self._errors(counts))
+        return errors + self._entropy_share * entropy + _LEAF_CHARGE
+
+    def losses(self, counts: Floats) -> Floats:
+        """What a row of each class adds to a leaf with these counts."""
+        weights = counts * self.factors + self._prior
+        shares = np.where(weights > 0, weights / (weights.sum() or 1), 1)
+        return self._errors(counts) - self._entropy_share * self.factors * _log(shares)
+
+    def right_and_cost(self, counts: Floats) -> tuple[float, float]:
+        """A leaf's rows that it gets right, and what its answer costs in the user's unit."""
+        answer = self._answer(counts)
+        if self._costs is None:
+            return counts[answer], counts.sum() - counts[answer]
+        return counts[answer], math.fsum(counts * self._costs[:, answer])
+
+    def _answer(self, counts: Floats) -> int:
+        if self._regrets is None:
+            return int(counts.argmax())
+        return int((counts[:, np.newaxis] * self._regrets).sum(axis=0).argmin())
+
+    def _errors(self, counts: Floats) -> Floats:
+        answer = self._answer(counts)
+        if self._regrets is None:
+            return np.not_equal(np.arange(len(counts)), answer).astype(np.float64)
+        return self._regrets[:, answer]
+
+
+def _log(shares: Floats) -> Floats:
+    """Rounded, as its last bits differ between processors."""
+    return np.log(shares).round(9)

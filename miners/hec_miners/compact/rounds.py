@@ -1,0 +1,41 @@
+"""Asking every range of columns about some nodes."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from hec_miners.compact.draft import Place, Splits
+from hec_miners.compact.tasks import Choice, SearchTask
+from hec_miners.seam import Plan, gather
+from hec_miners.trees.growing.facts import Facts
+from hec_miners.trees.growing.placement import LevelPlacement
+
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Rounds:
+    placement: LevelPlacement
+    facts: Facts
+
+    def ask(
+        self,
+        kind: type[SearchTask[tuple[R, ...]]],
+        splits: Splits,
+        nodes: Sequence[Place],
+        phase: str,
+        **fields: Any,
+    ) -> Plan[list[tuple[R, ...]]]:
+        """For each node, the answer of each range."""
+        draft = tuple(splits.items())
+        tasks = [
+            kind(self.facts, draft, own.start, own.stop, tuple(nodes), **fields)
+            for own in self.placement.ranges()
+        ]
+        replies = yield from gather(tasks, phase, f"level {max(map(len, nodes)) + 1}")
+        return list(zip(*replies, strict=True))
+
+
+def best_of(choices: Iterable[Choice | None]) -> Choice | None:
+    """In a tie, the first."""
+    return max(filter(None, choices), key=lambda choice: choice.score, default=None)

@@ -1,0 +1,177 @@
+"""The tasks that look for splits. Each has a range of columns, and gives each node's best."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar, TypeVar
+
+import numpy as np
+
+from hec_miners.arrays import Floats, UInt32s
+from hec_miners.compact.bins import MOST_ORDERED_BINS
+from hec_miners.compact.draft import MIN_ROWS, BinSplit, Place, Splits, children, path_to
+from hec_miners.compact.rows import Cases, TrainingRows
+from hec_miners.dataset import Data, Layout, Need
+from hec_miners.seam import Task
+from hec_miners.table import column_needs
+from hec_miners.trees.growing.facts import Facts
+from hec_miners.trees.growing.placement import affinity_of
+
+if TYPE_CHECKING:
+    from hec_miners.compact.search import Division, Histogram
+
+R_co = TypeVar("R_co", covariant=True)
+
+_BYTES_PER_ROW = 64  # to sort a column, or for a node's rows with their labels and weights
+
+
+@dataclass(frozen=True)
+class Choice:
+    score: float
+    split: BinSplit
+
+
+@dataclass(frozen=True, eq=False)
+class DraftTask(Task[R_co]):
+    facts: Facts
+    draft: tuple[tuple[Place, BinSplit], ...]
+
+    @cached_property
+    def splits(self) -> Splits:
+        return dict(self.draft)
+
+    def columns(self) -> set[int]:
+        return {split.attribute for _, split in self.draft}
+
+    def needs(self, layout: Layout) -> list[Need]:
+        return column_needs(layout, sorted(self.columns()))
+
+    def memory(self, layout: Layout) -> int:
+        return layout.rows * (_BYTES_PER_ROW + 2 * len(self.columns()))
+
+
+@dataclass(frozen=True, eq=False)
+class WeighClasses(DraftTask[Floats]):
+    kind: ClassVar[str] = "compact.classes"
+
+    def run(self, data: Data) -> Floats:
+        training = TrainingRows(data, self.facts)
+        return training.cases(training.at(())).class_weights(len(data.layout.schema.classes))
+
+
+@dataclass(frozen=True, eq=False)
+class SearchTask(DraftTask[R_co]):
+    first_attribute: int
+    end_attribute: int
+    nodes: tuple[Place, ...]
+
+    @property
+    def attributes(self) -> range:
+        return range(self.first_attribute, self.end_attribute)
+
+    def columns(self) -> set[int]:
+        return super().columns().union(self.attributes)
+
+    def affinity(self) -> str:
+        return affinity_of(self.attributes)
+
+    def cost(self, layout: Layout) -> float:
+        return layout.rows * len(self.attributes)
+
+    def memory(self, layout: Layout) -> int:
+        schema = layout.schema
+        bins = max(
+            [MOST_ORDERED_BINS, *(len(schema.attributes[a].values) for a in self.attributes)]
+        )
+        return super().memory(layout) + 8 * (len(schema.classes) + 2) * (4 * bins + len(self.nodes))
+
+    def _best(
+        self,
+        data: Data,
+        training: TrainingRows,
+        cases: Cases,
+        classes: int,
+        search: Callable[["Histogram"], "Division | None"],
+    ) -> Choice | None:
+        """In a tie, the first column's."""
+        from hec_miners.compact.search import Histogram
+
+        data.check_wanted()
+        best = None
+        for a in self.attributes:
+            nominal = data.layout.schema.attributes[a].nominal
+            histogram = Histogram(training.column(a), nominal, cases, classes)
+            division = search(histogram)
+            if division and (best is None or division.score > best.score):
+                best = Choice(division.score, BinSplit.of(a, histogram.branches(division)))
+        return best
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    counts: Floats
+    choice: Choice | None
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreLeaves(SearchTask[tuple[Scored, ...]]):
+    kind: ClassVar[str] = "compact.score"
+    factors: Floats
+
+    def run(self, data: Data) -> tuple[Scored, ...]:
+        training = TrainingRows(data, self.facts)
+        return tuple(self._score(data, training, node) for node in self.nodes)
+
+    def _score(self, data: Data, training: TrainingRows, node: Place) -> Scored:
+        cases, classes = training.cases(training.at(path_to(self.splits, node))), len(self.factors)
+        counts = cases.class_weights(classes)
+        if np.count_nonzero(counts * self.factors) < 2 or counts.sum() < 2 * MIN_ROWS:
+            return Scored(counts, None)
+        choice = self._best(
+            data, training, cases, classes, lambda found: found.by_entropy(counts, self.factors)
+        )
+        return Scored(counts, choice)
+
+
+@dataclass(frozen=True, eq=False)
+class RefineSplits(SearchTask[tuple[Choice | None, ...]]):
+    """For each node, a split that sends more rows to the subtree that serves them better."""
+
+    kind: ClassVar[str] = "compact.refine"
+    losses: tuple[tuple[Place, Floats], ...]  # of each leaf, for a row of each class
+
+    def run(self, data: Data) -> tuple[Choice | None, ...]:
+        training, losses = TrainingRows(data, self.facts), dict(self.losses)
+        savings = np.zeros(data.layout.rows)
+        return tuple(self._refine(data, training, losses, savings, node) for node in self.nodes)
+
+    def _refine(
+        self,
+        data: Data,
+        training: TrainingRows,
+        losses: dict[Place, Floats],
+        savings: Floats,
+        node: Place,
+    ) -> Choice | None:
+        """Its rows get their `savings`: how much less they lose under the first branch."""
+        from hec_miners.compact.kernels import add_by_class
+
+        def add_losses(place: Place, rows: UInt32s, sign: int) -> None:
+            if place in losses:
+                add_by_class(rows, training.labels, sign * losses[place], savings)
+                return
+            sides = training.divided(rows, self.splits[place])
+            for child, own in zip(children(place), sides, strict=True):
+                add_losses(child, own, sign)
+
+        def weighed(rows: UInt32s) -> Floats:
+            weights = training.weights_of(rows)
+            return savings.take(rows) if weights is None else savings.take(rows) * weights
+
+        rows = training.at(path_to(self.splits, node))
+        for child, sign in zip(children(node), (-1, 1), strict=True):
+            add_losses(child, rows, sign)
+        saved = float(weighed(training.divided(rows, self.splits[node])[0]).sum())
+        own = weighed(rows)
+        cases = Cases(rows, (own < 0).astype(np.uint16), np.abs(own))
+        return self._best(data, training, cases, 2, lambda found: found.by_preference(saved))
