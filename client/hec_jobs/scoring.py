@@ -143,7 +143,7 @@ def _by_part(model: Model, matrix: Floats, labels: Ints) -> ClassCounts:
 
 
 def _by_leaf(model: TreeModel, matrix: Floats, labels: Ints) -> ClassCounts:
-    tree, reached = model.tree, _nodes(model, matrix)
+    tree, reached = model.tree, model.descend(matrix)
     whole = tree.is_leaf[reached]
     tables, shared = [_counted(len(tree), reached[whole], labels[whole])], np.flatnonzero(~whole)
     cells, pending = [], [(0, shared, np.ones(len(shared)))]
@@ -164,15 +164,6 @@ def _by_leaf(model: TreeModel, matrix: Floats, labels: Ints) -> ClassCounts:
     if cells:
         tables.append(ClassCounts.summed(len(tree), *map(np.array, zip(*cells, strict=True))))
     return _added(tables)
-
-
-def _nodes(model: TreeModel, matrix: Floats) -> Ints:
-    from hec_miners.trees.kernels.predicting import descend
-
-    reached, view = np.empty(len(matrix), np.int64), np.ascontiguousarray(matrix).view()
-    view.flags.writeable = False  # as the kernel was compiled
-    descend(model.tree.links, view, reached)
-    return reached
 
 
 def _counted(length: int, lines: Ints, labels: Ints) -> ClassCounts:
