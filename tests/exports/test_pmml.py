@@ -100,7 +100,7 @@ def test_refuses_text_that_xml_cannot_hold():
         export(support.tree_model(support.numeric(1), ["a\x1b", "b"], [[1, 2]]), "pmml")
 
 
-@pytest.mark.parametrize("algorithm", ["c45", "cba"])
+@pytest.mark.parametrize("algorithm", ["c45", "compact", "cba"])
 def test_costs_hold(load, algorithm):
     model = support.with_odd_costs(awkward_model(algorithm, seed=3))
     assert_agrees(load, model, probes(model, 60))

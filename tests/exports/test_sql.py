@@ -289,7 +289,7 @@ def test_refuses_names_that_sql_cannot_tell_apart(names, reason):
         export(model, "sql")
 
 
-@pytest.mark.parametrize("algorithm", ["c45", "cba", "ripper", "cpar", "cmar"])
+@pytest.mark.parametrize("algorithm", ["c45", "compact", "cba", "ripper", "cpar", "cmar"])
 def test_costs_hold(engine, algorithm):
     plain = awkward_model(algorithm, seed=3)
     model, matrix = support.with_odd_costs(plain), probes(plain, 100)

@@ -5,21 +5,21 @@ import textwrap
 
 import numpy as np
 
+from hec.cli.advice import advice
 from hec_jobs.giveaway import giveaway_lines
 from hec_jobs.survey import Survey
 from hec_jobs.training import Trained
 from hec_miners.arrays import Ints
+from hec_miners.compact.model import CompactModel
 from hec_miners.model import Model
 from hec_miners.schema import Attribute, Schema
-from hec_miners.wording import counted, percent, quote, shown
+from hec_miners.trees.model import TreeModel
+from hec_miners.wording import counted, percent, shown
 
 _SMALL_MODEL = 60  # leaves or rules
 _MOST_NAMES = 30
 _MOST_CLASSES = 30
-_POOR_RECALL = 0.1
-_TELLING_DIFFERENCE = 0.15  # in a class's share, between the rows with a gap and the others
-_STANDARD_ERRORS = 5
-_MOST_TELLING = 3
+_LONGEST_LINE, _LINE_END = 200, 60
 _KINDS = {
     "numeric": "numeric",
     "nominal": "categorical",
@@ -43,41 +43,13 @@ def summary(trained: Trained, saved_as: str | None) -> str:
         _model(model, saved_as),
         _fit(schema.classes, rows, right),
     ]
+    if isinstance(model, CompactModel) and len(model.other_sizes) > 1:
+        parts.append(_other_sizes(model))
     if trained.giveaways:
         parts.append(giveaway_lines(trained.giveaways))
-    overlooked = (right < _POOR_RECALL * rows) & (rows < rows.max())
-    if telling := _telling_gaps(schema, survey):
-        parts.append(telling)
-    elif overlooked.any() and model.settings.get("class_weight", "") is None:
-        parts.append(["The model overlooks a smaller class. Try --class-weight balanced."])
+    if suggested := advice(model, survey, right):
+        parts.append(suggested)
     return "\n\n".join("\n".join(lines) for lines in parts) + "\n"
-
-
-def _telling_gaps(schema: Schema, survey: Survey) -> list[str]:
-    """Lines about the columns whose gaps go with a class."""
-    rows, found = survey.class_rows, []
-    for attribute in schema.attributes:
-        gaps = survey.gaps.get(attribute.name, rows[:0])[:-1]
-        if len(gaps) != len(rows) or not 0 < gaps.sum() < rows.sum():
-            continue
-        shares, expected = gaps / gaps.sum(), (rows - gaps) / (rows - gaps).sum()
-        label = int((shares - expected).argmax())
-        overall = rows[label] / rows.sum()
-        error = np.sqrt(overall * (1 - overall) * (1 / gaps.sum() + 1 / (rows - gaps).sum()))
-        difference = shares[label] - expected[label]
-        if difference > max(_TELLING_DIFFERENCE, _STANDARD_ERRORS * error):
-            text = (
-                f"Gaps in {quote(attribute.name)} predict the class: {percent(shares[label])} of "
-                f"the rows with no value are {shown(schema.classes[label])}, against "
-                f"{percent(expected[label])} of the others."
-            )
-            found.append((difference / error, text))
-    lines = [text for _, text in sorted(found, reverse=True)[:_MOST_TELLING]]
-    return (
-        [*lines, "This algorithm cannot test for a gap. Add a column that marks them."]
-        if lines
-        else []
-    )
 
 
 def _columns(schema: Schema, survey: Survey) -> list[str]:
@@ -116,11 +88,36 @@ def _listed(title: str, items: list[str], count: int) -> list[str]:
 def _model(model: Model, saved_as: str | None) -> list[str]:
     size = model.size()
     counts = "Size: " + ", ".join(f"{name} {count:,}" for name, count in size.items())
-    if next(iter(size.values())) <= _SMALL_MODEL:
-        return [model.text(), counts]
     if saved_as in (None, "-"):
-        return [counts, "To read the model, save it with -o MODEL and run `hec show MODEL`."]
-    return [counts, f"To read the model, run `hec show {shlex.quote(str(saved_as))}`."]
+        reading = "To read the model, save it with -o MODEL and run `hec show MODEL`."
+    else:
+        reading = f"To read the model, run `hec show {shlex.quote(str(saved_as))}`."
+    if next(iter(size.values())) > _SMALL_MODEL:
+        smaller = ["For a tree that fits on a page, train with --max-leaves 16 and no -a."]
+        return [counts, reading, *(smaller if isinstance(model, TreeModel) else [])]
+    lines = model.text().splitlines()
+    if max(map(len, lines)) <= _LONGEST_LINE:
+        return [*lines, "", counts]
+    return [*map(_shortened, lines), "", counts, f"Long lines are cut short. {reading}"]
+
+
+def _shortened(line: str) -> str:
+    if len(line) <= _LONGEST_LINE:
+        return line
+    return f"{line[: _LONGEST_LINE - _LINE_END - 5]} ... {line[-_LINE_END:]}"
+
+
+def _other_sizes(model: CompactModel) -> list[str]:
+    with_costs, leaves = model.costs is not None, model.size()["leaves"]
+    lines = [
+        "With another --max-leaves, on the training rows (`hec evaluate` tells of new ones):",
+        f"  {'leaves':>6} {'accuracy':>9}" + (f" {'cost per row':>13}" if with_costs else ""),
+    ]
+    for size in model.other_sizes:
+        cost = f" {size.cost:>13.4g}" if with_costs else ""
+        mark = "  this tree" if size.leaves == leaves else ""
+        lines.append(f"  {size.leaves:>6,} {percent(size.accuracy):>9}{cost}{mark}")
+    return lines
 
 
 def _fit(classes: tuple[str, ...], rows: Ints, right: Ints) -> list[str]:

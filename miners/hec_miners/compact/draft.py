@@ -1,6 +1,7 @@
 """A tree while it is searched for."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from hec_miners.arrays import Bools, Floats, UInt8s
 
 MIN_ROWS = 5 - 1e-6  # on each side of a split. Weights may fall short of 5 by rounding
 
+Impurity = Literal["entropy", "gini"]
 Place = tuple[int, ...]
 ROOT: Place = ()
 

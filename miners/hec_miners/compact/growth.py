@@ -1,38 +1,54 @@
 """Growing the leaf with the best score first.
 
-A round scores every leaf that best-first growth would reach, if those not yet scored were poor.
-That may score more leaves than it has to, but the tree is that of taking them one at a time.
+A round scores the next leaves that best-first growth would reach, if those not yet scored were
+poor. That may score more leaves than it has to, but the tree is that of taking them singly.
 """
 
 import heapq
 
 from hec_miners.arrays import Floats
-from hec_miners.compact.draft import Draft, Path, Place, Splits, children, leaves_of, path_to
+from hec_miners.compact.draft import (
+    Draft,
+    Impurity,
+    Path,
+    Place,
+    Splits,
+    children,
+    leaves_of,
+    path_to,
+)
 from hec_miners.compact.rounds import Rounds, best_of
 from hec_miners.compact.tasks import Scored, ScoreLeaves
 from hec_miners.seam import Plan
+
+_ROUND_SHARE = 1 / 8  # of the tree's leaves. Guessing further ahead scores many in vain
 
 
 class Growth:
     """It remembers every node's score, so growing again costs only what has changed."""
 
-    def __init__(self, rounds: Rounds, factors: Floats, leaves: int, depth: int) -> None:
-        self._rounds, self._factors, self._leaves, self._depth = rounds, factors, leaves, depth
+    def __init__(self, rounds: Rounds, impurity: Impurity, factors: Floats, depth: int) -> None:
+        self._rounds, self._impurity, self._factors, self._depth = rounds, impurity, factors, depth
         self._scored: dict[Path, Scored] = {}
 
-    def grow(self, start: Splits) -> Plan[Draft]:
+    def grow(self, start: Splits, leaves: int) -> Plan[Draft]:
         while True:
-            splits, unscored = self._best_first(start)
+            splits, unscored = self._best_first(start, leaves)
             if not unscored:
                 return self._counted(splits)
             replies = yield from self._rounds.ask(
-                ScoreLeaves, splits, unscored, "growing", factors=self._factors
+                ScoreLeaves,
+                splits,
+                unscored,
+                "growing",
+                impurity=self._impurity,
+                factors=self._factors,
             )
             for place, answers in zip(unscored, replies, strict=True):
                 choice = best_of(answer.choice for answer in answers)
                 self._scored[path_to(splits, place)] = Scored(answers[0].counts, choice)
 
-    def _best_first(self, start: Splits) -> tuple[Splits, list[Place]]:
+    def _best_first(self, start: Splits, leaves: int) -> tuple[Splits, list[Place]]:
         splits, unscored, new = dict(start), [], leaves_of(start)
         candidates: list[tuple[float, Place]] = []
         proposed: Splits = {}
@@ -44,7 +60,8 @@ class Growth:
                 elif scored.choice and len(place) < self._depth:
                     proposed[place] = scored.choice.split
                     heapq.heappush(candidates, (-scored.choice.score, place))
-            if not candidates or len(splits) + 1 >= self._leaves:
+            round_is_full = len(unscored) > _ROUND_SHARE * leaves
+            if not candidates or len(splits) + 1 >= leaves or round_is_full:
                 return splits, unscored
             _, place = heapq.heappop(candidates)
             splits[place], new = proposed[place], list(children(place))

@@ -65,7 +65,7 @@ def _x_log_x(x: float) -> float:
 
 
 @lean_kernel
-def best_prefix(
+def best_by_entropy(
     histogram: Floats, order: Ints, totals: Floats, factors: Floats, work: Floats
 ) -> tuple[float, int]:
     """The most entropy that parting the first bins of `order` removes, and how many those are.
@@ -94,6 +94,45 @@ def best_prefix(
                 work[1, c] = terms
         if first_rows >= MIN_ROWS and rows - first_rows >= MIN_ROWS:
             gain = whole - _x_log_x(first_weight) - _x_log_x(weight - first_weight) + all_terms
+            if gain > best + _TIE:
+                best, length = gain, k + 1
+    return best, length
+
+
+@lean_kernel
+def best_by_gini(
+    histogram: Floats, order: Ints, totals: Floats, factors: Floats, work: Floats
+) -> tuple[float, int]:
+    """As `best_by_entropy`, for the Gini impurity: `n`, less the classes' squares over `n`.
+
+    The share of it that is removed is given as that share of the entropy, so in nats too.
+    """
+    rows = weight = squares = terms = 0.0
+    for c in range(len(totals)):
+        own = totals[c] * factors[c]
+        work[0, c], work[1, c] = 0.0, own  # its weight on each side
+        rows += totals[c]
+        weight += own
+        squares += own * own
+        terms += _x_log_x(own)
+    nats = (_x_log_x(weight) - terms) / (weight - squares / weight)
+    best, length, first_rows, first_weight = 0.0, 0, 0.0, 0.0
+    first_squares, second_squares = 0.0, squares
+    for k in range(len(order) - 1):
+        for c in range(len(totals)):
+            amount = histogram[order[k], c]
+            if amount > 0:
+                moved = amount * factors[c]
+                first_squares += moved * (2 * work[0, c] + moved)
+                second_squares -= moved * (2 * work[1, c] - moved)
+                work[0, c] += moved
+                work[1, c] -= moved
+                first_rows += amount
+                first_weight += moved
+        enough_rows = first_rows >= MIN_ROWS and rows - first_rows >= MIN_ROWS
+        if enough_rows and first_weight > 0 and weight - first_weight > _TIE * weight:
+            purity = first_squares / first_weight + second_squares / (weight - first_weight)
+            gain = (purity - squares / weight) * nats
             if gain > best + _TIE:
                 best, length = gain, k + 1
     return best, length

@@ -15,23 +15,26 @@ _LEAF_CHARGE = 1.0
 class Objective:
     """With costs, an error weighs what it costs, and each class's rows weigh its `factor`.
 
-    Both are scaled so that the table weighs what it did, whatever the costs' unit.
+    Both are scaled so that the table weighs its effective number of rows (Kish's). A few dear rows
+    then pass for no more evidence than they are, and the costs' unit does not matter.
     """
 
     def __init__(self, class_weights: Floats, costs: Floats | None) -> None:
         self._costs, self._regrets = costs, None
+        self._least_rows = min(MIN_ROWS, class_weights.sum() / 2)  # the root is always allowed
         self.factors, self._entropy_share = np.ones(len(class_weights)), _ENTROPY_SHARE
         if costs is not None and len(costs) > 1:
             regrets = costs - costs.min(axis=1, keepdims=True)
             factors = regrets.sum(axis=1) / (len(costs) - 1)
-            scale = math.fsum(class_weights) / (math.fsum(class_weights * factors) or 1)
+            weights = class_weights * factors
+            scale = math.fsum(weights) / (math.fsum(weights * factors) or 1)
             self.factors, self._regrets = factors * scale, regrets * scale
             self._entropy_share = _ENTROPY_SHARE_WITH_COSTS
         weights = class_weights * self.factors
         self._prior = weights / (weights.sum() or 1)
 
     def of_leaf(self, counts: Floats) -> float:
-        if counts.sum() < MIN_ROWS:  # refining has starved it
+        if counts.sum() < self._least_rows:  # refining has starved it
             return math.inf
         weights = counts * self.factors
         weights = weights[weights > 0]

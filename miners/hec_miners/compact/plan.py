@@ -1,8 +1,9 @@
 """The compact tree's plan."""
 
 import math
+from typing import get_args
 
-from hec_miners.compact.draft import leaves_of
+from hec_miners.compact.draft import ROOT, Impurity, Splits, leaves_of
 from hec_miners.compact.growth import Growth
 from hec_miners.compact.model import CompactModel, OtherSize
 from hec_miners.compact.objective import Objective
@@ -19,8 +20,9 @@ from hec_miners.seam import Algorithm, Context, Plan, gather
 from hec_miners.trees.growing.facts import SurveyColumns, survey
 from hec_miners.trees.growing.placement import LevelPlacement
 
-_OVERGROWTH = 4  # times the budget of leaves
-_REFINEMENTS = 4
+_QUICK_GROWTH, _FULL_GROWTH = 2, 4  # times the budget of leaves
+_MOST_REFINEMENTS = 4
+_WORTHWHILE = 0.005  # the share of the objective that a refinement must remove to earn another
 _MOST_DEPTH = 64
 _MOST_ROWS = 2**32 - 1
 _SMALL_TABLE = 200_000  # cells; with fewer, one task a round is quickest
@@ -36,18 +38,8 @@ def plan(context: Context, settings: CompactSettings) -> Plan[CompactModel]:
     [class_weights] = yield from gather([WeighClasses(facts, ())], "counting")
     objective = Objective(class_weights, cost_matrix(settings.cost, schema))
     depth = min(settings.max_depth or _MOST_DEPTH, _MOST_DEPTH)
-    growth = Growth(rounds, objective.factors, _OVERGROWTH * budget, depth)
-
-    subtrees = Subtrees((yield from growth.grow({})), objective.of_leaf)
-    for _ in range(_REFINEMENTS):
-        pruned = subtrees.best(budget)
-        refined = yield from refine(rounds, objective, subtrees.draft, pruned)
-        regrown = Subtrees((yield from growth.grow(refined)), objective.of_leaf)
-        if regrown.cost(budget) >= subtrees.cost(budget):
-            break
-        subtrees = regrown
-
-    task = SettleTree(facts, tuple(subtrees.best(budget).items()))
+    tried = yield from search(rounds, objective, budget, depth)
+    task = SettleTree(facts, tuple(_best(tried, budget).best(budget).items()))
     [settled] = yield from gather([task], "counting")
     return CompactModel(
         COMPACT.name,
@@ -56,19 +48,46 @@ def plan(context: Context, settings: CompactSettings) -> Plan[CompactModel]:
         settled.tree,
         settled.rows if facts.weighted else None,
         leaves_decide=True,
-        other_sizes=_other_sizes(subtrees, objective, budget),
+        other_sizes=_other_sizes(tried, objective, budget),
     )
 
 
-def _other_sizes(subtrees: Subtrees, objective: Objective, budget: int) -> tuple[OtherSize, ...]:
-    counts, sizes = subtrees.draft.counts, {}
-    total = math.fsum(counts[()])
-    for most in budget // 4, budget // 2, budget, 2 * budget, _OVERGROWTH * budget:
-        leaves = leaves_of(subtrees.best(max(most, 1)))
+def search(rounds: Rounds, objective: Objective, budget: int, depth: int) -> Plan[list[Subtrees]]:
+    """Every draft that it tries. Neither impurity is always better, so each gets a trial."""
+
+    def grow(growth: Growth, start: Splits, times: int) -> Plan[Subtrees]:
+        tried.append(Subtrees((yield from growth.grow(start, times * budget)), objective.of_leaf))
+        return tried[-1]
+
+    tried: list[Subtrees] = []
+    growths = [Growth(rounds, name, objective.factors, depth) for name in get_args(Impurity)]
+    for growth in growths:
+        yield from grow(growth, {}, _QUICK_GROWTH)
+    growth = growths[tried.index(_best(tried, budget))]
+    yield from grow(growth, {}, _FULL_GROWTH)
+    for _ in range(_MOST_REFINEMENTS):
+        before = _best(tried, budget)
+        refined = yield from refine(rounds, objective, before.draft, before.best(budget))
+        after = yield from grow(growth, refined, _QUICK_GROWTH)
+        if after.cost(budget) >= (1 - _WORTHWHILE) * before.cost(budget):
+            break
+    return tried
+
+
+def _best(tried: list[Subtrees], most_leaves: int) -> Subtrees:
+    return min(tried, key=lambda subtrees: subtrees.cost(most_leaves))
+
+
+def _other_sizes(tried: list[Subtrees], objective: Objective, budget: int) -> tuple[OtherSize, ...]:
+    sizes = {}
+    for most in max(budget // 4, 1), max(budget // 2, 1), 2 * budget, budget:
+        subtrees = _best(tried, most)
+        counts, leaves = subtrees.draft.counts, leaves_of(subtrees.best(most))
+        total = math.fsum(counts[ROOT])
         figures = zip(*(objective.right_and_cost(counts[leaf]) for leaf in leaves), strict=True)
         accuracy, cost = (round(math.fsum(own) / total, 6) for own in figures)
         sizes[len(leaves)] = OtherSize(len(leaves), accuracy, cost)
-    return tuple(sizes.values())
+    return tuple(sizes[leaves] for leaves in sorted(sizes))
 
 
 COMPACT = Algorithm(

@@ -25,7 +25,7 @@ class Subtrees:
         self._costs = costs[ROOT]
 
     def cost(self, most_leaves: int) -> float:
-        return float(self._costs[: most_leaves + 1].min())
+        return round(float(self._costs[: most_leaves + 1].min()), 6)
 
     def best(self, most_leaves: int) -> Splits:
         """Of equally good ones, the smallest."""

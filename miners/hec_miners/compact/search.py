@@ -8,7 +8,8 @@ import numpy as np
 
 from hec_miners.arrays import Bools, Floats, Ints
 from hec_miners.compact.bins import Binned
-from hec_miners.compact.kernels import best_prefix, list_filled, tally
+from hec_miners.compact.draft import Impurity
+from hec_miners.compact.kernels import best_by_entropy, best_by_gini, list_filled, tally
 from hec_miners.compact.rows import Cases
 
 _THRESHOLD_CHARGE = 0.5  # nats, times the logarithm of the values present
@@ -33,7 +34,8 @@ class Histogram:
         tally(column.codes, *cases, self.counts)
         self.filled = filled[: list_filled(self.counts, filled)]
 
-    def by_entropy(self, totals: Floats, factors: Floats) -> Division | None:
+    def by_impurity(self, impurity: Impurity, totals: Floats, factors: Floats) -> Division | None:
+        best_prefix = best_by_gini if impurity == "gini" else best_by_entropy
         best, work = None, np.empty((2, len(totals)))
         for order in self._by_shares(totals, factors) if self.nominal else self._by_value():
             gain, length = best_prefix(self.counts, order, totals, factors, work)

@@ -9,7 +9,7 @@ import numpy as np
 
 from hec_miners.arrays import Floats, UInt32s
 from hec_miners.compact.bins import MOST_ORDERED_BINS
-from hec_miners.compact.draft import MIN_ROWS, BinSplit, Place, Splits, children, path_to
+from hec_miners.compact.draft import MIN_ROWS, BinSplit, Impurity, Place, Splits, children, path_to
 from hec_miners.compact.rows import Cases, TrainingRows
 from hec_miners.dataset import Data, Layout, Need
 from hec_miners.seam import Task
@@ -116,6 +116,7 @@ class Scored:
 @dataclass(frozen=True, eq=False)
 class ScoreLeaves(SearchTask[tuple[Scored, ...]]):
     kind: ClassVar[str] = "compact.score"
+    impurity: Impurity
     factors: Floats
 
     def run(self, data: Data) -> tuple[Scored, ...]:
@@ -127,9 +128,16 @@ class ScoreLeaves(SearchTask[tuple[Scored, ...]]):
         counts = cases.class_weights(classes)
         if np.count_nonzero(counts * self.factors) < 2 or counts.sum() < 2 * MIN_ROWS:
             return Scored(counts, None)
-        choice = self._best(
-            data, training, cases, classes, lambda found: found.by_entropy(counts, self.factors)
-        )
+        present = counts > 0
+        if not present.all():  # with many classes, most of each histogram would be empty
+            numbers = (present.cumsum() - 1).astype(np.uint16)
+            cases = cases._replace(labels=numbers.take(cases.labels))
+        totals, factors = counts[present], self.factors[present]
+
+        def search(histogram: "Histogram") -> "Division | None":
+            return histogram.by_impurity(self.impurity, totals, factors)
+
+        choice = self._best(data, training, cases, len(totals), search)
         return Scored(counts, choice)
 
 

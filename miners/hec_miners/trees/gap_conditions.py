@@ -53,11 +53,12 @@ class Within(GapCondition):
 class Among(GapCondition):
     """On a nominal column: `borough in {Bronx, Queens}`, or by its smaller side, `not in`."""
 
+    values: int  # how many the column has
     codes: frozenset[int]
     of: frozenset[int]  # the values that can reach the test. Its text leaves out the others
 
     def holds(self, cells: Floats) -> Bools:
-        return np.where(np.isnan(cells), self.gap, np.isin(cells, list(self.codes)))
+        return np.where(cells < self.values, np.isin(cells, list(self.codes)), self.gap)
 
     def comparison(self, attribute: Attribute) -> tuple[str, str]:
         own, others = self.codes & self.of, self.of - self.codes

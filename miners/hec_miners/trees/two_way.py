@@ -25,10 +25,8 @@ class TwoWayTree(Tree):
         attribute, threshold = int(self.attribute[test]), float(self.threshold[test])
         gap, saw_gaps = bool(self.gap_branch[test] == branch), bool(self.saw_gaps[test])
         if self.kind[test] == SplitKind.SUBSET:
-            possible = self._possible(test)
-            return Among(
-                attribute, gap=gap, saw_gaps=saw_gaps, codes=self._codes(node), of=possible
-            )
+            values, codes, of = int(self.values[test]), self._codes(node), self._possible(test)
+            return Among(attribute, gap=gap, saw_gaps=saw_gaps, values=values, codes=codes, of=of)
         if self.kind[test] == SplitKind.GAP:
             return Within(attribute, gap=gap, saw_gaps=saw_gaps, numbers=not gap)
         if branch == 0:
