@@ -6,7 +6,7 @@ import numpy as np
 
 from hec_miners.arrays import Array, Floats, Ints, UInt8s, UInt16s, UInt32s
 from hec_miners.compact.draft import MIN_ROWS
-from hec_miners.kernel import kernel, lean_kernel, lean_subkernel
+from hec_miners.kernel import lean_kernel, lean_subkernel
 
 _TIE = 1e-8
 
@@ -35,28 +35,29 @@ def divide(codes: Array, branches: UInt8s, rows: UInt32s, first: UInt32s, second
     return int(seconds)
 
 
-@kernel  # a lean one cannot take None
-def tally(
-    codes: Array, rows: UInt32s, labels: UInt16s, weights: Floats | None, histogram: Floats
-) -> None:
-    """`labels` and `weights` are those of `rows`."""
+@lean_kernel
+def count(codes: Array, rows: UInt32s, labels: UInt16s, histogram: UInt32s) -> None:
+    """`labels` are those of `rows`. Whole numbers add up sooner when one bin comes often."""
     for i in range(len(rows)):
-        if weights is None:
-            histogram[codes[rows[i]], labels[i]] += 1.0
-        else:
-            histogram[codes[rows[i]], labels[i]] += weights[i]
+        histogram[codes[rows[i]], labels[i]] += np.uint32(1)
+
+
+@lean_kernel
+def weigh(codes: Array, rows: UInt32s, labels: UInt16s, weights: Floats, histogram: Floats) -> None:
+    for i in range(len(rows)):
+        histogram[codes[rows[i]], labels[i]] += weights[i]
 
 
 @lean_kernel
 def list_filled(histogram: Floats, filled: Ints) -> int:
-    count = 0
+    found = 0
     for b in range(len(histogram)):
         for c in range(histogram.shape[1]):
             if histogram[b, c] > 0:
-                filled[count] = b
-                count += 1
+                filled[found] = b
+                found += 1
                 break
-    return count
+    return found
 
 
 @lean_subkernel

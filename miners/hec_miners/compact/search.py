@@ -9,7 +9,7 @@ import numpy as np
 from hec_miners.arrays import Bools, Floats, Ints
 from hec_miners.compact.bins import Binned
 from hec_miners.compact.draft import Impurity
-from hec_miners.compact.kernels import best_by_entropy, best_by_gini, list_filled, tally
+from hec_miners.compact.kernels import best_by_entropy, best_by_gini, count, list_filled, weigh
 from hec_miners.compact.rows import Cases
 
 _THRESHOLD_CHARGE = 0.5  # nats, times the logarithm of the values present
@@ -30,8 +30,14 @@ class Division(NamedTuple):
 class Histogram:
     def __init__(self, column: Binned, nominal: bool, cases: Cases, classes: int) -> None:
         self.nominal, self.gap = nominal, column.bins - 1
-        self.counts, filled = np.zeros((column.bins, classes)), np.empty(column.bins, np.int64)
-        tally(column.codes, *cases, self.counts)
+        shape, filled = (column.bins, classes), np.empty(column.bins, np.int64)
+        if cases.weights is None:
+            whole = np.zeros(shape, np.uint32)
+            count(column.codes, cases.rows, cases.labels, whole)
+            self.counts = whole.astype(np.float64)
+        else:
+            self.counts = np.zeros(shape)
+            weigh(column.codes, cases.rows, cases.labels, cases.weights, self.counts)
         self.filled = filled[: list_filled(self.counts, filled)]
 
     def by_impurity(self, impurity: Impurity, totals: Floats, factors: Floats) -> Division | None:
@@ -98,8 +104,8 @@ class Histogram:
                 yield np.concatenate([self.filled[-1:], self.filled[:-1]])
 
     def _by_shares(self, totals: Floats, factors: Floats) -> Iterator[Ints]:
-        counts, weights = self.counts[self.filled] * factors, totals * factors
-        sizes = counts.sum(axis=1) + _SMOOTHING_ROWS
+        counts, weights = self.counts.take(self.filled, axis=0) * factors, totals * factors
+        sizes = counts.cumsum(axis=1)[:, -1] + _SMOOTHING_ROWS
         present = np.count_nonzero(weights)
         largest = np.argsort(-weights, kind="stable")[: min(present, _SORTED_CLASSES)]
         for c in largest[:1] if present == 2 else largest:

@@ -97,14 +97,17 @@ class SearchTask(DraftTask[R_co]):
         from hec_miners.compact.search import Histogram
 
         data.check_wanted()
-        best = None
+        best, score = None, 0.0
         for a in self.attributes:
             nominal = data.layout.schema.attributes[a].nominal
             histogram = Histogram(training.column(a), nominal, cases, classes)
             division = search(histogram)
-            if division and (best is None or division.score > best.score):
-                best = Choice(division.score, BinSplit.of(a, histogram.branches(division)))
-        return best
+            if division and division.score > score:
+                best, score = (a, histogram, division), division.score
+        if best is None:
+            return None
+        a, histogram, division = best
+        return Choice(score, BinSplit.of(a, histogram.branches(division)))
 
 
 @dataclass(frozen=True, eq=False)
