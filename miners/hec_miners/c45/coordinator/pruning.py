@@ -1,6 +1,6 @@
 """Pruning the open nodes, from the finished subtrees up to the root."""
 
-from hec_miners.c45.coordinator.raising import sure_to_be_kept
+from hec_miners.c45.coordinator.raising import Increases, sure_to_be_kept
 from hec_miners.c45.coordinator.subtrees import Grown
 from hec_miners.c45.drafts import TreeDraft
 from hec_miners.c45.tasks.subtrees import PruneSubtrees
@@ -30,10 +30,11 @@ def prune_top(
                 node.finish(subtree)
 
     # Where owners have the columns, bring together the rows of only those nodes that may change.
+    increases: Increases = {}
     for _ in range(training.tuning.raising_rounds):
         if owners is None or training.facts.fractions or is_pruned(root):
             break
-        sure = yield from sure_to_be_kept(context, training, owners, root, grown, kept)
+        sure = yield from sure_to_be_kept(context, training, owners, root, grown, kept, increases)
         for node in reversed(list(root.walk())):
             if node in sure and all(map(is_pruned, node.children)):
                 kept.add(node)

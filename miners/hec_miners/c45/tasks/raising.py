@@ -32,13 +32,15 @@ class PackedSplits:
     positions: tuple[Array, ...]
 
     @staticmethod
-    def of(tree: Tree) -> "PackedSplits":
-        inner, values, positions = np.flatnonzero(~tree.is_leaf), [], []
+    def of(tree: Tree, nodes: Ints) -> "PackedSplits":
+        """Only these nodes. One whose children are left out becomes a leaf."""
+        has_children = ~tree.is_leaf[nodes] & (np.diff(nodes, append=0) == 1)
+        inner, values, positions = nodes[has_children], [], []
         for field in Split._fields:
             distinct, position = np.unique(getattr(tree, field)[inner], return_inverse=True)
             values.append(distinct.astype(np.float64))
             positions.append(position.astype(np.min_scalar_type(len(distinct))))
-        return PackedSplits(len(tree), np.packbits(~tree.is_leaf), tuple(values), tuple(positions))
+        return PackedSplits(len(nodes), np.packbits(has_children), tuple(values), tuple(positions))
 
     def tested_attributes(self) -> list[int]:
         return [int(a) for a in self.values[Split._fields.index("attribute")]]
