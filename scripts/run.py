@@ -3,7 +3,7 @@
 python scripts/run.py hec train examples/commute.csv
 python scripts/run.py pytest
 python scripts/run.py --with bench python scripts/benchmarks/trees.py
-python scripts/run.py --oldest pytest tests/oldest_versions.py
+python scripts/run.py --oldest pytest -n0 tests/oldest_versions.py
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """The lower bounds in pyproject.toml are true. This file runs only when it is named:
 
-python scripts/run.py --oldest pytest tests/oldest_versions.py
+python scripts/run.py --oldest pytest -n0 tests/oldest_versions.py
 """
 
 import tomllib
@@ -46,8 +46,9 @@ def table(tmp_path):
     return tmp_path / "loans.csv"
 
 
-@pytest.mark.parametrize("requirement", map(Requirement, PROJECT["dependencies"]), ids=str)
-def test_the_oldest_version_is_installed(requirement):
+@pytest.mark.parametrize("dependency", PROJECT["dependencies"])
+def test_the_oldest_version_is_installed(dependency):
+    requirement = Requirement(dependency)
     (bound,) = requirement.specifier
     assert Version(version(requirement.name)) == Version(bound.version)
 
