@@ -3,13 +3,15 @@
     python scripts/benchmarks/limits.py [SHAPE...] [-a ALGORITHM] [--scale 1 --scale 10]
 
 Each case is `hec train` on one thread, from a CSV file to the saved model and its summary. A cell
-gives its seconds and its peak memory, or says how it ended otherwise.
+gives its seconds of processor time and its peak memory, or says how it ended otherwise. The first
+run of an algorithm also compiles its kernels, so train a small table with it beforehand.
 """
 
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -116,16 +118,26 @@ SHAPES: dict[str, Callable[[Random, int], Columns]] = {
 
 def train(table: Path, algorithm: str, memory: int, seconds: float) -> str:
     command = [*HEC, "train", table, "-a", algorithm, "--threads", "1", "-o", f"{table}.json"]
-    started, peak = time.perf_counter(), 0
-    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+    used, peak, log = 0.0, 0, table.with_suffix(".log")
+    with (
+        log.open("wb") as errors,
+        psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=errors) as process,
+    ):
         while process.poll() is None:
-            peak = max(peak, process.memory_info().rss)
-            if peak > memory or time.perf_counter() - started > seconds:
+            with suppress(psutil.NoSuchProcess):  # it has just ended
+                times = process.cpu_times()
+                used, peak = times.user + times.system, max(peak, process.memory_info().rss)
+            if peak > memory or used > seconds:
                 process.kill()
                 return "over the memory" if peak > memory else f"over the time, {peak // MIB} MiB"
-            time.sleep(0.01)
-    usage = f"{time.perf_counter() - started:.1f} s, {peak // MIB} MiB"
-    return f"refused: {usage}" if process.returncode else usage
+            time.sleep(0.02)
+    usage = f"{used:.1f} s, {peak // MIB} MiB"
+    if not process.returncode:
+        return usage
+    said = log.read_text(encoding="utf-8", errors="replace")
+    click.echo(said, err=True)
+    crashed = process.returncode < 0 or "Traceback" in said
+    return f"crashed: {usage}" if crashed else f"refused: {usage}"
 
 
 @click.command(help=__doc__)
@@ -152,9 +164,11 @@ def main(
                 pyarrow.csv.write_csv(
                     pa.table(SHAPES[name](np.random.default_rng(0), scale)), table
                 )
-                cells = [train(table, algorithm, memory, seconds) for algorithm in algorithms]
+                cells = []
+                for algorithm in algorithms:
+                    cells.append(train(table, algorithm, memory, seconds))
+                    click.echo(f"{name}, {algorithm}: {cells[-1]}", err=True)
                 rows.append([name, f"{table.stat().st_size / MIB:.1f} MiB", *cells])
-                click.echo(f"{name}: {cells}", err=True)
             print_table(f"At {scale} times the usual size", ["Shape", "CSV", *algorithms], rows)
 
 
