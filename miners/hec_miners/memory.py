@@ -1,12 +1,69 @@
-"""Saying what makes a job large, when an executor refuses a task that would not fit in memory."""
+"""Keeping a plan's tables of counts within bounds, and saying what makes a job large."""
 
 from hec_miners.dataset import Layout
+from hec_miners.errors import HecError
+from hec_miners.seam import Context
 from hec_miners.wording import counted, listing, named, quote
+from hec_system.sizes import format_size
 
+MAX_COUNTS = 30_000_000  # in a table with a count for every class
+_FEW_COUNTS = 1 << 16  # there is always room for these
+_ROUND_COUNTS = 1 << 21
+_WORKING_COPIES = 4  # of a table, beside the replies that it is summed from
 _MANY = 100  # values or classes
+_SLOW_CELLS = 10**9
+
+
+def counts_per_round(context: Context, tables: int = 1) -> int:
+    """How many counts to ask for at once, if each has a place in so many tables."""
+    if context.memory is None:
+        return _ROUND_COUNTS
+    room = context.memory // (tables * _bytes_per_count(context))
+    return min(max(room, _FEW_COUNTS), _ROUND_COUNTS)
+
+
+def check_counts(context: Context, lines: int, noun: str) -> None:
+    """Refuse a table that has a count for every class on each of so many lines, if too large."""
+    layout = context.layout
+    counts = lines * len(layout.schema.classes)
+    if counts <= _FEW_COUNTS:
+        return
+    wanted = f"this algorithm would keep a count of every class for {counted(lines, noun)}"
+    if counts > MAX_COUNTS:
+        raise HecError(
+            f"{wanted}, and it keeps at most {MAX_COUNTS:,} counts. {what_is_large(layout)} "
+            f"Merge classes, leave columns out with {named('ignore')}, or use c45."
+        )
+    memory = counts * _bytes_per_count(context)
+    if context.memory is not None and memory > context.memory:
+        raise HecError(
+            f"{wanted}, which needs {format_size(memory)} of memory, and there is "
+            f"{format_size(context.memory)} for it. {size_of_table(layout)}"
+        )
+
+
+def notice_of_classes(layout: Layout) -> list[str]:
+    """For an algorithm that goes through the table several times for each class."""
+    schema = layout.schema
+    classes = len(schema.classes)
+    if classes < _MANY or classes * layout.rows * len(schema.attributes) < _SLOW_CELLS:
+        return []
+    return [
+        f"{quote(schema.target.name)} has {classes:,} classes, and this algorithm goes through the "
+        "table several times for each, which can take many minutes or hours. Merge classes, or "
+        "use c45."
+    ]
 
 
 def size_of_table(layout: Layout) -> str:
+    """With the remedies for a job that does not fit in memory."""
+    return (
+        f"{what_is_large(layout)} "
+        f"Leave columns out with {named('ignore')}, use fewer rows, or find more memory."
+    )
+
+
+def what_is_large(layout: Layout) -> str:
     """It names the classes and the columns with many values, if there are any."""
     schema, rows = layout.schema, layout.rows
     said = [
@@ -23,5 +80,9 @@ def size_of_table(layout: Layout) -> str:
         said.append(
             f"There are up to {len(wide[0].values):,} values in {listing([a.name for a in wide])}."
         )
-    said.append(f"Leave columns out with {named('ignore')}, use fewer rows, or find more memory.")
     return " ".join(said)
+
+
+def _bytes_per_count(context: Context) -> int:
+    replies = min(context.slots, len(context.layout.block_rows))
+    return 8 * (replies + _WORKING_COPIES)

@@ -13,6 +13,7 @@ from hec_miners.counting.blocks import add_up
 from hec_miners.counting.lattice import Level, candidates, distinct, single_items
 from hec_miners.counting.thresholds import minimum_count
 from hec_miners.dataset import Data, Layout
+from hec_miners.memory import check_counts, counts_per_round
 from hec_miners.rules.block import ItemTask
 from hec_miners.rules.counts import Census, counts_memory
 from hec_miners.rules.items import ClassRules, Items, stacked
@@ -84,29 +85,47 @@ def mine_class_rules(
 ) -> Plan[ClassRules]:
     """The frequent, confident rules in order of precedence, given a minimum count per class."""
     items, minimums, max_candidates = census.items, np.array(min_counts), settings.max_candidates
+    single = _count_single_rules(census.item_counts, minimums, settings.min_confidence)
+    check_counts(context, single, "rule")
     levels = _frequent_items(census.item_counts, minimums)
     tried = np.count_nonzero(census.item_counts.sizes) * np.count_nonzero(census.class_counts)
     room = max(0, max_candidates - int(tried))
-    bodies, class_counts = [], [np.empty((0, len(levels)), np.int64)]
+    no_counts = np.empty((0, len(levels)), np.int64)
+    found, kept = [ClassRules(stacked([]), np.empty(0, np.int64), no_counts)], 0
     while any(levels):
         sets, _ = distinct(np.vstack([level.sets for level in levels if level]))
-        bodies.append(sets)
-        class_counts.append((yield from _count_classes(context, items, sets)))
-        if len(bodies) == settings.max_length:
+        at_once = max(1, counts_per_round(context) // len(levels))
+        for some in np.split(sets, range(at_once, len(sets), at_once)):
+            counts = yield from _count_classes(context, items, some)
+            found.append(_confident(some, counts, minimums, settings.min_confidence))
+            kept += len(found[-1].labels)
+            check_counts(context, kept, "rule")
+        length = sets.shape[1]
+        if length == settings.max_length:
             break
         longer = _longer(levels, items, room)
         if longer is None:
             context.notices.append(
-                f"The search stopped at rules of {counted(len(bodies), 'condition')}, "
+                f"The search stopped at rules of {counted(length, 'condition')}, "
                 f"because longer ones would take it past {max_candidates:,} candidates. To search "
                 f"further, raise {named('max_candidates')} or {named('min_support')}."
             )
             break
         room -= sum(map(len, longer))
         levels = yield from _frequent(context, items, longer, minimums)
-    counts = np.vstack(class_counts)
-    labels = decide(ClassCounts.of(np.where(counts >= minimums, counts, 0)))
-    return _by_precedence(ClassRules(stacked(bodies), labels, counts), settings.min_confidence)
+    rules = ClassRules(
+        stacked([part.bodies for part in found]),
+        np.concatenate([part.labels for part in found]),
+        np.vstack([part.class_counts for part in found]),
+    )
+    return _by_precedence(rules)
+
+
+def _count_single_rules(counts: ClassCounts, minimums: Ints, min_confidence: float) -> int:
+    """Those of one condition. The census shows them, so that too many are refused at once."""
+    frequent = counts.amounts >= minimums[counts.labels]
+    confident = counts.amounts / counts.totals[counts.lines] >= min_confidence
+    return len(np.unique(counts.lines[frequent & confident]))
 
 
 def _frequent_items(counts: ClassCounts, minimums: Ints) -> list[Level]:
@@ -159,8 +178,13 @@ def _step(sets: Int32s) -> str:
     return f"length {sets.shape[1]}"
 
 
-def _by_precedence(rules: ClassRules, min_confidence: float) -> ClassRules:
-    rules = rules.take(rules.correct / rules.matched >= min_confidence)
+def _confident(sets: Int32s, counts: Ints, minimums: Ints, min_confidence: float) -> ClassRules:
+    labels = decide(ClassCounts.of(np.where(counts >= minimums, counts, 0)))
+    rules = ClassRules(sets, labels, counts)
+    return rules.take(rules.correct / rules.matched >= min_confidence)
+
+
+def _by_precedence(rules: ClassRules) -> ClassRules:
     # Confidence to 62 binary places: a float would tie unequal ones past 90 million rows.
     high, rest = np.divmod(rules.correct << 31, rules.matched)
     return rules.ranked((high << 31) + (rest << 31) // rules.matched)

@@ -12,6 +12,7 @@ from hec_miners.arrays import Floats, Int32s, Ints
 from hec_miners.counting.blocks import add_up
 from hec_miners.cpar.settings import CPARSettings
 from hec_miners.cpar.weighing import FULL_WEIGHT, Weigh
+from hec_miners.memory import check_counts, counts_per_round, notice_of_classes
 from hec_miners.rules.counts import Census
 from hec_miners.rules.items import Items, padded, stacked
 from hec_miners.seam import Context, Plan
@@ -21,7 +22,8 @@ Body = tuple[int, ...]
 Branch = tuple[float, int]  # a gain and its item
 
 MAX_BRANCHES = 1000  # open rules in one level of a tree
-_REMEMBERED_COUNTS = 1 << 23
+_REMEMBERED_ROUNDS = 4  # of the largest size, whose negative counts are kept
+_GAIN_TABLES = 4  # positives, negatives, gains, and the negatives remembered
 _GAIN_DECIMALS = 9
 
 
@@ -64,16 +66,22 @@ class _Scales:
         self._context, self._items, self._decay = context, items, decay
         self._negatives: dict[tuple[int, Body], Ints] = {}
         self.bodies, self.labels = padded([]), np.empty(0, np.int64)
+        self._distinct = set[tuple[int, Body]]()
+        self._round_counts = counts_per_round(context, _GAIN_TABLES)
+        self.at_once = max(1, self._round_counts // max(1, len(items)))  # rules to weigh
 
     def emit(self, label: int, bodies: list[Body]) -> None:
         if bodies:
             self.bodies = stacked([self.bodies, padded(bodies)])
             self.labels = np.append(self.labels, [label] * len(bodies))
+            # Each rule's classes are counted later, so too many are refused as soon as they come.
+            self._distinct.update((label, body) for body in bodies)
+            check_counts(self._context, len(self._distinct), "rule")
 
     def weigh(self, rules: list[tuple[int, Body]]) -> Plan[tuple[Floats, Ints]]:
         """The positive weights and negative counts of each rule with each item."""
         items, known = self._items, self._negatives
-        if len(known) * len(items) > _REMEMBERED_COUNTS:
+        if len(known) * len(items) > _REMEMBERED_ROUNDS * self._round_counts:
             known.clear()
         new = [rule for rule in rules if rule not in known]
         bodies = padded([body for _, body in rules + new])
@@ -98,6 +106,8 @@ def grow_rules(
 ) -> Plan[tuple[Int32s, Ints]]:
     """The distinct rules of all classes, as bodies and labels."""
     items = census.items
+    check_counts(context, len(items), "value")
+    context.notices += notice_of_classes(context.layout)
     learners = [
         _Learner(c, settings.gain_floor(n, census.rows), settings.min_weight * n, [()], [])
         for c, n in enumerate(census.class_counts.tolist())
@@ -106,9 +116,14 @@ def grow_rules(
     scales = _Scales(context, items, float(settings.decay))
     while busy := [learner for learner in learners if learner.open]:
         rules = [(learner.label, body) for learner in busy for body in learner.open]
-        gains, weights = _foil_gains(items, *(yield from scales.weigh(rules)))
         floors = [learner.min_gain for learner in busy for _ in learner.open]
-        branches, start = _branches(gains, floors, settings.gain_similarity), 0
+        branches, weights = list[list[Branch]](), list[float]()
+        for first in range(0, len(rules), scales.at_once):
+            some = slice(first, first + scales.at_once)
+            gains, own_weights = _foil_gains(items, *(yield from scales.weigh(rules[some])))
+            branches += _branches(gains, floors[some], settings.gain_similarity)
+            weights += own_weights.tolist()
+        start = 0
         for learner in busy:
             own = branches[start : start + len(learner.open)]
             scales.emit(learner.label, learner.advance(own, weights[start], settings.max_length))

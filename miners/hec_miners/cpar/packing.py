@@ -42,7 +42,7 @@ def pack(rows: ItemBlock) -> PackedRows:
 
 
 def _merged(rows: ItemBlock) -> tuple[ItemBlock, UInt32s]:
-    real, sizes = rows.real_rows(), rows.item_counts[:, -1]
+    real, sizes = rows.real_rows(), rows.class_sizes
     shape = (len(sizes), *rows.items.spans.tolist())
     keys = np.arange(len(sizes)).repeat(sizes)
     for codes, span in zip(rows.codes, shape[1:], strict=True):

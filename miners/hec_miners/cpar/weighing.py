@@ -10,11 +10,13 @@ import numpy as np
 
 from hec_miners.arrays import Array, Bools, Int32s, Ints
 from hec_miners.cpar.packing import PackedRows, pack
-from hec_miners.dataset import Data
+from hec_miners.dataset import Data, Layout
 from hec_miners.rules.block import ItemBlock, ItemTask
 from hec_miners.rules.items import padded, stacked
 
 FULL_WEIGHT = 1 << 31
+_PACKING_ROW_BYTES = 48
+_PACKING_COLUMN_BYTES = 48 * 256  # three copies of a credit for each joint code
 
 
 class _Weights:
@@ -25,7 +27,9 @@ class _Weights:
         self.bodies, self.labels = padded([]), np.empty(0, np.int64)
         joint = np.zeros(packed.credits[-1, 0] + 1, np.int64)
         by_row = np.full(len(packed.codes), FULL_WEIGHT, np.uint32)
-        by_item = rows.item_counts[:, :-1] * FULL_WEIGHT
+        counts = rows.count_items()[:-1]
+        by_item = np.zeros((len(rows.class_sizes), len(rows.items)), np.int64)
+        by_item[counts.labels, counts.lines] = counts.amounts.astype(np.int64) * FULL_WEIGHT
         fixed = packed.rows.bounds, packed.copies, packed.codes, packed.offsets, packed.credits
         self.arrays: tuple[Array, ...] = (*fixed, joint, by_row, by_item)
         self.nbytes = sum(array.nbytes for array in self.arrays)
@@ -56,6 +60,14 @@ class Weigh(ItemTask[Ints]):
     bodies: Int32s
     labels: Ints
     negatives: Bools
+
+    def memory(self, layout: Layout) -> int:
+        columns = zip(layout.schema.attributes, self.cuts, strict=True)
+        spans = [size + 2 for column, cuts in columns if (size := len(column.values) or len(cuts))]
+        packing = _PACKING_ROW_BYTES * self.padded_rows(layout) + _PACKING_COLUMN_BYTES * len(spans)
+        # Each class's weights by item, and the sums: a block's, their total, and that on its way.
+        lines = len(layout.schema.classes) + 3 * len(self.labels)
+        return super().memory(layout) + packing + 8 * lines * sum(spans)
 
     def run(self, data: Data) -> Ints:
         from hec_miners.cpar.kernels import decay, weigh

@@ -17,6 +17,7 @@ from hec_miners.counting.blocks import add_up, sum_blocks
 from hec_miners.errors import HecError
 from hec_miners.id3.sketch import LEAF, Sketch, nodes_added
 from hec_miners.id3.tasks import CollectRows, CountBranches, FinishNodes, NodeRows, Routes
+from hec_miners.memory import MAX_COUNTS, check_counts, counts_per_round, what_is_large
 from hec_miners.rules.counts import Census
 from hec_miners.seam import Context, Plan, gather
 from hec_miners.wording import named
@@ -24,8 +25,8 @@ from hec_miners.wording import named
 _TASK_CELLS = 1 << 20  # in a small node, and in all those of a task
 _CELL_BYTES = 64  # the most that finishing a node takes for each
 _ROUND_CELLS = 1 << 24  # that the plan holds at once
-_ROUND_COUNTS = 1 << 21
-_MAX_NUMBERS = 30_000_000  # in the model's tree
+_HELD_CELL_BYTES = 16  # the most that holding them takes for each
+_MAX_NUMBERS = MAX_COUNTS  # in the model's tree
 
 
 @dataclass(eq=False)
@@ -33,17 +34,10 @@ class _Node:
     number: int
     item: int  # that leads to it
     levels: int  # of tests that it may still have
-    class_counts: Ints
+    rows: int
+    open: bool  # it may still be split
     sketch: Sketch  # of itself, or of its subtree once that is finished
     children: list["_Node"] = field(default_factory=list)
-
-    @property
-    def rows(self) -> int:
-        return int(self.class_counts.sum())
-
-    @property
-    def open(self) -> bool:
-        return self.levels > 0 and int(self.class_counts.max()) < self.rows
 
 
 class Growth:
@@ -51,22 +45,25 @@ class Growth:
         self._context, self._census, self._items = context, census, census.items
         self._classes = len(census.class_counts)
         self._row_cells = len(census.items.attributes) + self._classes
-        self._task_cells = min(_TASK_CELLS, (context.memory or 1 << 62) // _CELL_BYTES)
+        memory = context.memory or 1 << 62
+        self._task_cells = min(_TASK_CELLS, memory // _CELL_BYTES)
+        self._round_cells = min(_ROUND_CELLS, memory // _HELD_CELL_BYTES)
         self._columns, self._starts, self._children = list[int](), list[int](), list[int]()
         self._model_nodes = 1
 
     def sketch(self, levels: int) -> Plan[Sketch]:
+        check_counts(self._context, len(self._items), "value")
         root = self._node(0, levels, self._census.class_counts)
         level, small = [root], []
         while level := [node for node in level if node.open]:
             small += [node for node in level if self._cells(node) <= self._task_cells]
             large = [node for node in level if self._cells(node) > self._task_cells]
-            at_once = max(1, _ROUND_COUNTS // (len(self._items) * self._classes))
+            at_once = max(1, counts_per_round(self._context) // (len(self._items) * self._classes))
             for start in range(0, len(large), at_once):
                 step = f"level {levels - large[0].levels + 1}"
                 yield from self._split(large[start : start + at_once], step)
             level = [child for node in large for child in node.children]
-        for nodes in self._batches(small, _ROUND_CELLS):
+        for nodes in self._batches(small, self._round_cells):
             yield from self._finish(nodes)
         return Sketch.join(list(_depth_first(root)))
 
@@ -82,7 +79,8 @@ class Growth:
         steps = sum(map(self._cells, nodes))
         tables = yield from add_up(self._context, task, shape, "growing", step, steps)
         for node, table in zip(nodes, tables, strict=True):
-            column, commonest = choose(table, items.offsets, items.gaps, node.class_counts)
+            class_counts = node.sketch.class_counts.by_class(self._classes).astype(np.int64)
+            column, commonest = choose(table, items.offsets, items.gaps, class_counts)
             if column != LEAF:
                 self._add_test(node, column, commonest, table)
 
@@ -128,7 +126,9 @@ class Growth:
         self._columns.append(LEAF)
         self._starts.append(0)
         leaf = Sketch.node(item, ClassCounts.of(class_counts[np.newaxis]))
-        return _Node(len(self._columns) - 1, item, levels, class_counts.copy(), leaf)
+        rows = int(class_counts.sum())
+        is_open = levels > 0 and int(class_counts.max()) < rows
+        return _Node(len(self._columns) - 1, item, levels, rows, is_open, leaf)
 
     def _routes(self) -> Routes:
         return Routes(
@@ -155,6 +155,7 @@ class Growth:
         if self._model_nodes > most:
             raise HecError(
                 f"ID3 does not prune, and this tree would have more than {most:,} nodes. "
+                f"{what_is_large(self._context.layout)} "
                 f"Set {named('max_depth')}, {named('ignore')} columns with many values, or use c45."
             )
 

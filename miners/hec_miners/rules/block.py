@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain
 from typing import TypeVar
 
@@ -49,11 +48,6 @@ class ItemBlock:
             for span, codes in zip(self.items.spans.tolist(), self.codes, strict=True)
         )
         return ClassCounts.join([*by_column, ClassCounts.of(self.class_sizes[np.newaxis])])
-
-    @cached_property
-    def item_counts(self) -> Ints:
-        """The same with all its zeros, and a row per class."""
-        return self.count_items().dense(len(self.class_sizes)).T.astype(np.int64, order="C")
 
     def real_rows(self) -> Ints:
         return np.flatnonzero(np.unpackbits(self.planes[0].view(np.uint8), bitorder="little"))

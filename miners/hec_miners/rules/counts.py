@@ -12,6 +12,7 @@ from hec_miners.counting.blocks import add_up, sum_blocks
 from hec_miners.dataset import Data, Layout
 from hec_miners.discretise import plan as discretising
 from hec_miners.errors import HecError
+from hec_miners.memory import check_counts
 from hec_miners.records import from_plain, to_plain
 from hec_miners.rules.block import ItemTask
 from hec_miners.rules.items import ClassRules, Items, padded, stacked
@@ -110,6 +111,7 @@ def take_census(context: Context) -> Plan[Census]:
 
 def count_uncovered(context: Context, items: Items, bodies: Int32s, covers: Bools) -> Plan[Ints]:
     """`CountUncovered` over all rows, with a last row of counts for the rows left at the end."""
+    check_counts(context, len(bodies), "rule")
     bodies, covers = stacked([bodies, padded([()])]), np.append(covers, False)
     shape = (len(bodies), len(items.schema.classes))
 
