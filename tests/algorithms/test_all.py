@@ -35,7 +35,8 @@ def test_model_depends_on_no_block_slot_or_cache(algorithm, seed, monkeypatch, t
     expected = load_model(tmp_path / "m.json")
     assert expected.used_attributes()
     monkeypatch.setattr(blocks, "_SHARE_STEPS", 1)
-    for name, limit in ("_TASK_CELLS", 200), ("_ROUND_CELLS", 700), ("_ROUND_COUNTS", 200):
+    monkeypatch.setattr("hec_miners.memory._ROUND_COUNTS", 200)
+    for name, limit in ("_TASK_CELLS", 200), ("_ROUND_CELLS", 700):
         monkeypatch.setattr(growth, name, limit)
     monkeypatch.setattr("tests.rules.support.OneBlock", one_block_or_none)
     dataset = in_blocks(table, uneven_blocks(table.rows, seed))
