@@ -88,7 +88,7 @@ def test_model_depends_on_no_block_slot_or_cache(algorithm, seed, monkeypatch):
     expected = fit(algorithm, table)
     assert expected.rules
     monkeypatch.setattr(blocks, "_SHARE_STEPS", 1)
-    monkeypatch.setattr(blocks, "_ROUND_COUNTS", 100)
+    monkeypatch.setattr("hec_miners.memory._ROUND_COUNTS", 100)
     dataset = in_blocks(table, uneven_blocks(table.rows, seed))
     model = run_strictly(lambda c: algorithm.plan(c, algorithm.settings()), dataset, 1 + 4 * seed)
     assert model_bytes(model) == model_bytes(expected)
