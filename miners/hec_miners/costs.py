@@ -90,7 +90,9 @@ def cost_matrix(cost: Cost | None, schema: Schema) -> Floats | None:
 def cheapest(probabilities: Floats, costs: Floats) -> Ints:
     """Each row's answer of least expected cost: the first within `tie_margin` of the least."""
     expected = probabilities @ costs
-    return (expected <= expected.min(axis=1, keepdims=True) + tie_margin(costs)).argmax(axis=1)
+    near_least = expected <= expected.min(axis=1, keepdims=True) + tie_margin(costs)
+    answers: Ints = near_least.argmax(axis=1)
+    return answers
 
 
 def tie_margin(costs: Floats) -> float:

@@ -23,7 +23,9 @@ def advice(model: Model, survey: Survey, right: Ints) -> list[str]:
 
 
 def _overlooked_class(model: Model, rows: Ints, right: Ints) -> list[str]:
-    overlooked = (right < _POOR_RECALL * rows) & (rows < rows.max()) & (rows >= _FEWEST_ROWS)
+    overlooked = (right < _POOR_RECALL * rows) & (rows >= _FEWEST_ROWS)
+    if model.costs is None:  # with them, even the commonest class can be lost
+        overlooked &= rows < rows.max()
     if not overlooked.any():
         return []
     label = int(np.where(overlooked, rows, 0).argmax())
@@ -36,8 +38,12 @@ def _overlooked_class(model: Model, rows: Ints, right: Ints) -> list[str]:
     if isinstance(budget, int) and budget < classes:
         return [finding, f"There are more classes than leaves. Try --max-leaves {4 * classes}."]
     if model.costs is not None:
-        remedy = "Raise its cost" + ("" if compact else ", or try -a compact, which grows by costs")
-        return [finding, f"{remedy}."]
+        remedy = (
+            "If you need it, raise its cost."
+            if compact
+            else "Try -a compact, which grows by costs."
+        )
+        return [finding, remedy]
     # At this cost, the class weighs as much as the commonest.
     cost = as_flag("cost", f"{shown(name)}={max(2, round(rows.max() / rows[label]))}")
     options = cost if compact else f"-a compact {cost}"

@@ -63,7 +63,7 @@ class Objective:
     def _errors(self, counts: Floats) -> Floats:
         answer = self._answer(counts)
         if self._regrets is None:
-            return np.not_equal(np.arange(len(counts)), answer).astype(np.float64)
+            return np.where(np.arange(len(counts)) == answer, 0.0, 1.0)
         return self._regrets[:, answer]
 
 
