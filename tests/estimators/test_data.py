@@ -187,7 +187,10 @@ def test_weights_count_as_cases(numbers):
 
     weights = np.arange(200) % 3
     repeated = C45Classifier().fit(X.repeat(weights, axis=0), y.repeat(weights)).model_
-    assert fitted(weights).text() == repeated.text() != fitted().text()
+    weighted = fitted(weights)
+    assert np.array_equal(weighted.tree.splits, repeated.tree.splits)
+    assert np.array_equal(weighted.tree.weight, repeated.tree.weight)
+    assert weighted.size() != fitted().size()
     assert fitted(np.full(200, 1 / 200)).size() == fitted().size()
     with pytest.warns(HecWarning, match="may stop early"):
         fitted(np.full(200, 0.01))

@@ -44,6 +44,12 @@ def fit(reading):
     return train(reading).result.model
 
 
+def cells_for(reading, model):
+    """A model is given only the columns that it tests."""
+    cells = reading.table.matrix()
+    return np.where(np.isin(np.arange(cells.shape[1]), model.used_attributes()), cells, np.nan)
+
+
 @pytest.mark.parametrize("form", NAMED)
 def test_a_frame_reads_as_its_csv(form):
     frame, clean = NAMED[form](), read(CSV)
@@ -51,7 +57,7 @@ def test_a_frame_reads_as_its_csv(form):
     assert contents(reading) == contents(clean) and reading.table.schema == clean.table.schema
     model = fit(reading)
     assert model.used_attributes()
-    np.testing.assert_array_equal(memory_matrix(frame, model)[0], clean.matrix(model))
+    np.testing.assert_array_equal(memory_matrix(frame, model)[0], cells_for(clean, model))
 
 
 @pytest.mark.parametrize("X", [ROWS, np.array(ROWS, object)])
@@ -59,7 +65,7 @@ def test_rows_without_names(X):
     reading = memory_table(X, np.array(LABELS))
     assert list(contents(reading).values()) == list(contents(read(CSV)).values())
     model = fit(read(CSV))
-    np.testing.assert_array_equal(memory_matrix(X, model)[0], read(CSV).matrix(model))
+    np.testing.assert_array_equal(memory_matrix(X, model)[0], cells_for(read(CSV), model))
 
 
 def test_text_mixed_and_masked_arrays():
