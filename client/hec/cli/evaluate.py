@@ -12,6 +12,7 @@ from hec.cli.executor_options import Placement, executor_options
 from hec.cli.fold_options import FOLD_OPTIONS, fold_options, reading_for_folds, refuse_given
 from hec.cli.job_tables import JobTables, label
 from hec.cli.reading_options import reading_options, target_option
+from hec.evaluation.formats import written
 from hec.evaluation.result import FORMATS, Evaluation
 from hec.model_file import load_model
 from hec.output import check_output, save_text
@@ -113,7 +114,7 @@ def command(
                 result = run(TEST, Testing(title, training, (test,), options, None))
             else:
                 result = test_here(run(PREPARE, training), [test], None)
-    save_text(output, Evaluation.of(result).written(form))
+    save_text(output, written(Evaluation.of(result), form))
 
 
 def _check_method(

@@ -7,6 +7,7 @@ from hec.cli.executor_options import cluster_options
 from hec.cluster import Cluster
 from hec.comparison import report
 from hec.evaluation import result as evaluation
+from hec.evaluation.formats import written
 from hec.mining import results as mining
 from hec.model_file import save_model
 from hec.output import check_output, save_text
@@ -42,7 +43,7 @@ def command(job: str, output: str | None, as_json: bool, cluster: Cluster, verbo
         save_text(output, report.StudyReport.of(result).written(form))
     elif isinstance(result, Validated | Tested):
         form = check_output(output, [], ["json"] if as_json else evaluation.FORMATS)
-        save_text(output, evaluation.Evaluation.of(result).written(form))
+        save_text(output, written(evaluation.Evaluation.of(result), form))
     elif as_json:
         raise HecError(f"job {job} is no evaluation or comparison. Leave --json out.")
     elif isinstance(result, Mined):

@@ -1,26 +1,22 @@
 """An evaluation as a report: the model's page, led by the figures on held-out rows."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from hec.evaluation import text as tables
 from hec.evaluation.chances import gains
 from hec.evaluation.figures import Figures
 from hec.evaluation.plots import calibration_plot, gains_plot
+from hec.evaluation.result import Evaluation
 from hec.exports.html import HeldOut, render
 from hec.exports.html.markup import dot, note, section, table, text
 from hec_miners.errors import HecError
 from hec_miners.wording import counted, percent
 
-if TYPE_CHECKING:
-    from hec.evaluation.result import Evaluation
-
 _MOST_CURVES = 6
 _EXAMPLE_SHARE = 0.2
 
 
-def report_page(evaluation: "Evaluation") -> str:
+def report_page(evaluation: Evaluation) -> str:
     if evaluation.examined is None:
         raise HecError(
             "this cross-validation kept no model to show. Run `hec evaluate` again, with an "
@@ -36,7 +32,7 @@ def report_page(evaluation: "Evaluation") -> str:
     return render(evaluation.examined.model, held_out)
 
 
-def _headline(evaluation: "Evaluation") -> dict[str, str]:
+def _headline(evaluation: Evaluation) -> dict[str, str]:
     figures, shown = evaluation.figures, {"tested rows": f"{evaluation.figures.rows:,}"}
     if figures.cheapest is None:
         shown["accuracy"] = percent(figures.accuracy)
@@ -50,7 +46,7 @@ def _headline(evaluation: "Evaluation") -> dict[str, str]:
     return shown
 
 
-def _summary(evaluation: "Evaluation") -> str:
+def _summary(evaluation: Evaluation) -> str:
     figures, parts = evaluation.figures, []
     if warning := evaluation.warning():
         parts.append(f'<p class="warning">{text(warning)}</p>')
@@ -91,7 +87,7 @@ def _summary(evaluation: "Evaluation") -> str:
     )
 
 
-def _gains(evaluation: "Evaluation") -> str | None:
+def _gains(evaluation: Evaluation) -> str | None:
     classes, positive = evaluation.figures.classes, evaluation.figures.positive
     labels = [
         c

@@ -78,13 +78,6 @@ class Evaluation:
             LaterRows.of(result.later, model.schema.classes, class_rows, found),
         )
 
-    def written(self, form: str) -> str:
-        if form == "html":
-            from hec.evaluation.page import report_page
-
-            return report_page(self)
-        return self._json() if form == "json" else self._text()
-
     def heading(self) -> str:
         rows = counted(self.figures.rows, "row")
         subject = f"{self.algorithm} predicting {shown(self.target)} for {rows}"
@@ -103,7 +96,7 @@ class Evaluation:
                 )
         return None
 
-    def _json(self) -> str:
+    def as_json(self) -> str:
         subject = {"algorithm": self.algorithm, "settings": to_plain(self.settings)}
         whole = self.method | subject | {"target": self.target} | asdict(self.figures)
         forward = None
@@ -117,7 +110,7 @@ class Evaluation:
         whole = whole | parts | {"forward": forward, "warning": self.warning()}
         return json.dumps(whole, indent=2, allow_nan=False) + "\n"
 
-    def _text(self) -> str:
+    def as_text(self) -> str:
         overall, *details = figures_text(self.figures)
         parts = [[self.heading()], overall]
         if self.later:
