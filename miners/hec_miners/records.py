@@ -45,12 +45,13 @@ class Chosen:
 
 
 def to_plain(value: object) -> Any:
-    if type(value) in _PLAIN:
+    kind: Any = type(value)
+    if kind in _PLAIN:
         return value
     if isinstance(value, tuple | list):
         return list(value if set(map(type, value)) <= _PLAIN else map(to_plain, value))
     if dataclasses.is_dataclass(value):
-        return {name: to_plain(getattr(value, name)) for name in _names(type(value))}
+        return {name: to_plain(getattr(value, name)) for name in _names(kind)}
     if isinstance(value, dict):
         return {key: to_plain(item) for key, item in value.items()}
     return value.item() if isinstance(value, np.generic) else value

@@ -288,9 +288,9 @@ class Server:
                     endings.append(instruction)
         for ending in endings:
             if isinstance(ending, e.Abort):
-                cause, job = ending.cause, self._jobs.running.get(ending.job)
-                if job and ending.for_memory:
-                    cause += f" {size_of_table(job.planner.layout)}"
+                cause, running = ending.cause, self._jobs.running.get(ending.job)
+                if running and ending.for_memory:
+                    cause += f" {size_of_table(running.planner.layout)}"
                 self._jobs.end(ending.job, "failed", cause)
             else:
                 self._drop(self._workers[ending.worker], "went silent")
