@@ -80,9 +80,17 @@ def test_cmar_is_the_plain_algorithm(seed):
     weights = plain.cmar(rows, math.ceil(len(rows) / 16), **settings)
     assert as_plain(model) == list(weights)
     assert list(map(model.weight, model.rules)) == pytest.approx(list(weights.values()))
-    left = rows
-    for body, _ in weights:
-        left = without(body, left)
+
+    def matching(body, rows):
+        labels = [label for items, label in rows if items.issuperset(body)]
+        return np.bincount(labels, minlength=len(table.schema.classes))
+
+    left, chances = rows, {}
+    for body, label in weights:
+        own = matching(body, rows) + matching((), rows) / len(rows)
+        scores = matching(body, left) + 5 * own / own.sum()
+        scores[label] = scores.max()
+        left, chances[body, label] = without(body, left), scores / scores.sum()
     assert model.default == majority(left or rows)
 
     matrix = table.matrix()
@@ -95,7 +103,8 @@ def test_cmar_is_the_plain_algorithm(seed):
             assert reasons[position].startswith("no rule matches")
             continue
         sums = np.bincount([c for _, c in voters], list(voters.values()), len(shares))
-        assert shares == pytest.approx(sums / sums.sum())
+        assert sums[label] == pytest.approx(sums.max())
+        assert shares == pytest.approx(chances[next(rule for rule in voters if rule[1] == label)])
         heaviest = max(
             (rule for rule in voters if rule[1] == label), key=lambda r: round(voters[r], 7)
         )
