@@ -109,6 +109,13 @@ def test_a_job_that_fails_on_its_data(cluster, jobs):
     assert not ask("/overview")["jobs-running"]
 
 
+def test_a_python_that_task_managers_lack_is_reported(cluster, jobs, monkeypatch, tmp_path):
+    monkeypatch.setattr("hec.engines.flink.RESTARTS", 1)
+    monkeypatch.setenv("HEC_FLINK_PYTHON", str(tmp_path / "python"))
+    result = hec(*jobs["cba"], *REMOTE, "--workers", 1)
+    assert f'cannot run "{tmp_path / "python"}". Set HEC_FLINK_PYTHON' in result.stderr
+
+
 def test_a_wrong_address_is_reported(jobs):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))

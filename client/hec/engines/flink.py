@@ -223,6 +223,11 @@ def _why_ended(problem: Exception | None) -> str:
         return "the job was cancelled in Flink."
     if own := re.search(r"hec's worker ended: (?!\{)(.+)", str(problem)):
         return own[1]
+    if absent := re.search(r'Cannot run program (".+?")', str(problem)):
+        return (
+            f"a task manager cannot run {absent[1]}. "
+            "Set HEC_FLINK_PYTHON to a Python there that has hec45[flink]."
+        )
     return f"the job failed on Flink: {_cause(problem)}."
 
 
