@@ -26,6 +26,7 @@ class Field:
     free_text: bool = False  # declared as text of any kind, so it may be an identifier
     unusable: str = ""  # why it cannot be learnt from
     index: bool = False  # a data frame's saved row labels: read only if asked for by name
+    order: tuple[str, ...] | None = None  # of a data frame's ordered categories
 
     @property
     def declared(self) -> bool:

@@ -34,8 +34,9 @@ class Attribute:
     kind: Kind
     values: tuple[str, ...] = ()
     notation: Notation | None = None  # None where the cells were as programs write them
+    order: tuple[int, ...] | None = None  # of `values`, if the categories were declared as ordered
 
-    upgrades: ClassVar[Upgrades] = {1: lambda fields: fields | {"notation": None}}
+    upgrades: ClassVar[Upgrades] = {1: lambda fields: fields | {"notation": None, "order": None}}
 
     @property
     def nominal(self) -> bool:

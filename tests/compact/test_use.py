@@ -143,3 +143,24 @@ def test_a_damaged_file_is_refused(tmp_path, field):
     (tmp_path / "m.json").write_text(json.dumps(fields))
     with pytest.raises(HecError, match="damaged"):
         load_model(tmp_path / "m.json")
+
+
+def test_an_ordered_category_is_cut_only_in_its_order():
+    pd = pytest.importorskip("pandas")
+    sizes = ["small", "medium", "large", "huge"]
+    cells = pd.Categorical(sizes[:1] * 60 + sizes[1:] * 20, sizes, ordered=True)
+    labels = np.isin(cells, ["small", "large"])
+
+    def answers(column):
+        model = hec.CompactTreeClassifier(max_leaves=2).fit(pd.DataFrame({"size": column}), labels)
+        return model.predict(pd.DataFrame({"size": sizes})).tolist()
+
+    assert answers(cells.as_unordered()) == [True, False, True, False]
+    assert answers(cells) == [True, False, False, False]
+
+
+def test_too_many_values_and_classes_are_refused_at_once():
+    rows = np.arange(24_000)
+    table = {"postcode": [f"p{i % 8000}" for i in rows], "district": [f"d{i % 4000}" for i in rows]}
+    with pytest.raises(HecError, match=r"4,000 classes.*8,000 values in 'postcode'"):
+        hec.CompactTreeClassifier(categorical="postcode").fit(table, "district")

@@ -65,7 +65,7 @@ def test_an_input_is_never_the_output(model):
 def test_the_summary_shows_a_rare_class_being_overlooked():
     path = write("x,y\n" + "a,common\n" * 80 + "b,common\n" * 15 + "b,rare\n" * 5)
     plain = run("train", path).stdout
-    assert "Majority baseline: 95.0% (always common)" in plain and "--class-weight" in plain
+    assert "Majority baseline: 95.0% (always common)" in plain and "--cost rare=" in plain
     assert re.search(r"rare +5 +0\.0%", plain)
     assert re.search(r"rare +5 +100\.0%", run("train", path, "--class-weight", "balanced").stdout)
 

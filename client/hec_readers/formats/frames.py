@@ -1,6 +1,7 @@
 """Arrays, lists and data frames as sources. No data frame library is imported here."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -10,8 +11,8 @@ import pyarrow as pa
 from hec_miners.arrays import Array
 from hec_miners.errors import HecError
 from hec_readers.arrow import Cells, from_numpy, whole
-from hec_readers.cells import typed_field
-from hec_readers.source import Batch, Source
+from hec_readers.cells import category_texts, simplified, typed_field
+from hec_readers.source import Batch, Field, Source
 
 
 def positional(columns: int) -> list[str]:
@@ -79,8 +80,15 @@ def frame_source(name: str, names: Sequence[str], columns: list[Cells]) -> Sourc
     def batches(wanted: list[int]) -> Iterator[Batch]:
         yield Batch(rows, [columns[j] for j in wanted])
 
-    fields = [typed_field(n, cells.type) for n, cells in zip(names, columns, strict=True)]
-    return Source(name, fields, batches)
+    return Source(name, [*map(_field, names, columns)], batches)
+
+
+def _field(name: str, cells: Cells) -> Field:
+    field = typed_field(name, cells.type)
+    if pa.types.is_dictionary(cells.type) and cells.type.ordered:
+        texts = category_texts(simplified(cells.dictionary), ()).drop_null()
+        return replace(field, order=tuple(texts.to_pylist()))
+    return field
 
 
 def _typed_cells(column: Any) -> Cells | None:

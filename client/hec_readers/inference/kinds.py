@@ -115,7 +115,11 @@ def categories(column: Field, values: Cells, options: ReadOptions) -> Attribute:
     names = distinct.to_pylist()
     if not bools(pc.string_is_ascii(distinct)).all():
         names = _one_spelling_each(names)
-    return Attribute(column.name, "nominal", tuple(names))
+    order = None
+    if column.order is not None:
+        ranks = {name: rank for rank, name in enumerate(column.order)}
+        order = tuple(sorted(range(len(names)), key=lambda code: ranks.get(names[code], -1)))
+    return Attribute(column.name, "nominal", tuple(names), order=order)
 
 
 def _one_spelling_each(names: list[str]) -> list[str]:

@@ -15,6 +15,7 @@ from hec_miners.compact.settling import SettleTree
 from hec_miners.compact.tasks import RefineSplits, ScoreLeaves, WeighClasses
 from hec_miners.costs import cost_matrix
 from hec_miners.errors import HecError
+from hec_miners.memory import check_counts
 from hec_miners.records import from_plain, to_plain
 from hec_miners.seam import Algorithm, Context, Plan, gather
 from hec_miners.trees.growing.facts import SurveyColumns, survey
@@ -32,6 +33,7 @@ def plan(context: Context, settings: CompactSettings) -> Plan[CompactModel]:
     layout, schema, budget = context.layout, context.layout.schema, int(settings.max_leaves)
     if layout.rows > _MOST_ROWS:
         raise HecError(f"a compact tree learns from at most {_MOST_ROWS:,} rows. Give it fewer.")
+    check_counts(context, max([0, *(len(a.values) for a in schema.attributes)]), "value")
     placement = LevelPlacement(context, divided=layout.rows * len(schema.attributes) > _SMALL_TABLE)
     facts = yield from survey(context, placement, settings.class_weight)
     rounds = Rounds(placement, facts)

@@ -11,6 +11,7 @@ from hec_miners.compact.bins import Binned
 from hec_miners.compact.draft import Impurity
 from hec_miners.compact.kernels import best_by_entropy, best_by_gini, count, list_filled, weigh
 from hec_miners.compact.rows import Cases
+from hec_miners.schema import Attribute
 
 _THRESHOLD_CHARGE = 0.5  # nats, times the logarithm of the values present
 _SUBSET_CHARGE = 0.35  # nats, for each value present but one
@@ -28,8 +29,9 @@ class Division(NamedTuple):
 
 
 class Histogram:
-    def __init__(self, column: Binned, nominal: bool, cases: Cases, classes: int) -> None:
-        self.nominal, self.gap = nominal, column.bins - 1
+    def __init__(self, column: Binned, attribute: Attribute, cases: Cases, classes: int) -> None:
+        self.nominal, self.gap = attribute.nominal, column.bins - 1
+        self.unordered = attribute.nominal and attribute.order is None
         shape, filled = (column.bins, classes), np.empty(column.bins, np.int64)
         if cases.weights is None:
             whole = np.zeros(shape, np.uint32)
@@ -39,11 +41,14 @@ class Histogram:
             self.counts = np.zeros(shape)
             weigh(column.codes, cases.rows, cases.labels, cases.weights, self.counts)
         self.filled = filled[: list_filled(self.counts, filled)]
+        if attribute.order is not None:
+            in_order = np.array([*attribute.order, self.gap], np.int64)
+            self.filled = in_order[np.isin(in_order, self.filled)]
 
     def by_impurity(self, impurity: Impurity, totals: Floats, factors: Floats) -> Division | None:
         best_prefix = best_by_gini if impurity == "gini" else best_by_entropy
         best, work = None, np.empty((2, len(totals)))
-        for order in self._by_shares(totals, factors) if self.nominal else self._by_value():
+        for order in self._by_shares(totals, factors) if self.unordered else self._by_value():
             gain, length = best_prefix(self.counts, order, totals, factors, work)
             best = self._better(best, gain, order[:length], order[length:])
         return best
@@ -54,7 +59,7 @@ class Histogram:
         The present split `saved` so much against sending every row down the second branch.
         """
         best, savings = None, self.counts[:, 0] - self.counts[:, 1]
-        if self.nominal:
+        if self.unordered:
             wanted = savings[self.filled] > 0
             first, second = self.filled[wanted], self.filled[~wanted]
             return self._better(None, math.fsum(savings[first]) - saved, first, second)
@@ -89,7 +94,7 @@ class Histogram:
         if not (len(first) and len(second)):
             return best
         values = len(self.filled)
-        if self.nominal:
+        if self.unordered:
             charge = _SUBSET_CHARGE * (values - 1)
         else:
             charge = _THRESHOLD_CHARGE * math.log(values)

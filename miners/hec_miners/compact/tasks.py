@@ -99,8 +99,8 @@ class SearchTask(DraftTask[R_co]):
         data.check_wanted()
         best, score = None, 0.0
         for a in self.attributes:
-            nominal = data.layout.schema.attributes[a].nominal
-            histogram = Histogram(training.column(a), nominal, cases, classes)
+            attribute = data.layout.schema.attributes[a]
+            histogram = Histogram(training.column(a), attribute, cases, classes)
             division = search(histogram)
             if division and division.score > score:
                 best, score = (a, histogram, division), division.score
