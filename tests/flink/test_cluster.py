@@ -84,8 +84,9 @@ def test_a_job_makes_do_with_the_slots_that_it_gets(cluster, jobs, tmp_path, mon
 
 def test_a_job_that_is_cancelled_in_flink(cluster, jobs, mid_job):
     def cancel():
+        (worker,) = workers()  # now, since Flink ends its ancestors first
         ask(f"/jobs/{last_job()['jid']}", "PATCH")
-        until(lambda: not workers())
+        until(lambda: not worker.is_running())
 
     mid_job(cancel)
     result = hec(*jobs["cba"], *REMOTE, "--workers", 1)
