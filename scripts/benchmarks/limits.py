@@ -49,7 +49,7 @@ def popular_first(rng: Random, values: int, rows: int) -> Ints:
 def coded(rng: Random, rows: int, values: int, missing: float) -> Columns:
     code, x = popular_first(rng, values, rows), rng.normal(size=(6, rows))
     score = rng.normal(0, 3, values)[code] + x[0] + x[1] / 2 + rng.normal(size=rows)
-    y = categories(rng, np.int64(score > 0))
+    y = categories(rng, (score > 0).astype(np.int64))
     return {"code": categories(rng, code, missing), **measurements(rng, x), "y": y}
 
 
@@ -100,14 +100,14 @@ def gaps(rng: Random, scale: int) -> Columns:
     x, codes = rng.normal(size=(15, rows)), rng.integers(8, size=(15, rows))
     score = x[:4].sum(axis=0) + sum(rng.normal(size=8)[own] for own in codes[:4])
     nominal = {f"k{j}": categories(rng, own, 0.5) for j, own in enumerate(codes)}
-    y = categories(rng, np.int64(score > rng.normal(size=rows)))
+    y = categories(rng, (score > rng.normal(size=rows)).astype(np.int64))
     return {**measurements(rng, x, 0.5), **nominal, "y": y}
 
 
 def columns(rng: Random, scale: int) -> Columns:
     """300 rows of 20,000 numbers."""
     x = rng.normal(size=(20_000, 300 * scale))
-    return {**measurements(rng, x), "y": categories(rng, np.int64(x[:3].sum(axis=0) > 0))}
+    return {**measurements(rng, x), "y": categories(rng, (x[:3].sum(axis=0) > 0).astype(np.int64))}
 
 
 SHAPES: dict[str, Callable[[Random, int], Columns]] = {
