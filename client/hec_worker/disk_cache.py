@@ -57,18 +57,20 @@ class ArrayFile:
         self._written = -1  # the parts that may be there: all, until the file is seen to be new
         self._view: Array | None = None
         self._mapped: weakref.ref[mmap.mmap] | None = None
-        self._loading, self._mapping = threading.Lock(), threading.RLock()
+        self.fetching = threading.Lock()
+        self._mapping = threading.RLock()
 
     def load(
         self, array: ChunkedArray, parts: int, source: Source, piece: int, found: Found
     ) -> None:
-        """Make sure of some parts. Tasks that need the same array take turns, and fetch it once."""
+        """Make sure of some parts. Two callers at once can only write the same bytes."""
         private_folder(self.path.parent)
-        with self._loading, open_private(self.path, "r+b") as stream:
-            if stream.seek(0, os.SEEK_END) != array.offsets[-1]:
-                self.distrust()
-                self._written = 0
-                stream.truncate(array.offsets[-1])
+        with open_private(self.path, "r+b") as stream:
+            with self._mapping:
+                if stream.seek(0, os.SEEK_END) != array.offsets[-1]:
+                    self.distrust()
+                    self._written = 0
+                    stream.truncate(array.offsets[-1])
             absent: dict[bytes, list[int]] = {}
             for part in members(parts & ~self.checked):
                 chunk = array.chunks[part]
@@ -169,7 +171,12 @@ class DiskCache:
             yield files
 
     def load(self, file: ArrayFile, array: ChunkedArray, parts: int, source: Source) -> None:
-        """Fill a held file. The disk may be smaller than the limit, so an error evicts the rest."""
+        """Fill a held file. Tasks that need the same array take turns, and fetch it once."""
+        with file.fetching:
+            self._fill(file, array, parts, source)
+
+    def _fill(self, file: ArrayFile, array: ChunkedArray, parts: int, source: Source) -> None:
+        """The disk may be smaller than the limit, so an error evicts the rest."""
         piece = MAX_CHUNK if self._keep_mapped else _PIECE
         file.chunks = array.chunks
 
@@ -197,7 +204,8 @@ class DiskCache:
         try:
             if file.pins == 1:  # so that damage since an earlier job is mended
                 file.distrust()
-            self.load(file, array, every, lambda chunks: ((c, by_id[c]) for c in chunks))
+            # Out of turn: a task that is fetching this array may be waiting for these chunks.
+            self._fill(file, array, every, lambda chunks: ((c, by_id[c]) for c in chunks))
         finally:
             self._unpin([file])
         return array
