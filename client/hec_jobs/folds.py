@@ -7,10 +7,10 @@ from typing import ClassVar
 import numpy as np
 
 from hec_miners.arrays import Array, Bools, Floats, Ints
-from hec_miners.dataset import Data, Layout, Need
+from hec_miners.dataset import Layout, Need
 from hec_miners.errors import HecError
 from hec_miners.schema import Attribute, Schema, SetAside
-from hec_miners.seam import Task
+from hec_miners.seam import Data, Task
 from hec_miners.table import LABELS, WEIGHTS, code_type, column_needs, read_column
 from hec_miners.wording import counted, listing, named, quote
 from hec_readers.parts.texts import NO_HASH

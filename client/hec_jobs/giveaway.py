@@ -7,9 +7,9 @@ import numpy as np
 
 from hec_miners.arrays import Floats, Ints
 from hec_miners.counting.blocks import BlockTask, sum_blocks
-from hec_miners.dataset import Data, Layout, Need
+from hec_miners.dataset import Layout, Need
 from hec_miners.model import Model
-from hec_miners.seam import Context, Plan
+from hec_miners.seam import Context, Data, Plan
 from hec_miners.table import LABELS, column_needs, read_column
 from hec_miners.wording import as_flag, listing
 

@@ -15,11 +15,12 @@ from hec_jobs.request import AnyModel
 from hec_miners.arrays import Floats, Ints
 from hec_miners.class_counts import ClassCounts
 from hec_miners.counting.blocks import BlockTask
-from hec_miners.dataset import Data, Layout, Need
+from hec_miners.dataset import Layout, Need
 from hec_miners.errors import HecError
 from hec_miners.model import Model
 from hec_miners.rules.model import RuleList, RuleModel
 from hec_miners.rules.rule import FirstMatch, matches
+from hec_miners.seam import Data
 from hec_miners.table import LABELS, column_needs, read_column
 from hec_miners.trees.model import TreeModel
 from hec_miners.trees.paths import last_condition

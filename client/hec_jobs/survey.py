@@ -12,10 +12,10 @@ import numpy as np
 from hec_jobs.folds import Design, Divide, Division
 from hec_miners.arrays import Array, Bools, Ints
 from hec_miners.counting.blocks import BlockTask, sum_blocks
-from hec_miners.dataset import Data, Layout, Need
+from hec_miners.dataset import Layout, Need
 from hec_miners.errors import HecError
 from hec_miners.schema import Attribute, SetAside
-from hec_miners.seam import Algorithm, Context, Plan, Task, gather
+from hec_miners.seam import Algorithm, Context, Data, Plan, Task, gather
 from hec_miners.table import LABELS, WEIGHTS, Column, column_needs, levels_name, read_column
 from hec_miners.wording import counted, quote
 from hec_readers.inference import identifiers
@@ -54,7 +54,7 @@ class Survey:
 
 
 @dataclass(frozen=True, eq=False)
-class Census:
+class ColumnCensus:
     class_rows: Ints
     trained: int  # rows that have a class and some weight
     gaps: Ints  # a row for each column that was asked about
@@ -62,7 +62,7 @@ class Census:
 
 
 @dataclass(frozen=True, eq=False)
-class TakeCensus(BlockTask[Census]):
+class TakeCensus(BlockTask[ColumnCensus]):
     kind: ClassVar[str] = "survey.census"
     gaps_of: tuple[int, ...]
     peek_at: tuple[int, ...]
@@ -70,7 +70,7 @@ class TakeCensus(BlockTask[Census]):
     def needs(self, layout: Layout) -> list[Need]:
         return column_needs(layout, [*self.gaps_of, *self.peek_at], [self.block])
 
-    def run(self, data: Data) -> Census:
+    def run(self, data: Data) -> ColumnCensus:
         schema, labels = data.layout.schema, data.part(LABELS, self.block)
         classes = len(schema.classes)
         width = classes + 1 if classes <= _MOST_CLASSES_WITH_GAPS else 1
@@ -79,15 +79,15 @@ class TakeCensus(BlockTask[Census]):
             if (absent := _absent(schema.attributes[j], read_column(data, j, self.block))).any():
                 counts += np.bincount(np.minimum(labels[absent], width - 1), minlength=width)
         peeked = (read_column(data, j, self.block).cells[:_PEEK] for j in self.peek_at)
-        return Census(
+        return ColumnCensus(
             np.bincount(labels, minlength=classes + 1)[:classes],
             int(np.count_nonzero(_trained(data, self.block))),
             gaps,
             np.array([(cells % 1 > 0).any() for cells in peeked], np.bool_),
         )
 
-    def add(self, total: Census, reply: Census) -> Census:
-        return Census(
+    def add(self, total: ColumnCensus, reply: ColumnCensus) -> ColumnCensus:
+        return ColumnCensus(
             total.class_rows + reply.class_rows,
             total.trained + reply.trained,
             total.gaps + reply.gaps,

@@ -18,7 +18,7 @@ TASKS = (*parts.TASKS, *SURVEY.tasks)
 
 
 @dataclass(frozen=True, eq=False)
-class Submitted:
+class SubmittedTable:
     """A table that the client has read and surveyed, and that comes with the job."""
 
     number: int  # among the job's datasets
@@ -26,7 +26,7 @@ class Submitted:
 
 
 @dataclass(frozen=True)
-class Unread:
+class UnreadTable:
     """A table that the workers are to read."""
 
     where: OnWorkers | Partitions
@@ -34,21 +34,21 @@ class Unread:
     target: str | None
 
 
-JobTable = Submitted | Unread
+JobTable = SubmittedTable | UnreadTable
 
 
 def submit(
     reading: Reading, questions: Questions, datasets: list[Dataset], threads: int | None = None
-) -> Submitted:
+) -> SubmittedTable:
     """Survey a table here, and add the columns that will be learnt from to a job's datasets."""
     table, questions = reading.table, replace(questions, declared=tuple(reading.declared))
     survey = Threads(threads).run(SURVEY, questions, table.dataset()).result
     survey = replace(survey, notices=(*reading.notices, *survey.notices))
     datasets.append(table.without_columns(survey.unused()).dataset())
-    return Submitted(len(datasets) - 1, survey)
+    return SubmittedTable(len(datasets) - 1, survey)
 
 
-def fingerprinted(table: Submitted, dataset: Dataset) -> Submitted:
+def fingerprinted(table: SubmittedTable, dataset: Dataset) -> SubmittedTable:
     """With a digest of the table as it was understood, and so of the options for reading it too."""
     arrays = (np.ascontiguousarray(dataset.whole(name)) for name in dataset.layout.arrays)
     hashes = [hashlib.sha256(array.data).hexdigest() for array in arrays]
@@ -58,7 +58,7 @@ def fingerprinted(table: Submitted, dataset: Dataset) -> Submitted:
 
 def open_table(context: Context, table: JobTable, questions: Questions) -> Plan[Survey]:
     """Make the table the context's dataset."""
-    if isinstance(table, Submitted):
+    if isinstance(table, SubmittedTable):
         context.use_submitted(table.number)
         return table.survey
     found = yield from find_parts(context, table.where, table.options)

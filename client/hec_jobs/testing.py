@@ -12,8 +12,7 @@ from hec_jobs.request import AnyModel, Request
 from hec_jobs.scoring import Examined, Score, Tally, score_of, tally_sources
 from hec_jobs.training import TRAIN, Trained, Training
 from hec_jobs.validation import VALIDATE, Later, tested_dates, try_later
-from hec_miners.dataset import Data
-from hec_miners.seam import Algorithm, Context, Plan, gather
+from hec_miners.seam import Algorithm, Context, Data, Plan, gather
 from hec_readers import ReadOptions
 from hec_readers.parts.files import OnWorkers, find_parts
 from hec_readers.parts.inputs import on_worker

@@ -22,11 +22,11 @@ from hec_jobs.training import learn
 from hec_jobs.views import View
 from hec_miners.cache import Cache
 from hec_miners.counting.blocks import sum_blocks
-from hec_miners.dataset import Data, Layout, Need
+from hec_miners.dataset import Layout, Need
 from hec_miners.model import Model
 from hec_miners.records import digest
 from hec_miners.schema import SetAside
-from hec_miners.seam import Algorithm, Context, Plan, Round, Task, around_steps, drive, gather
+from hec_miners.seam import Algorithm, Context, Data, Plan, Round, Task, around_steps, drive, gather
 from hec_miners.wording import counted
 
 R = TypeVar("R")

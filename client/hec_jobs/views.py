@@ -13,9 +13,9 @@ from typing import Any, TypeVar
 
 from hec_jobs.folds import Fold
 from hec_miners.arrays import Array
-from hec_miners.dataset import Data, Layout, Need
+from hec_miners.dataset import Layout, Need
 from hec_miners.schema import SetAside
-from hec_miners.seam import Context, Plan, Task, around_steps
+from hec_miners.seam import Context, Data, Plan, Task, around_steps
 from hec_miners.table import LABELS, WEIGHTS, Table, cells_name, levels_name
 
 R = TypeVar("R")

@@ -7,8 +7,8 @@ import pyarrow.compute as pc
 from hec_miners.arrays import Floats
 from hec_miners.schema import Kind
 from hec_readers.arrow import Cells, among, floats, nulled, strings
-from hec_readers.inference.dates import seconds
-from hec_readers.inference.numerals import MISSING_WORDS, parse_numbers
+from hec_readers.parsing.dates import seconds
+from hec_readers.parsing.numerals import MISSING_WORDS, parse_numbers
 from hec_readers.source import Field
 
 

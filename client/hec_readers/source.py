@@ -53,7 +53,7 @@ class Span:
 
 
 @dataclass(frozen=True)
-class Division:
+class Divisibility:
     """How a file can be cut into spans."""
 
     group_rows: tuple[int, ...] | None = None  # of its row groups; None for text
@@ -84,7 +84,7 @@ class Source:
     notices: list[str] = field(default_factory=list)
     proved_decimal: str | None = None  # `decimal`, if some cells leave no doubt of it
     headerless: bool = False  # so its columns have `numbered` names
-    division: Division | None = None  # if it could have been opened for a span
+    division: Divisibility | None = None  # if it could have been opened for a span
     repeated_headers: int = 0  # skipped in a span, which gives no notice of them
 
     def __post_init__(self) -> None:

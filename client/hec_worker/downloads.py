@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
 
-from hec_miners.dataset import WithdrawnError
 from hec_miners.errors import HecError
+from hec_miners.seam import WithdrawnError
 from hec_protocol import messages as m
 from hec_protocol.chunks import compress, expand, has_credit
 from hec_protocol.errors import ProtocolError
 from hec_protocol.values import Buffer, unpack
 from hec_worker.disk_cache import DiskCache
-from hec_worker.job import Job
-from hec_worker.peers import Peers
+from hec_worker.job import OpenJob
+from hec_worker.peers import PeerCalls
 
 _MAX_DAMAGED = 3  # copies of one chunk
 
@@ -24,7 +24,7 @@ Give = Callable[[Buffer | None], None]  # takes a compressed chunk, or None if t
 
 @dataclass(eq=False)
 class _Download:
-    job: Job
+    job: OpenJob
     number: int
     # None ends it. `NoChunk` says that a worker did not give one.
     inbox: queue.SimpleQueue[m.Chunk | m.NoChunk | m.Located | None] = field(
@@ -41,13 +41,13 @@ class _Download:
 
 
 class Downloads:
-    def __init__(self, disk: DiskCache, peers: Peers) -> None:
+    def __init__(self, disk: DiskCache, peers: PeerCalls) -> None:
         self._disk, self._peers = disk, peers
         self._lock = threading.Lock()
         self._open: dict[int, _Download] = {}
         self._numbers = count()
 
-    def get(self, job: Job, chunks: list[bytes]) -> Iterator[tuple[bytes, bytes]]:
+    def get(self, job: OpenJob, chunks: list[bytes]) -> Iterator[tuple[bytes, bytes]]:
         """Each chunk's raw bytes, checked. It asks for more only as these are consumed."""
         download = _Download(job, next(self._numbers))
         for chunk in chunks:

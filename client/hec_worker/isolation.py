@@ -22,14 +22,14 @@ from hec_protocol.messages import Open
 from hec_protocol.values import pack, unpack
 from hec_system.sizes import format_size
 from hec_worker.disk_cache import ArrayFile
-from hec_worker.job import Job
+from hec_worker.job import OpenJob
 from hec_worker.memory import Budget, MemoryWatch
 from hec_worker.task_data import TaskData
 
 _PYTHON_ERROR, _OUT_OF_MEMORY, _JOB_ERROR = 1, 71, 72  # exit codes
 
 
-def run_isolated(task: Task[Any], job: Job, folder: Path, budget: Budget, worker: str) -> bytes:
+def run_isolated(task: Task[Any], job: OpenJob, folder: Path, budget: Budget, worker: str) -> bytes:
     """The packed reply of a task whose data is loaded and held."""
     kind = TASKS[task.kind]
     request = {
@@ -66,7 +66,7 @@ def _main() -> None:
     TASKS[kind.kind] = kind
     task = unpack_task(kind.kind, request["task"])
     budget = replace(Budget.of(request["memory"]), resident=None)
-    job = Job(Open("", request["job"]), Cache(budget.cache), lambda _: None)
+    job = OpenJob(Open("", request["job"]), Cache(budget.cache), lambda _: None)
     parts, files = job.parts(task.needs(job.layout)), {}
     for name, (_, bits) in job.wanted(parts).items():
         files[name] = ArrayFile(Path(request["folder"], name))

@@ -11,7 +11,7 @@ from hec_protocol.values import unpack
 from hec_worker.disk_cache import Wanted
 
 
-class Job:
+class OpenJob:
     def __init__(self, opening: Open, cache: Cache, send: Callable[[Message], None]) -> None:
         """`send` may be called from any thread."""
         self.id, self.opening, self.send = opening.job, opening, send

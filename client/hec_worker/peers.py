@@ -6,9 +6,8 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from hec_jobs.registry import pack_task, unpack_task
-from hec_miners.dataset import UnansweredError
 from hec_miners.records import RecordError, from_plain, to_plain
-from hec_miners.seam import Task
+from hec_miners.seam import Task, UnansweredError
 from hec_protocol import messages as m
 from hec_protocol.errors import ProtocolError
 from hec_protocol.exchange import Answer, Exchange, Serve, read_contacts
@@ -16,7 +15,7 @@ from hec_protocol.keys import ClusterKey
 from hec_protocol.sockets import ANY_LOOPBACK_PORT, Address
 from hec_protocol.values import Buffer, pack, unpack
 from hec_worker.disk_cache import DiskCache
-from hec_worker.job import Job
+from hec_worker.job import OpenJob
 from hec_worker.task_data import TaskData
 
 R = TypeVar("R")
@@ -31,7 +30,7 @@ def own_address(server: Address, bind: str | None) -> Address | None:
     return ANY_LOOPBACK_PORT if server.loopback else None
 
 
-class Peers:
+class PeerCalls:
     def __init__(self, name: str, disk: DiskCache, bind: Address | None) -> None:
         self.name, self._disk, self._bind = name, disk, bind
         self._exchange: Exchange | None = None
@@ -62,7 +61,7 @@ class Peers:
 
     # On other threads
 
-    def ask(self, job: Job, calls: Sequence[tuple[str, Task[R]]]) -> list[R]:
+    def ask(self, job: OpenJob, calls: Sequence[tuple[str, Task[R]]]) -> list[R]:
         far = {k: call for k, call in enumerate(calls) if call[0] not in ("", self.name)}
         answers = dict(zip(far, self._call(job, list(far.values())), strict=True))
         tasks = list(enumerate(task for _, task in calls))
@@ -78,7 +77,7 @@ class Peers:
             [answer] = exchange.call(job, [(worker, m.CHUNK_CALL, chunk)])
             answer.add_done_callback(lambda done: answered(done.result()))
 
-    def answer(self, job: Job | None, call: m.Call) -> m.Reply | m.Failure:
+    def answer(self, job: OpenJob | None, call: m.Call) -> m.Reply | m.Failure:
         try:
             if job is not None:
                 task = unpack_task(call.kind, call.body)
@@ -87,7 +86,7 @@ class Peers:
             log.debug("could not answer a worker: %r", problem)
         return m.Failure(call.attempt_id, "nobody", "")
 
-    def _run(self, job: Job, task: Task[R]) -> R:
+    def _run(self, job: OpenJob, task: Task[R]) -> R:
         """It takes no slot, fetches nothing and asks nobody, so it cannot wait for its caller."""
         parts = job.parts(task.needs(job.layout))
         with self._disk.hold_loaded(job.wanted(parts)) as files:
@@ -95,7 +94,7 @@ class Peers:
                 raise UnansweredError("the worker no longer has the data")
             return task.run(TaskData(job, parts, files))
 
-    def _call(self, job: Job, calls: list[tuple[str, Task[Any]]]) -> list[Answer]:
+    def _call(self, job: OpenJob, calls: list[tuple[str, Task[Any]]]) -> list[Answer]:
         if not calls:
             return []
         if (exchange := self._exchange) is None:

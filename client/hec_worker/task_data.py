@@ -5,20 +5,20 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from hec_miners.arrays import Array
-from hec_miners.dataset import Dataset, Stored, StoredArray, UnansweredError, WithdrawnError
-from hec_miners.seam import Task
+from hec_miners.dataset import Dataset, Stored, StoredArray
+from hec_miners.seam import Task, UnansweredError, WithdrawnError
 from hec_readers.parts.inputs import Inputs
 from hec_worker.disk_cache import ArrayFile, DiskCache
-from hec_worker.job import Job
+from hec_worker.job import OpenJob
 
 R = TypeVar("R")
-Ask = Callable[[Job, Sequence[tuple[str, Task[Any]]]], list[Any]]
+Ask = Callable[[OpenJob, Sequence[tuple[str, Task[Any]]]], list[Any]]
 
 
 class TaskData:
     """Parts outside the task's needs may be absent, so reading them is an error."""
 
-    def __init__(self, job: Job, parts: dict[str, int], files: Mapping[str, ArrayFile]) -> None:
+    def __init__(self, job: OpenJob, parts: dict[str, int], files: Mapping[str, ArrayFile]) -> None:
         self.layout, self.cache = job.layout, job.cache
         self._job, self._parts, self._files = job, parts, files
 
@@ -57,7 +57,7 @@ class AttemptData(TaskData):
 
     def __init__(
         self,
-        job: Job,
+        job: OpenJob,
         parts: dict[str, int],
         files: Mapping[str, ArrayFile],
         facilities: Facilities,

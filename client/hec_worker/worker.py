@@ -18,10 +18,9 @@ from typing import Any, Protocol
 
 from hec_jobs.registry import unpack_task
 from hec_miners.cache import Cache
-from hec_miners.dataset import UnansweredError, WithdrawnError
 from hec_miners.errors import HecError, message_of
 from hec_miners.records import to_plain
-from hec_miners.seam import Task
+from hec_miners.seam import Task, UnansweredError, WithdrawnError
 from hec_miners.slots import Slots
 from hec_protocol import messages as m
 from hec_protocol.errors import ClusterError, ProtocolError
@@ -33,9 +32,9 @@ from hec_readers.parts.inputs import Inputs, NoInputError, ReadingTask
 from hec_worker.disk_cache import DiskCache, NoRoomError, VanishedError
 from hec_worker.downloads import Downloads
 from hec_worker.isolation import run_isolated
-from hec_worker.job import Job
+from hec_worker.job import OpenJob
 from hec_worker.memory import Budget, MemoryWatch
-from hec_worker.peers import Peers
+from hec_worker.peers import PeerCalls
 from hec_worker.task_data import AttemptData, Facilities
 
 log = logging.getLogger("hec.worker")
@@ -56,7 +55,7 @@ class Host(Protocol):
 @dataclass(eq=False)
 class _Attempt:
     run: m.Run
-    job: Job
+    job: OpenJob
     withdrawn: bool = False
 
     def check_wanted(self) -> None:
@@ -90,7 +89,7 @@ class Worker:
         self._link = Link(server, key, self)
         self._disk = DiskCache(folder, cache_size, keep_mapped=memory is None)
         self._watch = MemoryWatch(budget, self._disk.let_go, overflow)
-        self._peers = Peers(name, self._disk, bind)
+        self._peers = PeerCalls(name, self._disk, bind)
         self._downloads = Downloads(self._disk, self._peers)
         self._facilities = Facilities(self._peers.ask, self._disk, inputs or Inputs())
         self._host = host
@@ -98,7 +97,7 @@ class Worker:
         self._slots = Slots(threads, budget.tasks)
         self._pool = ThreadPoolExecutor(_MAX_ATTEMPTS, "hec-task")
         self._serving = ThreadPoolExecutor(threads, "hec-call")
-        self._jobs: dict[str, Job] = {}
+        self._jobs: dict[str, OpenJob] = {}
         self._attempts: dict[int, _Attempt] = {}
         self._session = 0
         self._trouble: str | None = None
@@ -164,7 +163,7 @@ class Worker:
             case m.Open(job):
                 if job in self._jobs:
                     self._close(self._jobs[job])
-                self._jobs[job] = Job(message, self._cache, partial(self._post, self._session))
+                self._jobs[job] = OpenJob(message, self._cache, partial(self._post, self._session))
                 log.info("job %s opened", job)
             case m.Withdraw(attempt_id):
                 if attempt_id in self._attempts:
@@ -194,13 +193,13 @@ class Worker:
         if attempt.job.closed:
             self._free(attempt.job)
 
-    def _close(self, job: Job) -> None:
+    def _close(self, job: OpenJob) -> None:
         del self._jobs[job.id]
         job.closed = True
         self._downloads.end(job.id)
         self._free(job)
 
-    def _free(self, job: Job) -> None:
+    def _free(self, job: OpenJob) -> None:
         job.cache.clear()
         in_use = {a.digest for other in self._jobs.values() for a in other.manifest.values()}
         self._disk.release({array.digest for array in job.manifest.values()} - in_use)

@@ -7,16 +7,9 @@ any sizes, and no result may depend on them.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from hec_miners.arrays import Array
-from hec_miners.cache import Cache
 from hec_miners.schema import Attribute, Schema
-
-if TYPE_CHECKING:
-    from hec_miners.seam import Task
-
-R = TypeVar("R")
 
 _MIN_BLOCK_ROWS = 1 << 16
 _FULL_BLOCK_ROWS = 1 << 18  # a server spends more on a smaller chunk's messages than on its bytes
@@ -61,36 +54,6 @@ class Stored:
     block_rows: tuple[int, ...]
     by_block: dict[str, StoredArray]
     shared: dict[str, StoredArray]  # arrays of one part, which is the same beside every block
-
-
-class UnansweredError(Exception):
-    """What a task asked of another worker cannot be had, so it must run alone."""
-
-
-class WithdrawnError(Exception):
-    """The task, or its whole job, is no longer wanted."""
-
-
-class Data(Protocol):
-    """What a task runs on. Its arrays are read-only, and only those it needs are sure to exist."""
-
-    @property
-    def layout(self) -> Layout: ...
-
-    @property
-    def cache(self) -> Cache:
-        """State derived from this dataset. Any entry may be gone by the next task."""
-
-    def whole(self, name: str) -> Array:
-        """All parts of an array, contiguous."""
-
-    def part(self, name: str, block: int) -> Array: ...
-
-    def ask(self, calls: Sequence[tuple[str, "Task[R]"]]) -> list[R]:
-        """Run short tasks on the named workers, which have their data. "" names this one."""
-
-    def check_wanted(self) -> None:
-        """A long task calls this now and then. It raises WithdrawnError."""
 
 
 class Dataset:

@@ -11,12 +11,44 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Protocol, TypeVar, get_type_hints
 
-from hec_miners.dataset import NO_DATA, Data, Dataset, Layout, Need, Stored
+from hec_miners.arrays import Array
+from hec_miners.cache import Cache
+from hec_miners.dataset import NO_DATA, Dataset, Layout, Need, Stored
 from hec_miners.schema import Schema
 
 R = TypeVar("R")
 R_co = TypeVar("R_co", covariant=True)
 S = TypeVar("S")
+
+
+class UnansweredError(Exception):
+    """What a task asked of another worker cannot be had, so it must run alone."""
+
+
+class WithdrawnError(Exception):
+    """The task, or its whole job, is no longer wanted."""
+
+
+class Data(Protocol):
+    """What a task runs on. Its arrays are read-only, and only those it needs are sure to exist."""
+
+    @property
+    def layout(self) -> Layout: ...
+
+    @property
+    def cache(self) -> Cache:
+        """State derived from this dataset. Any entry may be gone by the next task."""
+
+    def whole(self, name: str) -> Array:
+        """All parts of an array, contiguous."""
+
+    def part(self, name: str, block: int) -> Array: ...
+
+    def ask(self, calls: Sequence[tuple[str, "Task[R]"]]) -> list[R]:
+        """Run short tasks on the named workers, which have their data. "" names this one."""
+
+    def check_wanted(self) -> None:
+        """A long task calls this now and then. It raises WithdrawnError."""
 
 
 class Task(ABC, Generic[R_co]):
@@ -80,7 +112,7 @@ def gather(tasks: Sequence[Task[R]], phase: str, step: str = "") -> Plan[list[R]
 
 
 @dataclass(frozen=True, eq=False)
-class Shard:
+class Holding:
     """Blocks that a worker holds. If they are lost, any worker can make them again by `task`."""
 
     stored: Stored
@@ -100,12 +132,12 @@ class Context:
     slots: int = 1  # tasks that can run at once
     memory: int | None = None  # the most working memory that a task should take
     linked: bool = False  # there are several workers, and they can ask each other
-    workers: list[str] = field(default_factory=list)  # who answered each task of the last round
+    answered_by: list[str] = field(default_factory=list)  # for each task of the last round
     notices: list[str] = field(default_factory=list)
     threads: dict[str, int] = field(default_factory=dict)  # of each worker of a cluster
     interim: list[object] = field(default_factory=list)  # records to show before the job ends
     submitted: tuple[Layout, ...] = ()  # the datasets that came with the job
-    dataset: int | tuple[Shard, ...] = 0  # one of those, or one that tasks have made
+    dataset: int | tuple[Holding, ...] = 0  # one of those, or one that tasks have made
 
     @classmethod
     def of_job(cls, submitted: Sequence[Layout]) -> "Context":
@@ -114,20 +146,20 @@ class Context:
     def use_submitted(self, number: int) -> None:
         self.layout, self.dataset = self.submitted[number], number
 
-    def use_shards(self, schema: Schema, shards: Sequence[Shard]) -> None:
-        """Go on with the dataset that has these shards' blocks, in order."""
-        first = shards[0].stored
+    def use_holdings(self, schema: Schema, holdings: Sequence[Holding]) -> None:
+        """Go on with the dataset that has these holdings' blocks, in order."""
+        first = holdings[0].stored
         sizes = {name: array.size for name, array in first.shared.items()}
         for name in first.by_block:
-            sizes[name] = sum(shard.stored.by_block[name].size for shard in shards)
-        block_rows = tuple(rows for shard in shards for rows in shard.stored.block_rows)
-        self.layout, self.dataset = Layout(schema, block_rows, sizes), tuple(shards)
+            sizes[name] = sum(holding.stored.by_block[name].size for holding in holdings)
+        block_rows = tuple(rows for holding in holdings for rows in holding.stored.block_rows)
+        self.layout, self.dataset = Layout(schema, block_rows, sizes), tuple(holdings)
 
     def holders(self) -> list[str] | None:
         """The worker that made each block, if workers made them."""
         if isinstance(self.dataset, int):
             return None
-        return [shard.worker for shard in self.dataset for _ in shard.stored.block_rows]
+        return [holding.worker for holding in self.dataset for _ in holding.stored.block_rows]
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hec_miners.arrays import Array, Bools, Floats, Ints
-from hec_miners.dataset import Data, Dataset, Layout, Need, even_blocks
+from hec_miners.dataset import Dataset, Layout, Need, even_blocks
 from hec_miners.schema import Attribute, Schema
+from hec_miners.seam import Data
 
 LABELS = "labels"
 WEIGHTS = "weights"

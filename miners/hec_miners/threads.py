@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from hec_miners.cache import Cache
-from hec_miners.dataset import Dataset, WithdrawnError
+from hec_miners.dataset import Dataset
 from hec_miners.errors import HecError
 from hec_miners.memory import size_of_table
 from hec_miners.records import to_plain
@@ -21,6 +21,7 @@ from hec_miners.seam import (
     Report,
     Round,
     Task,
+    WithdrawnError,
     drive,
 )
 from hec_miners.slots import Slots, divide_memory, task_share

@@ -8,6 +8,7 @@ local run's CPU time is multiplied by the lab's slowdown, which the cluster's pr
 
 import filecmp
 import functools
+import re
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -55,6 +56,7 @@ HEADER = [
     "Lab s",
     "Speed-up",
     "Server CPU s",
+    "Its ms a round",
     "Client CPU s",
     "Busiest worker s",
     "Server sent % of file",
@@ -77,23 +79,38 @@ def measure(lab: SlowLab, name: str, folder: Path, slowdown: float, verbose: boo
     if not filecmp.cmp(output, folder / f"{name}-local.json", shallow=False):
         sys.exit(f"{name}: the cluster's result is not the local one.")
     if verbose:
-        print(timing.log, [round(cpu, 1) for cpu in timing.cpu_seconds], file=sys.stderr)
+        print(*re.findall(r"^\w+ +[\d.]+ s$", timing.log, re.MULTILINE), sep="\n", file=sys.stderr)
+        print([round(cpu, 1) for cpu in timing.cpu_seconds], file=sys.stderr)
         print([round(sent / 1e6, 1) for sent in timing.bytes_sent], "MB", file=sys.stderr)
     server, client, *workers = timing.cpu_seconds
     sent = [100 * size / (folder / case.table).stat().st_size for size in timing.bytes_sent[:2]]
+    listed = re.findall(r"^tasks on \S+ (.*)", timing.log, re.MULTILINE)
+    tasks = sum(
+        int(kind.split()[0].replace(",", "")) for line in listed for kind in line.split(", ")
+    )
+    per_round = 1000 * server / (tasks / len(workers))  # a round has about a task for each worker
     speed_up = local * slowdown / timing.seconds
-    return [local, slowdown, timing.seconds, speed_up, server, client, max(workers), *sent]
+    return [
+        local,
+        slowdown,
+        timing.seconds,
+        speed_up,
+        server,
+        per_round,
+        client,
+        max(workers),
+        *sent,
+    ]
 
 
-def plot(speed_ups: dict[str, dict[int, float]], path: Path) -> None:
+def plot(speed_ups: dict[int, float], path: Path) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure((6, 3.8), layout="constrained")
     axes = figure.subplots()
-    most = max(count for points in speed_ups.values() for count in points)
+    counts, most = sorted(speed_ups), max(speed_ups)
     axes.plot([1, most], [1, most], ":", color="grey", label="Ideal")
-    for name, points in speed_ups.items():
-        axes.plot(list(points), list(points.values()), "o-", label=f"hec, case {name}")
+    axes.plot(counts, [speed_ups[count] for count in counts], "o-", label="hec")
     machines, least, greatest = PAPER
     axes.plot([machines] * 2, [least, greatest], "_-", color="black", label="The HEC4.5 paper")
     axes.set(xlabel="Machines", ylabel="Speed-up over one thread", xlim=0, ylim=0)
@@ -105,7 +122,7 @@ def plot(speed_ups: dict[str, dict[int, float]], path: Path) -> None:
 @click.command(help=__doc__)
 @click.argument("folder", type=click.Path(file_okay=False, resolve_path=True, path_type=Path))
 @click.argument("names", metavar="CASE...", nargs=-1, type=click.Choice(list(CASES)))
-@click.option("--workers", default="16", help="The numbers of machines to try.")
+@click.option("--workers", default="16", help="Numbers of machines. The first case runs on each.")
 @click.option("--plot", "picture", type=Path, help="Draw speed-up against machines, as PNG.")
 @click.option("-v", "--verbose", is_flag=True, help="Show each job's phases and machines.")
 def main(
@@ -119,13 +136,16 @@ def main(
             subprocess.run([*HEC, "generate", "table", *options, "-o", folder / table], check=True)
     for name in names:  # so that no kernel is compiled while it is timed
         local_cpu_seconds(*CASES[name].line(folder / "small.csv", folder / "cluster.json"))
-    rows, speed_ups = [], {name: dict[int, float]() for name in names}
-    for count in map(int, workers.split(",")):
+    rows, speed_ups, counts = [], {}, [int(count) for count in workers.split(",")]
+    for count in counts:
         with slow_lab(count, folder) as lab:
             slowdown = lab.slowdown("train", folder / "small.csv", "--threads", 1)
-            for name in names:
+            for name in names if count == max(counts) else names[:1]:
                 rows.append([name, count, *measure(lab, name, folder, slowdown, verbose)])
-                speed_ups[name][count] = rows[-1][HEADER.index("Speed-up")]
+                if name == names[0]:
+                    speed_ups[count] = rows[-1][HEADER.index("Speed-up")]
+                if verbose:
+                    print(rows[-1], file=sys.stderr)
     print_table("One-core machines on a gigabit switch", HEADER, rows)
     if picture:
         plot(speed_ups, picture)

@@ -17,7 +17,7 @@ from measuring import HEC, best_seconds, print_table
 from hec.engines import open_engine
 from hec.engines.driver import Driver
 from hec_jobs.request import Learner
-from hec_jobs.tables import Unread
+from hec_jobs.tables import UnreadTable
 from hec_jobs.training import TRAIN, Training
 from hec_miners.registry import CLASSIFIERS
 from hec_readers import ReadOptions, read_table
@@ -25,7 +25,7 @@ from hec_readers.parts.files import OnWorkers
 
 
 def hosted_reading(driver: Driver, path: Path, algorithm: str) -> float:
-    table = Unread(OnWorkers((str(path),)), ReadOptions(), None)
+    table = UnreadTable(OnWorkers((str(path),)), ReadOptions(), None)
     learner = Learner(algorithm, CLASSIFIERS[algorithm].settings())
     return driver.run(TRAIN, Training("", table, learner), []).seconds["reading"]
 

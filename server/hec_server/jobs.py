@@ -17,7 +17,7 @@ from hec_protocol.values import Buffer, unpack
 from hec_readers.parts.copies import CHANGED
 from hec_server.job_store import OUTCOME, JobRecord, JobStore, read_outcome
 from hec_server.planner import Planner, Saved, Step, disk_trouble
-from hec_server.rounds import HeldShard, PackedRound
+from hec_server.rounds import PackedHolding, PackedRound
 from hec_server.scheduler import events as e
 from hec_server.submission import Submission
 from hec_server.transfers import Transfers
@@ -27,7 +27,7 @@ from hec_system.sizes import MIB
 log = logging.getLogger("hec.server")
 
 MAX_RUNNING_JOBS = 256
-_MAX_EVICTIONS = 3  # of one shard, after which its workers' caches are taken to be too small
+_MAX_EVICTIONS = 3  # of one holding, after which its workers' caches are taken to be too small
 _WORTH_LINKING = MIB
 
 
@@ -38,7 +38,7 @@ class RunningJob:
     planner: Planner
     round: PackedRound | None = None
     done: int = 0  # tasks of this round
-    repairs: list[HeldShard] = field(default_factory=list)  # numbered after this round's tasks
+    repairs: list[PackedHolding] = field(default_factory=list)  # numbered after this round's tasks
     news: list[bytes] = field(default_factory=list)
     told_to_link: bool = False
     watchers: set[bytes] = field(default_factory=set)
@@ -200,23 +200,23 @@ class Jobs:
             )
 
     def _repair(self, job: RunningJob, workers: Collection[str]) -> None:
-        """Have every lost shard made again, all at once, as part of the present round."""
+        """Have every lost holding made again, all at once, as part of the present round."""
         if job.round is None or job.done == len(job.round.tasks):
             return
-        for shard in job.round.dataset.shards:
-            if shard.holder in workers or shard.repairing:
+        for holding in job.round.dataset.holdings:
+            if holding.holder in workers or holding.repairing:
                 continue
-            if shard.holder is None:
-                shard.evictions += 1
-            if shard.evictions > _MAX_EVICTIONS:
+            if holding.holder is None:
+                holding.evictions += 1
+            if holding.evictions > _MAX_EVICTIONS:
                 cause = "the table keeps falling out of the workers' caches. Raise --cache-size."
                 self.end(job.record.id, "failed", cause)
                 return
-            shard.repairing = True
-            job.repairs.append(shard)
+            holding.repairing = True
+            job.repairs.append(holding)
             number = len(job.round.tasks) + len(job.repairs) - 1
             log.info("job %s: a lost part of the table is read again", job.record.id)
-            self._schedule(e.Repair(job.record.id, number, shard.task.resources))
+            self._schedule(e.Repair(job.record.id, number, holding.task.resources))
 
     def _admit(self, owner: str, message: m.Submit) -> None:
         if len(self.running) >= MAX_RUNNING_JOBS:
@@ -253,7 +253,7 @@ class Jobs:
         id_ = job.record.id
         if job.round is None or job.round.dataset is not round_.dataset:
             job.up_to_date.clear()
-            self._transfers.hold(id_, round_.dataset.shards)
+            self._transfers.hold(id_, round_.dataset.holdings)
         job.round, job.done, job.repairs = round_, len(round_.done), []
         self._tell(job, round_.news)
         self._schedule(e.Planned(id_, [task.resources for task in round_.tasks], round_.done))

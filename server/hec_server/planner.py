@@ -153,7 +153,7 @@ class Planner:
             self._round = next(self._plan)
         else:
             answers = [self._replies.pop(i) for i in range(len(self._round.tasks))]
-            context.workers = [worker for worker, _ in answers]
+            context.answered_by = [worker for worker, _ in answers]
             self._round = self._plan.send([reply for _, reply in answers])
         self._packed = pack_tasks(self._round.tasks, context.layout)
 

@@ -7,7 +7,7 @@ from typing import Any
 from hec_jobs.registry import unwrapped
 from hec_miners.dataset import Layout, Stored
 from hec_miners.records import to_plain
-from hec_miners.seam import Shard, Task
+from hec_miners.seam import Holding, Task
 from hec_protocol.chunks import ChunkedArray, Manifest, write_manifest
 from hec_protocol.values import pack
 from hec_server.scheduler.events import Resources
@@ -38,7 +38,7 @@ def pack_tasks(tasks: Sequence[Task[Any]], layout: Layout) -> list[PackedTask]:
 
 
 @dataclass(eq=False)
-class HeldShard:
+class PackedHolding:
     """Blocks that are on a worker, and the task that makes them again."""
 
     stored: Stored
@@ -55,22 +55,25 @@ class HeldShard:
 @dataclass(frozen=True, eq=False)
 class PackedDataset:
     body: bytes  # of `Open`
-    shards: Sequence[HeldShard] = ()  # none if it was uploaded
+    holdings: Sequence[PackedHolding] = ()  # none if it was uploaded
 
     @classmethod
     def uploaded(cls, layout: Layout, manifest: Manifest) -> "PackedDataset":
         return cls(_described(layout, manifest))
 
     @classmethod
-    def held(cls, layout: Layout, shards: Sequence[Shard]) -> "PackedDataset":
-        first = shards[0].stored
+    def held(cls, layout: Layout, holdings: Sequence[Holding]) -> "PackedDataset":
+        first = holdings[0].stored
         manifest = {name: ChunkedArray(a.dtype, a.chunks) for name, a in first.shared.items()}
         for name, array in first.by_block.items():
-            chunks = (chunk for shard in shards for chunk in shard.stored.by_block[name].chunks)
+            chunks = (
+                chunk for holding in holdings for chunk in holding.stored.by_block[name].chunks
+            )
             manifest[name] = ChunkedArray(array.dtype, tuple(chunks))
-        makers = pack_tasks([shard.task for shard in shards], layout)
+        makers = pack_tasks([holding.task for holding in holdings], layout)
         held = [
-            HeldShard(s.stored, maker, s.worker) for s, maker in zip(shards, makers, strict=True)
+            PackedHolding(s.stored, maker, s.worker)
+            for s, maker in zip(holdings, makers, strict=True)
         ]
         return cls(_described(layout, manifest), held)
 

@@ -5,7 +5,7 @@ Receivers pull. A worker first asks where its chunks are, and takes from other w
 - An *uploaded* chunk comes from the job's client, a few at a time, and is stored. The first worker
   that wants it gets it from the store, and each later one from the worker that asked before it.
 - A *held* chunk was made by a worker, and comes from there. The server relays it only for a worker
-  that cannot reach that one. If it is lost, the task that made its shard is run again.
+  that cannot reach that one. If it is lost, the task that made its holding is run again.
 """
 
 import logging
@@ -20,7 +20,7 @@ from hec_protocol.errors import ProtocolError
 from hec_protocol.listener import Outgoing
 from hec_protocol.messages import Chunk, Fetch
 from hec_server.chunk_store import ChunkStore
-from hec_server.rounds import HeldShard
+from hec_server.rounds import PackedHolding
 from hec_server.scheduler.send_queue import SendQueue
 
 log = logging.getLogger("hec.server")
@@ -33,7 +33,7 @@ class _JobData:
     progressed: float
     supplier: bytes | None = None
     asked: list[bytes] = field(default_factory=list)  # of the supplier
-    held: dict[bytes, HeldShard] = field(default_factory=dict)
+    held: dict[bytes, PackedHolding] = field(default_factory=dict)
     last_taker: dict[bytes, str] = field(default_factory=dict)  # of each uploaded chunk
     waiters: dict[bytes, set[bytes]] = field(default_factory=dict)  # workers, by chunk
     queue: SendQueue[tuple[bytes, Fetch]] = field(default_factory=SendQueue)
@@ -74,9 +74,9 @@ class Transfers:
         self._jobs[job].supplier, self._jobs[job].asked = client, []
         self.ask()
 
-    def hold(self, job: str, shards: Sequence[HeldShard]) -> None:
-        for shard in shards:
-            self._jobs[job].held.update(dict.fromkeys(shard.chunks(), shard))
+    def hold(self, job: str, holdings: Sequence[PackedHolding]) -> None:
+        for holding in holdings:
+            self._jobs[job].held.update(dict.fromkeys(holding.chunks(), holding))
 
     def locate(self, worker: str, job: str, chunks: Sequence[bytes]) -> list[str | None]:
         """For each chunk, another worker that has it or soon will."""
@@ -94,7 +94,7 @@ class Transfers:
         """Whether a worker is waiting for a held chunk that nobody has."""
         data = self._jobs[job]
         awaited = (data.held[chunk] for chunk in data.waiters if chunk in data.held)
-        return any(shard.holder not in self._workers for shard in awaited)
+        return any(holding.holder not in self._workers for holding in awaited)
 
     def is_relayed(self, chunk: bytes, worker: bytes) -> bool:
         return self._relayed.get(chunk) == worker
@@ -176,9 +176,9 @@ class Transfers:
                 data.asked.append(chunk)
                 self._send(data.supplier, Fetch(job, chunk))
 
-    def _relay(self, job: str, chunk: bytes, shard: HeldShard) -> None:
-        if chunk not in self._relayed and shard.holder and shard.holder in self._workers:
-            self._relayed[chunk] = self._workers[shard.holder]
+    def _relay(self, job: str, chunk: bytes, holding: PackedHolding) -> None:
+        if chunk not in self._relayed and holding.holder and holding.holder in self._workers:
+            self._relayed[chunk] = self._workers[holding.holder]
             self._send(self._relayed[chunk], Fetch(job, chunk))
 
     def _answer(self, requests: list[tuple[bytes, Fetch]]) -> None:

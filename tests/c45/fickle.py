@@ -6,9 +6,8 @@ from collections import Counter
 from hec_jobs.registry import pack_task, unpack_task
 from hec_miners.c45.plan import train
 from hec_miners.c45.settings import C45Settings
-from hec_miners.dataset import UnansweredError
 from hec_miners.records import from_plain, to_plain
-from hec_miners.seam import Context, drive
+from hec_miners.seam import Context, UnansweredError, drive
 from hec_miners.threads import LocalData
 
 
@@ -52,7 +51,7 @@ class FickleCluster:
         return self._rng.random() < self._fickleness
 
     def _round(self, round_):
-        replies, self._context.workers = [], []
+        replies, self._context.answered_by = [], []
         for k, task in enumerate(round_.tasks):
             worker = self._affinities.get(task.affinity(), self._names[k % len(self._names)])
             for _ in range(1 + self._chance()):
@@ -65,7 +64,7 @@ class FickleCluster:
             if task.affinity() is not None:
                 self._affinities[task.affinity()] = worker
             self.tasks.append(task)
-            self._context.workers.append(worker)
+            self._context.answered_by.append(worker)
             replies.append(reply)
         return replies
 

@@ -8,7 +8,7 @@ import pytest
 
 from hec.model_file import model_bytes
 from hec_miners.c45.tuning import Tuning
-from hec_miners.dataset import UnansweredError
+from hec_miners.seam import UnansweredError
 from hec_miners.table import Column
 from hec_miners.threads import LocalData
 from hec_miners.trees.growing.facts import Facts

@@ -4,7 +4,7 @@ import pytest
 
 from hec.model_file import model_bytes
 from hec_jobs.request import Learner
-from hec_jobs.tables import Unread
+from hec_jobs.tables import UnreadTable
 from hec_jobs.training import TRAIN, Training
 from hec_miners.errors import HecError
 from hec_miners.registry import CLASSIFIERS
@@ -34,7 +34,7 @@ class Site:
         return workers
 
     def train(self, path, algorithm="c45", report=None, part=100, **options):
-        table = Unread(OnWorkers((path,), part), ReadOptions(**options), None)
+        table = UnreadTable(OnWorkers((path,), part), ReadOptions(**options), None)
         learner = Learner(algorithm, CLASSIFIERS[algorithm].settings())
         return self.client.run(TRAIN, Training("", table, learner, True), [], report)
 

@@ -15,8 +15,8 @@ from hec_server import chunk_store, journal
 from hec_system.sizes import KIB, MIB
 from hec_worker import disk_cache
 from hec_worker.downloads import Downloads
-from hec_worker.job import Job
-from hec_worker.peers import Peers
+from hec_worker.job import OpenJob
+from hec_worker.peers import PeerCalls
 from hec_worker.task_data import TaskData
 from tests.cluster import toy
 from tests.cluster.lab import DEADLINE, until
@@ -96,8 +96,8 @@ def test_worker_asks_for_more_only_as_it_consumes(tmp_path):
         downloads.deliver(m.Chunk(fetch.chunk, chunks.compress(parts[fetch.chunk].data, True)))
 
     disk = disk_cache.DiskCache(tmp_path, MIB**2, keep_mapped=True)
-    downloads = Downloads(disk, Peers("w", disk, None))
-    held = Job(Peer.opening(data), Cache(), serve)
+    downloads = Downloads(disk, PeerCalls("w", disk, None))
+    held = OpenJob(Peer.opening(data), Cache(), serve)
     for consumed, (chunk, raw) in enumerate(downloads.get(held, list(parts))):
         assert raw == parts[chunk].tobytes()
         assert len(asked) == min(12, consumed + chunks.CREDIT_BYTES // (4 * MIB))
@@ -230,7 +230,7 @@ def test_disk_smaller_than_the_limit_is_freed_of_old_data(lab, monkeypatch, owne
 @pytest.mark.parametrize("rows", [100, 100 * KIB])
 def test_tasks_get_plain_read_only_arrays_and_mappings_end_with_the_task(tmp_path, rows):
     data = toy.dataset(rows=rows, y=np.arange(4.0 * rows))
-    held = Job(Peer.opening(data), Cache(), None)
+    held = OpenJob(Peer.opening(data), Cache(), None)
     raw = {c: data.part("y", i).tobytes() for i, c in enumerate(held.manifest["y"].chunks)}
     parts = {"y": 0b1111}
     with disk_cache.DiskCache(tmp_path, MIB**2, keep_mapped=False).hold(

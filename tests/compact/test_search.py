@@ -8,8 +8,8 @@ from hec.model_file import load_model, model_bytes, save_model
 from hec_miners.cache import Cache
 from hec_miners.compact import plan
 from hec_miners.compact.bins import shortest
-from hec_miners.compact.draft import Draft, children, leaves_of
-from hec_miners.compact.pruning import Subtrees
+from hec_miners.compact.draft import DraftTree, children, leaves_of
+from hec_miners.compact.pruning import BestSubtrees
 from hec_miners.records import from_plain, to_plain
 from hec_miners.schema import Attribute
 from hec_miners.seam import Context, drive
@@ -42,7 +42,7 @@ def test_pruning_equals_brute_force(seed):
         splits[leaves[rng.integers(len(leaves))]] = None
     places = [(), *(child for place in splits for child in children(place))]
     costs = {place: rng.random(1) / 2.2 ** len(place) for place in places}
-    subtrees = Subtrees(Draft(splits, costs), lambda counts: counts[0])
+    subtrees = BestSubtrees(DraftTree(splits, costs), lambda counts: counts[0])
     # A split whose parent is left out is never reached, so every choice is some subtree.
     every = [
         leaves_of(dict.fromkeys(itertools.compress(splits, kept)))

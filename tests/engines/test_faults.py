@@ -16,7 +16,7 @@ pytestmark = MARKS
 @pytest.fixture
 def mid_job(monkeypatch):
     """Have an action done once, when the workers have stored the table."""
-    use_shards = Context.use_shards
+    use_holdings = Context.use_holdings
 
     def arrange(action):
         pending = [action]
@@ -24,9 +24,9 @@ def mid_job(monkeypatch):
         def interrupted(context, *arguments):
             if pending:
                 pending.pop()()
-            use_shards(context, *arguments)
+            use_holdings(context, *arguments)
 
-        monkeypatch.setattr(Context, "use_shards", interrupted)
+        monkeypatch.setattr(Context, "use_holdings", interrupted)
         return pending
 
     return arrange

@@ -12,7 +12,7 @@ from hec_miners.threads import Threads
 from hec_miners.trees.model import TreeModel
 from hec_miners.trees.split import NO_SPLIT, split_on
 from hec_miners.trees.tree import Tree
-from hec_readers.inference.dates import parse_dates, parse_times
+from hec_readers.parsing.dates import parse_dates, parse_times
 from tests.support import random_table
 
 HOSTILE = (

@@ -46,13 +46,13 @@ def jobs(tmp_path_factory):
 @pytest.fixture
 def mid_job(monkeypatch):
     """Have an action done once, when the workers have stored the data. It must come to that."""
-    use_shards, pending = Context.use_shards, []
+    use_holdings, pending = Context.use_holdings, []
 
     def interrupted(context, *arguments):
         if pending:
             pending.pop()()
-        use_shards(context, *arguments)
+        use_holdings(context, *arguments)
 
-    monkeypatch.setattr(Context, "use_shards", interrupted)
+    monkeypatch.setattr(Context, "use_holdings", interrupted)
     yield pending.append
     assert not pending

@@ -6,7 +6,7 @@ from pathlib import PurePath
 from hec.cli.console import Console
 from hec.cli.executor_options import Placement
 from hec_jobs.survey import Questions
-from hec_jobs.tables import JobTable, Unread, fingerprinted, submit
+from hec_jobs.tables import JobTable, UnreadTable, fingerprinted, submit
 from hec_miners.dataset import Dataset
 from hec_readers import ReadOptions, read_table
 
@@ -25,7 +25,7 @@ class JobTables:
         self, paths: Sequence[str], questions: Questions, fingerprint: bool = False
     ) -> JobTable:
         if where := self._placement.files_on_workers(paths):
-            return Unread(where, self._options, self._target)
+            return UnreadTable(where, self._options, self._target)
         threads, console = self._placement.threads, self._console
         with console.phase("reading"):
             reading = read_table(paths, self._options, self._target, threads, console.report)

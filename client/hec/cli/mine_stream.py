@@ -9,7 +9,7 @@ from typing import Any
 
 from hec.cli.console import Console
 from hec.mining.results import save_mined, with_sets_as_text
-from hec.mining.stream import Stream, Update
+from hec.mining.stream import Stream, StreamUpdate
 from hec.output import appending, check_output, replacing
 from hec.spreadsheet import csv_line, csv_rows
 from hec_miners.errors import HecError
@@ -50,7 +50,7 @@ def follow(
     log = None if changes is None else _ChangeLog(changes)
     update, repeats, told = None, 0, set[str]()
 
-    def publish(update: Update) -> None:
+    def publish(update: StreamUpdate) -> None:
         if output not in (None, "-"):
             save_mined(update.outcome.result, output)
         if log:

@@ -24,7 +24,7 @@ Question = m.Submit | m.Watch | m.Cancel | m.AskStatus
 
 
 @dataclass(eq=False)
-class Request:
+class OpenQuestion:
     question: Question
     answers: queue.SimpleQueue[m.Message] = field(default_factory=queue.SimpleQueue)
 
@@ -37,7 +37,7 @@ class Connection:
     def __init__(self, address: str, key: Path) -> None:
         """Returns once the server has answered."""
         self.uploads = Uploads()
-        self._requests: list[Request] = []
+        self._requests: list[OpenQuestion] = []
         self._fatal: str | None = None
         self._lost_at: float | None = None
         self._stop, self._settled = threading.Event(), threading.Event()
@@ -56,8 +56,8 @@ class Connection:
             raise
 
     @contextmanager
-    def ask(self, question: Question) -> Iterator[Request]:
-        request = Request(question)
+    def ask(self, question: Question) -> Iterator[OpenQuestion]:
+        request = OpenQuestion(question)
 
         def begin() -> None:
             self._requests.append(request)
@@ -69,7 +69,7 @@ class Connection:
         finally:
             self._link.post(lambda: self._requests.remove(request))
 
-    def answers(self, request: Request, patience: float) -> Iterator[m.Message]:
+    def answers(self, request: OpenQuestion, patience: float) -> Iterator[m.Message]:
         """Raises HecError once the server has been away for `patience` seconds."""
         while True:
             try:

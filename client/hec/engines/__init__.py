@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Listing:
+class EngineEntry:
     """What the commands know of an engine before its adapter, of the same name, is imported."""
 
     address: str  # what its address is that of
@@ -30,9 +30,9 @@ class Listing:
 
 
 ENGINES = {
-    "spark": Listing("Spark's master"),
-    "dask": Listing("Dask's scheduler"),
-    "flink": Listing("Flink's job manager", shares_slots=True),
+    "spark": EngineEntry("Spark's master"),
+    "dask": EngineEntry("Dask's scheduler"),
+    "flink": EngineEntry("Flink's job manager", shares_slots=True),
 }
 _PACKAGES = {"pyspark": "spark", "dask": "dask", "dask_expr": "dask"}
 

@@ -24,7 +24,7 @@ from hec.estimators.messages import warn
 from hec.model_file import load_model, save_model
 from hec_jobs.request import Learner
 from hec_jobs.survey import Questions
-from hec_jobs.tables import JobTable, Unread, submit
+from hec_jobs.tables import JobTable, UnreadTable, submit
 from hec_jobs.training import TRAIN, Training
 from hec_miners.arrays import Array, Floats, Ints
 from hec_miners.dataset import Dataset
@@ -180,14 +180,14 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             _check_distributed(y or "", sample_weight)
             if self.cluster is None:
                 raise HecError("`hec.on_workers` names files on a cluster. Give `cluster` too.")
-            table = Unread(X, self._fit_options(None) or ReadOptions(), y)
+            table = UnreadTable(X, self._fit_options(None) or ReadOptions(), y)
             yield _Input(self._executor(threads), table, [], None, parsed_labels)
         elif is_distributed(X):
             _check_distributed(y, sample_weight)
             features, column = split_target(engine_of(X).example(X), y)
             given, kind = Features.of(features), column_cells(column).type
             with hosting_frame(X, self.cluster) as (driver, partitions):
-                table = Unread(partitions, self._fit_options(given) or ReadOptions(), y)
+                table = UnreadTable(partitions, self._fit_options(given) or ReadOptions(), y)
                 yield _Input(driver, table, [], given, lambda texts: typed_labels(texts, kind))
         else:
             executor, datasets = self._executor(threads), list[Dataset]()

@@ -3,7 +3,7 @@
 import math
 
 from hec_readers.arrow import strings
-from hec_readers.inference.numerals import parse_numbers
+from hec_readers.parsing.numerals import parse_numbers
 
 
 def marked_numbers(marks: tuple[str, ...]) -> list[float]:

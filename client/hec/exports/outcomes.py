@@ -13,7 +13,7 @@ from hec_miners.trees.model import TreeModel
 
 
 @dataclass(frozen=True)
-class Accepted:
+class MatchingCells:
     """The cells that meet a condition."""
 
     gap: bool  # a missing or unseen value does
@@ -21,7 +21,7 @@ class Accepted:
     span: tuple[float | None, float | None] | None  # above and up to; None if no number does
 
     @classmethod
-    def by(cls, condition: Condition, schema: Schema) -> "Accepted":
+    def by(cls, condition: Condition, schema: Schema) -> "MatchingCells":
         attribute, gap = schema.attributes[condition.attribute], _meets(condition, np.nan)
         if condition.value is not None:
             return cls(gap, (condition.value,), None)
@@ -34,20 +34,20 @@ class Accepted:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Prediction:
     label: int
     probabilities: dict[int, float]  # those above 0
 
 
-def leaf_outcome(model: TreeModel, leaf: int) -> Outcome:
-    return Outcome(int(model.labels[leaf]), model.distributions.line(model.tree.informant[leaf]))
+def leaf_outcome(model: TreeModel, leaf: int) -> Prediction:
+    return Prediction(int(model.labels[leaf]), model.distributions.line(model.tree.informant[leaf]))
 
 
-def rule_outcomes(model: RuleList) -> list[Outcome]:
+def rule_outcomes(model: RuleList) -> list[Prediction]:
     """What each rule answers when it decides, and then what is answered if none matches."""
     answers = enumerate(model.answers.tolist())
     shares = ((label, model.shares(np.array([rule]))[0].tolist()) for rule, label in answers)
-    return [Outcome(label, {c: p for c, p in enumerate(own) if p}) for label, own in shares]
+    return [Prediction(label, {c: p for c, p in enumerate(own) if p}) for label, own in shares]
 
 
 def training_counts(model: Model) -> Floats:

@@ -13,7 +13,7 @@ from fractions import Fraction
 
 from hec.exports.looks import visible
 from hec.exports.marks import marked_numbers
-from hec.exports.outcomes import Accepted, Outcome, leaf_outcome, rule_outcomes
+from hec.exports.outcomes import MatchingCells, Prediction, leaf_outcome, rule_outcomes
 from hec.exports.refusal import refusal
 from hec.exports.sql.syntax import (
     BREAK,
@@ -76,7 +76,7 @@ def render(model: Model, table: str | None) -> str:
     return _ADVICE + sql if len(sql) > _LONG else sql
 
 
-def _parts(model: TreeModel | RuleList) -> tuple[list[Sequence[Condition]], list[Outcome]]:
+def _parts(model: TreeModel | RuleList) -> tuple[list[Sequence[Condition]], list[Prediction]]:
     if isinstance(model, RuleList):
         return [*(rule.conditions for rule in model.rules), ()], rule_outcomes(model)
     leaves = dict(leaf_rules(model.tree))
@@ -88,7 +88,7 @@ def _arm(model: Model, conditions: Sequence[Condition]) -> str:
     return f"WHEN {chain(' AND ', tests)} THEN" if tests else "ELSE"
 
 
-def _probability(outcomes: list[Outcome], label: int, sharing: TreeModel | None) -> str:
+def _probability(outcomes: list[Prediction], label: int, sharing: TreeModel | None) -> str:
     """It names `leaf` once, since engines work that out again at each mention."""
     chances = enumerate((outcome.probabilities.get(label) for outcome in outcomes), 1)
     lines = [f"WHEN {leaf} THEN {_share(chance)}" for leaf, chance in chances if chance]
@@ -104,7 +104,7 @@ def _is_among(leaves: list[int]) -> str:
     return f"leaf IN ({', '.join(map(str, leaves))})" if leaves[1:] else f"leaf = {leaves[0]}"
 
 
-def _prediction(model: Model, outcomes: list[Outcome], shared: bool) -> str:
+def _prediction(model: Model, outcomes: list[Prediction], shared: bool) -> str:
     classes, leaves = model.schema.classes, defaultdict(list)
     for leaf, outcome in enumerate(outcomes, 1):
         leaves[outcome.label].append(leaf)
@@ -141,7 +141,7 @@ def _shares_rows(model: TreeModel) -> bool:
 def _takes_gaps(model: TreeModel, node: int) -> bool:
     """Whether one of a test's branches gets the rows with no value."""
     conditions = (last_condition(model.tree, child) for child in model.tree.children_of(node))
-    return any(Accepted.by(condition, model.schema).gap for condition in conditions)
+    return any(MatchingCells.by(condition, model.schema).gap for condition in conditions)
 
 
 def _blend(model: TreeModel, node: int, label: int) -> str | None:
@@ -168,7 +168,7 @@ def _blend(model: TreeModel, node: int, label: int) -> str | None:
 def _test(model: Model, condition: Condition) -> str:
     attribute, accepted = (
         model.schema.attributes[condition.attribute],
-        Accepted.by(condition, model.schema),
+        MatchingCells.by(condition, model.schema),
     )
     cell = _cell(model, attribute)
     if accepted.codes is not None:

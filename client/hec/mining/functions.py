@@ -30,7 +30,7 @@ from hec_readers.parts.files import OnWorkers
 from hec_system.files import PathLike
 
 if TYPE_CHECKING:
-    from hec.mining.stream import Update
+    from hec.mining.stream import StreamUpdate
 
 # The settings that only rules have, with the values that leave them out.
 _FOR_RULES: dict[str, Any] = {
@@ -103,7 +103,7 @@ class RuleStream:
 
         self._request = _request(options, n_jobs, cluster)
         self._stream = Stream(self._request.settings, StreamSettings(window, min_change), state)
-        self._update: Update | None = None
+        self._update: StreamUpdate | None = None
         self._itemsets: Any = None
 
     def partial_fit(self, baskets: Any, batch_id: str | int | None = None) -> Self:
@@ -136,7 +136,7 @@ class RuleStream:
             self._itemsets = to_table(outcome.result, self._stream.baskets.items)
         return self._itemsets
 
-    def _current(self) -> "Update":
+    def _current(self) -> "StreamUpdate":
         if self._update is None:
             self._update = self._stream.unchanged(self._request.executor)
         return self._update

@@ -42,7 +42,7 @@ class StreamSettings:
 
 
 @dataclass(frozen=True)
-class Update:
+class StreamUpdate:
     outcome: Outcome[Mined]
     table: Any
     changes: Any
@@ -80,10 +80,10 @@ class Stream:
     ) -> Outcome[Mined]:
         return _mine(self.baskets, replace(self.manifest.settings, **changed), executor, report)
 
-    def unchanged(self, executor: Executor) -> Update:
+    def unchanged(self, executor: Executor) -> StreamUpdate:
         outcome = self.current(executor)
         table = to_table(outcome.result, self.baskets.items)
-        return Update(outcome, table, compare(None, table[:0], 0, None)[0])
+        return StreamUpdate(outcome, table, compare(None, table[:0], 0, None)[0])
 
     def add(
         self,
@@ -91,8 +91,8 @@ class Stream:
         batch_id: str | None,
         executor: Executor,
         report: Report | None = None,
-        publish: Callable[[Update], None] | None = None,
-    ) -> Update:
+        publish: Callable[[StreamUpdate], None] | None = None,
+    ) -> StreamUpdate:
         """The batch is accepted only after `publish`, so no kill can lose its changes."""
         old, state = self.manifest, self._state
         entering = _used(batch.baskets.last(old.window or len(batch.baskets)))
@@ -118,7 +118,7 @@ class Stream:
                 if stored is None:
                     state.commit(old)  # so that batches without a manifest always mean damage
                 new = _stored(state, new, entering, known)
-            update = Update(outcome, table, changes)
+            update = StreamUpdate(outcome, table, changes)
             if publish:
                 publish(update)
             if state:

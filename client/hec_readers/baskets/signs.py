@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from hec_readers.inference.numerals import MISSING_WORDS
+from hec_readers.parsing.numerals import MISSING_WORDS
 
 SAMPLE_ROWS = 500
 SURE_ROWS = 10  # in fewer, a basket's items may well occur nowhere else

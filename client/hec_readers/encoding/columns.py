@@ -18,11 +18,11 @@ from hec_miners.wording import quote
 from hec_readers.arrow import Cells, strings, view
 from hec_readers.cells import as_text, simplified
 from hec_readers.encoding.encoders import CategoryEncoder, OrderedEncoder
-from hec_readers.inference.dates import DAY
 from hec_readers.inference.kinds import categories, infer_kind, lookalikes, stray_problem
 from hec_readers.inference.notation import NOUNS, AmbiguousError, Hints, UnreadError
-from hec_readers.inference.numerals import plain_numbers
 from hec_readers.options import ReadOptions
+from hec_readers.parsing.dates import DAY
+from hec_readers.parsing.numerals import plain_numbers
 from hec_readers.source import CellError, Field
 
 LARGEST = np.finfo(np.float64).max

@@ -29,8 +29,8 @@ from hec_readers.inference.notation import (
     possible_ways,
     trained_way,
 )
-from hec_readers.inference.numerals import plain_numbers
 from hec_readers.options import ReadOptions
+from hec_readers.parsing.numerals import plain_numbers
 from hec_readers.source import CellError, Field
 
 _EXAMPLES = 6

@@ -10,9 +10,9 @@ from hec_readers.arrow import Cells, strings
 from hec_readers.cells import ordered_texts, simplified
 from hec_readers.encoding.columns import Dictionary, nominal_column
 from hec_readers.inference.kinds import categories, lookalikes
-from hec_readers.inference.numerals import parse_numbers
-from hec_readers.inference.units import split_units
 from hec_readers.options import ReadOptions
+from hec_readers.parsing.numerals import parse_numbers
+from hec_readers.parsing.units import split_units
 from hec_readers.source import CellError, Field
 
 _FEW_CLASSES = 20

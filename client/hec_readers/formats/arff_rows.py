@@ -28,8 +28,8 @@ from hec_readers.arrow import (
 )
 from hec_readers.formats.delimited import parse_rows
 from hec_readers.formats.streams import Block, Text
-from hec_readers.inference.numerals import parse_numbers
 from hec_readers.parallel import Pool
+from hec_readers.parsing.numerals import parse_numbers
 from hec_readers.source import Batch, Field
 
 QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""

@@ -23,10 +23,10 @@ from hec_readers.formats.rows import (
     marking_last,
 )
 from hec_readers.formats.streams import HEAD_BYTES, Block, Text, block_bytes
-from hec_readers.inference.numerals import proved_mark, usual_mark
 from hec_readers.options import MAX_COLUMNS, MAX_ROW_BYTES, ReadOptions
 from hec_readers.parallel import Pool
-from hec_readers.source import Batch, Division, Source, Span
+from hec_readers.parsing.numerals import proved_mark, usual_mark
+from hec_readers.source import Batch, Divisibility, Source, Span
 
 DELIMITERS = "\t;,|"  # on equal evidence the earlier wins: commas also turn up inside cells
 
@@ -69,7 +69,7 @@ def delimited_source(
         header.notices,
         proved_mark(sample),
         headerless=options.header is False,
-        division=Division() if text.can_jump else None,
+        division=Divisibility() if text.can_jump else None,
     )
     return source
 

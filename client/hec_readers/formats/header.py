@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from hec_miners.errors import HecError
 from hec_miners.wording import listing, named, quote
-from hec_readers.inference.numerals import MISSING_WORDS
+from hec_readers.parsing.numerals import MISSING_WORDS
 from hec_readers.source import Field, check_width, numbered
 
 _SAMPLE_ROWS = 200

@@ -11,7 +11,7 @@ import pyarrow as pa
 from hec_miners.errors import HecError
 from hec_readers.arrow import Cells
 from hec_readers.cells import typed_field
-from hec_readers.source import Batch, Division, Field, Source, Span
+from hec_readers.source import Batch, Divisibility, Field, Source, Span
 
 _BATCH_CELLS = 1 << 21
 _UNNAMED_INDEX = ("__index_level_", "__null_dask_index__")
@@ -42,7 +42,7 @@ def parquet_source(name: str, stream: BinaryIO, span: Span | None = None) -> Sou
     index = saved.get("index_columns", [])
     fields = [replace(_field(c, notes.get(c.name, {})), index=c.name in index) for c in columns]
     group_rows = tuple(file.metadata.row_group(i).num_rows for i in range(file.num_row_groups))
-    return Source(name, fields, batches, division=Division(group_rows) if group_rows else None)
+    return Source(name, fields, batches, division=Divisibility(group_rows) if group_rows else None)
 
 
 def is_parquet(start: bytes) -> bool:

@@ -13,10 +13,10 @@ from hec_miners.schema import Attribute, Kind
 from hec_miners.wording import listing, named, quote
 from hec_readers.arrow import Cells, bools, floats, from_numpy, matches, select
 from hec_readers.cells import as_text, category_texts, native_kind, ordered_texts
-from hec_readers.inference.dates import MONTH_NAMES
 from hec_readers.inference.notation import NOUNS, Decision, Parsed, likeliest, parse, possible_ways
-from hec_readers.inference.numerals import plain_numbers
 from hec_readers.options import MAX_CELL_BYTES, ReadOptions
+from hec_readers.parsing.dates import MONTH_NAMES
+from hec_readers.parsing.numerals import plain_numbers
 from hec_readers.source import CellError, Field
 
 # Every text of a kind starts with its outline, which is far cheaper to try than its notations.

@@ -18,10 +18,10 @@ from hec_miners.schema import Kind, Notation
 from hec_miners.wording import named, quote
 from hec_readers.arrow import Cells, bools
 from hec_readers.cells import ordered_texts, without_marks
-from hec_readers.inference.dates import parse_dates, parse_times
-from hec_readers.inference.numerals import parse_numbers
-from hec_readers.inference.units import PER_CENT, is_currency, split_units
 from hec_readers.options import ReadOptions
+from hec_readers.parsing.dates import parse_dates, parse_times
+from hec_readers.parsing.numerals import parse_numbers
+from hec_readers.parsing.units import PER_CENT, is_currency, split_units
 from hec_readers.source import CellError, Field
 
 K = TypeVar("K")

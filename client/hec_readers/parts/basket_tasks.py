@@ -7,10 +7,10 @@ import numpy as np
 
 from hec_miners.apriori.baskets import basket_dataset
 from hec_miners.arrays import Bools, Ints, UInt8s, UInt32s
-from hec_miners.dataset import Data, Layout, Need, Stored, part_blocks
+from hec_miners.dataset import Layout, Need, Stored, part_blocks
 from hec_miners.errors import HecError
 from hec_miners.schema import Attribute
-from hec_miners.seam import Task
+from hec_miners.seam import Data, Task
 from hec_miners.table import column_needs, read_column
 from hec_readers import baskets
 from hec_readers.arrow import Cells

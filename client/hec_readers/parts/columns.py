@@ -13,10 +13,11 @@ from typing import ClassVar
 import numpy as np
 
 from hec_miners.arrays import Array, Floats, Ints, UInt8s
-from hec_miners.dataset import NO_DATA, Data, Dataset, Stored, part_blocks
+from hec_miners.dataset import NO_DATA, Dataset, Stored, part_blocks
 from hec_miners.encoding import recoded
 from hec_miners.errors import HecError
 from hec_miners.schema import Attribute
+from hec_miners.seam import Data
 from hec_miners.table import LABELS, MAX_LEVELS, WEIGHTS, Column, cells_name, code_type, levels_name
 from hec_readers.arrow import Cells, select
 from hec_readers.cells import category_texts, simplified

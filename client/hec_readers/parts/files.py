@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import ClassVar
 
-from hec_miners.dataset import Data
 from hec_miners.errors import HecError
-from hec_miners.seam import Context, Plan, gather
+from hec_miners.seam import Context, Data, Plan, gather
 from hec_readers.baskets.opening import basket_files, opened_text
 from hec_readers.formats.files import table_files
 from hec_readers.options import ReadOptions
@@ -17,7 +16,7 @@ from hec_readers.parts.copies import Contents, differing
 from hec_readers.parts.inputs import Inputs, ReadingTask, on_worker
 from hec_readers.parts.part import DataFile, Part, Piece
 from hec_readers.parts.ranges import Scan, group_spans, scan, text_spans
-from hec_readers.source import Division, Span
+from hec_readers.source import Divisibility, Span
 from hec_system.sizes import MIB
 
 _LARGEST_PART = 256 * MIB
@@ -47,7 +46,7 @@ class Parts:
 
 
 @dataclass(frozen=True)
-class ListFiles(ReadingTask[tuple[tuple[DataFile, Division | None], ...]]):
+class ListFiles(ReadingTask[tuple[tuple[DataFile, Divisibility | None], ...]]):
     """The files of a table, and how each of the larger ones can be cut."""
 
     kind: ClassVar[str] = "read.list"
@@ -55,17 +54,17 @@ class ListFiles(ReadingTask[tuple[tuple[DataFile, Division | None], ...]]):
     options: ReadOptions
     by_line: bool  # they have a basket a line, and no columns
 
-    def run(self, data: Data) -> tuple[tuple[DataFile, Division | None], ...]:
+    def run(self, data: Data) -> tuple[tuple[DataFile, Divisibility | None], ...]:
         inputs = on_worker(data).inputs
         with inputs.naming():
             return tuple((f, self._division(f, inputs)) for f in listed_files(self.where, inputs))
 
-    def _division(self, file: DataFile, inputs: Inputs) -> Division | None:
+    def _division(self, file: DataFile, inputs: Inputs) -> Divisibility | None:
         if file.size < 2 * self.where.smallest_part:
             return None
         if self.by_line:
             with opened_text(inputs.path(file.path), self.options) as opened:
-                return Division() if opened and opened[0].can_jump else None
+                return Divisibility() if opened and opened[0].can_jump else None
         with Pool(1) as pool, file.table_file(inputs).open(self.options, pool) as source:
             return source.division
 
@@ -173,12 +172,12 @@ def _part_size(context: Context, where: OnWorkers, total: int) -> float:
     return max(total / (context.slots * max(for_each_slot, 1)), where.smallest_part)
 
 
-def _range_count(file: DataFile, division: Division | None, target: float) -> int:
+def _range_count(file: DataFile, division: Divisibility | None, target: float) -> int:
     return 1 if division is None else max(1, round(file.size / target))
 
 
 def _grouped(
-    listed: Sequence[tuple[DataFile, Division | None]], target: float
+    listed: Sequence[tuple[DataFile, Divisibility | None]], target: float
 ) -> list[list[_Range]]:
     """Ranges for each scanning task."""
     ranges = []
@@ -192,7 +191,7 @@ def _grouped(
     return [[own for _, own in group] for _, group in by_number]
 
 
-def _spans(scans: list[Scan], division: Division | None) -> list[tuple[Span | None, int]]:
+def _spans(scans: list[Scan], division: Divisibility | None) -> list[tuple[Span | None, int]]:
     """A file's spans, each with its size in bytes."""
     size = scans[-1].checksum.stop
     if division is None or len(scans) == 1:

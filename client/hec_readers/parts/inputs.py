@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol, TypeVar, cast
 
-from hec_miners.dataset import Data, Dataset, Layout, Need, Stored
+from hec_miners.dataset import Dataset, Layout, Need, Stored
 from hec_miners.errors import HecError
-from hec_miners.seam import Task
+from hec_miners.seam import Data, Task
 from hec_miners.wording import quote
 from hec_readers.source import Source
 

@@ -7,10 +7,10 @@ from typing import Any, ClassVar, cast
 
 import numpy as np
 
-from hec_miners.dataset import Data, Stored
+from hec_miners.dataset import Stored
 from hec_miners.errors import HecError
 from hec_miners.schema import Attribute, Schema
-from hec_miners.seam import Context, Plan, Shard, Task, gather
+from hec_miners.seam import Context, Data, Holding, Plan, Task, gather
 from hec_miners.table import MAX_LEVELS
 from hec_readers.encoding.columns import ColumnBuilder
 from hec_readers.encoding.target import TargetBuilder
@@ -71,8 +71,8 @@ def read_heading(context: Context, parts: list[Part], options: ReadOptions) -> P
 def store_parts(context: Context, schema: Schema, tasks: Sequence[PartTask[Stored]]) -> Plan[None]:
     """Have each part stored, and go on with the dataset that they make."""
     replies = yield from gather(tasks, "reading", "encoding")
-    shards = map(Shard, replies, context.workers, tasks)
-    context.use_shards(schema, list(shards))
+    holdings = map(Holding, replies, context.answered_by, tasks)
+    context.use_holdings(schema, list(holdings))
 
 
 class TableInParts:

@@ -6,8 +6,9 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from hec_miners.arrays import Array, Ints, UInt32s
-from hec_miners.dataset import Data, Dataset, even_blocks
+from hec_miners.dataset import Dataset, even_blocks
 from hec_miners.schema import Attribute, Schema
+from hec_miners.seam import Data
 
 CELLS = "cells"  # the items of one basket after another, in any order and with any repeats
 SIZES = "sizes"  # how many cells each basket has

@@ -28,7 +28,7 @@ def rarest_first(items: Ints, item_counts: Ints) -> Int32s:
 
 
 @dataclass(frozen=True)
-class Counter:
+class BasketCounter:
     """Counts in the baskets of some blocks."""
 
     context: Context

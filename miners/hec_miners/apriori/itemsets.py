@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from hec_miners.apriori.counter import CANDIDATES, Counter, rarest_first
+from hec_miners.apriori.counter import CANDIDATES, BasketCounter, rarest_first
 from hec_miners.apriori.patterns import Sets
 from hec_miners.apriori.tasks import Scope
 from hec_miners.arrays import Array, Bools, Int32s, Ints
@@ -64,7 +64,7 @@ def frequent_items(item_counts: Ints, min_count: int) -> Int32s:
 
 
 def find_itemsets(
-    counter: Counter,
+    counter: BasketCounter,
     scope: Scope,
     item_counts: Ints,
     min_count: int,
@@ -92,7 +92,7 @@ def find_itemsets(
 
 
 def _batches(
-    counter: Counter, scope: Scope, level: Level, min_count: int
+    counter: BasketCounter, scope: Scope, level: Level, min_count: int
 ) -> Iterator[Plan[tuple[Level, Ints]]]:
     """Plans that each find some of the next level's frequent sets, in order."""
     items = len(scope.items)
@@ -111,7 +111,7 @@ def _batches(
 
 
 def _frequent_sets(
-    counter: Counter, scope: Scope, level: Level, min_count: int
+    counter: BasketCounter, scope: Scope, level: Level, min_count: int
 ) -> Plan[tuple[Level, Ints]]:
     counts = yield from counter.ranked_sets(scope, level.sets)
     frequent = counts >= min_count
@@ -121,7 +121,7 @@ def _frequent_sets(
 
 
 def _frequent_pairs(
-    counter: Counter, scope: Scope, first: int, before: Ints, min_count: int
+    counter: BasketCounter, scope: Scope, first: int, before: Ints, min_count: int
 ) -> Plan[tuple[Level, Ints]]:
     """Most pairs of many rare items never occur, so these are counted without being listed."""
     before = before - before[0]

@@ -6,7 +6,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from hec_miners.apriori.counter import Counter, scope_of
+from hec_miners.apriori.counter import BasketCounter, scope_of
 from hec_miners.apriori.itemsets import Itemsets, find_itemsets, frequent_items, too_many
 from hec_miners.apriori.patterns import Patterns, Sets, joined, rarity
 from hec_miners.apriori.settings import AprioriSettings
@@ -16,7 +16,7 @@ from hec_miners.wording import named
 
 
 @dataclass(frozen=True, eq=False)
-class Census:
+class BasketCensus:
     item_counts: Ints
     consequents: dict[int, Ints]  # each fixed consequent's item counts within its own baskets
 
@@ -25,16 +25,16 @@ class Census:
         """No pattern has a greater count."""
         return int(self.item_counts[list(self.consequents) or slice(None)].max(initial=0))
 
-    def without(self, items: Bools) -> "Census":
+    def without(self, items: Bools) -> "BasketCensus":
         """As if no basket held these items, other than as a fixed consequent."""
         counts = np.where(items, 0, self.item_counts)
         counts[list(self.consequents)] = self.item_counts[list(self.consequents)]
         within = {item: np.where(items, 0, own) for item, own in self.consequents.items()}
-        return Census(counts, within)
+        return BasketCensus(counts, within)
 
 
-def take_census(counter: Counter, consequents: list[int]) -> Plan[Census]:
-    census = Census((yield from counter.items()), {})
+def take_census(counter: BasketCounter, consequents: list[int]) -> Plan[BasketCensus]:
+    census = BasketCensus((yield from counter.items()), {})
     for item in consequents:
         census.consequents[item] = yield from counter.items(item)
         census.consequents[item][item] = 0
@@ -42,7 +42,7 @@ def take_census(counter: Counter, consequents: list[int]) -> Plan[Census]:
 
 
 def mine(
-    counter: Counter, census: Census, settings: AprioriSettings, min_count: int
+    counter: BasketCounter, census: BasketCensus, settings: AprioriSettings, min_count: int
 ) -> Plan[Patterns]:
     baskets, found = counter.baskets, _Collection(settings)
     for consequent in census.consequents:
@@ -157,8 +157,8 @@ def _rules(
 
 
 def _rules_for(
-    counter: Counter,
-    census: Census,
+    counter: BasketCounter,
+    census: BasketCensus,
     settings: AprioriSettings,
     min_count: int,
     consequent: int,

@@ -4,8 +4,8 @@ import difflib
 
 import numpy as np
 
-from hec_miners.apriori.counter import Counter
-from hec_miners.apriori.mining import Census, mine, take_census
+from hec_miners.apriori.counter import BasketCounter
+from hec_miners.apriori.mining import BasketCensus, mine, take_census
 from hec_miners.apriori.patterns import Patterns, Sets, joined
 from hec_miners.apriori.result import Kind, Mined
 from hec_miners.apriori.settings import AprioriSettings
@@ -20,7 +20,7 @@ from hec_miners.wording import listing, named, quote
 
 def plan(context: Context, settings: AprioriSettings) -> Plan[Mined]:
     names, blocks = context.layout.schema.classes, len(context.layout.block_rows)
-    counter = Counter(context, range(blocks - settings.test_blocks))
+    counter = BasketCounter(context, range(blocks - settings.test_blocks))
     wanted = settings.consequent or settings.classes
     consequents = _positions(names, wanted, settings.absent_ok)
     excluded = np.zeros(len(names), np.bool_)
@@ -38,13 +38,15 @@ def plan(context: Context, settings: AprioriSettings) -> Plan[Mined]:
         found = found.take(places[found.consequents.items].argsort(kind="stable"))
     tested = None
     if settings.test_blocks:
-        tester = Counter(context, range(counter.blocks.stop, blocks), "testing")
+        tester = BasketCounter(context, range(counter.blocks.stop, blocks), "testing")
         tested = yield from _recount(tester, found)
     kind: Kind = "itemsets" if settings.itemsets else "classes" if settings.classes else "rules"
     return Mined(kind, names, found, tested)
 
 
-def _search(counter: Counter, census: Census, settings: AprioriSettings) -> Plan[Patterns]:
+def _search(
+    counter: BasketCounter, census: BasketCensus, settings: AprioriSettings
+) -> Plan[Patterns]:
     count = settings.min_count
     if settings.min_support is not None:
         count = minimum_count(settings.min_support, counter.baskets)
@@ -68,7 +70,7 @@ def _search(counter: Counter, census: Census, settings: AprioriSettings) -> Plan
     return found
 
 
-def _recount(counter: Counter, found: Patterns) -> Plan[Patterns]:
+def _recount(counter: BasketCounter, found: Patterns) -> Plan[Patterns]:
     sides = found.antecedents, found.consequents
     sets = Sets.joined([sides[0].beside(sides[1]), *sides])
     counts = yield from counter.any_sets(sets, (yield from counter.items()))

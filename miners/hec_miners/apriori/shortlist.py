@@ -10,9 +10,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from hec_miners.apriori.counter import Counter
+from hec_miners.apriori.counter import BasketCounter
 from hec_miners.apriori.itemsets import TooManyError
-from hec_miners.apriori.mining import Census, mine
+from hec_miners.apriori.mining import BasketCensus, mine
 from hec_miners.apriori.patterns import Patterns, Sets, joined
 from hec_miners.apriori.settings import AprioriSettings
 from hec_miners.arrays import Array, Bools, Floats, Ints
@@ -27,7 +27,7 @@ _CLOSE = 0.15  # the least correlation at which two items go closely together
 
 
 def shortlist(
-    counter: Counter, census: Census, settings: AprioriSettings, min_count: int | None
+    counter: BasketCounter, census: BasketCensus, settings: AprioriSettings, min_count: int | None
 ) -> Plan[Patterns]:
     """With no `min_count`, halve the count until no rarer rule could enter the list."""
     search = replace(settings, shortlist=None, max_length=settings.max_length or _LENGTH)
@@ -61,7 +61,7 @@ def shortlist(
 
 class _Choice:
     def __init__(
-        self, counter: Counter, census: Census, search: AprioriSettings, room: int
+        self, counter: BasketCounter, census: BasketCensus, search: AprioriSettings, room: int
     ) -> None:
         self.rules: list[Patterns] = []
         self.room = room

@@ -9,8 +9,8 @@ import numpy as np
 from hec_miners.apriori.baskets import CELLS, EVERY_BASKET, SIZES, count_items, read_baskets
 from hec_miners.arrays import Array, Int32s, Ints, UInt32s
 from hec_miners.counting.blocks import Group
-from hec_miners.dataset import Data, Layout, Need
-from hec_miners.seam import Task
+from hec_miners.dataset import Layout, Need
+from hec_miners.seam import Data, Task
 
 R_co = TypeVar("R_co", covariant=True)
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from hec_miners.apriori.counter import Counter
+from hec_miners.apriori.counter import BasketCounter
 from hec_miners.apriori.itemsets import TooManyError
-from hec_miners.apriori.mining import Census, mine
+from hec_miners.apriori.mining import BasketCensus, mine
 from hec_miners.apriori.patterns import Patterns
 from hec_miners.apriori.settings import DEFAULT_SUPPORT, AprioriSettings
 from hec_miners.counting.thresholds import minimum_count
@@ -20,7 +20,7 @@ _CHANCE_COUNT = 5  # rules rarer than this are not sought just to fill that pool
 
 
 def find_fitting(
-    counter: Counter, census: Census, settings: AprioriSettings
+    counter: BasketCounter, census: BasketCensus, settings: AprioriSettings
 ) -> Plan[tuple[int, Patterns]]:
     """At the default support or, if that gives too much, at the lowest step that fits."""
     default = minimum_count(DEFAULT_SUPPORT, counter.baskets)
@@ -54,8 +54,8 @@ def _lower(count: int) -> int:
 
 
 def _descend(
-    counter: Counter,
-    census: Census,
+    counter: BasketCounter,
+    census: BasketCensus,
     settings: AprioriSettings,
     start: int,
     enough: Callable[[Patterns, int], bool],
@@ -73,7 +73,7 @@ def _descend(
 
 
 def find_top(
-    counter: Counter, census: Census, settings: AprioriSettings, top: int
+    counter: BasketCounter, census: BasketCensus, settings: AprioriSettings, top: int
 ) -> Plan[tuple[int, Patterns]]:
     """Support and leverage have an exact top. The other measures peak on rules seen once."""
     by, baskets = settings.measure, counter.baskets
@@ -103,7 +103,9 @@ def find_top(
     return count, found.best(by, top)
 
 
-def advice(counter: Counter, census: Census, settings: AprioriSettings, count: int) -> Plan[str]:
+def advice(
+    counter: BasketCounter, census: BasketCensus, settings: AprioriSettings, count: int
+) -> Plan[str]:
     """For an empty result: thresholds that give one."""
     asked = f"No {'itemset' if settings.itemsets else 'rule'} has a count of at least {count:,}"
     if not settings.itemsets:

@@ -12,12 +12,12 @@ from hec_miners.class_counts import ClassCounts, decide
 from hec_miners.counting.blocks import add_up
 from hec_miners.counting.lattice import Level, candidates, distinct, single_items
 from hec_miners.counting.thresholds import minimum_count
-from hec_miners.dataset import Data, Layout
+from hec_miners.dataset import Layout
 from hec_miners.memory import check_counts, counts_per_round
 from hec_miners.rules.block import ItemTask
 from hec_miners.rules.counts import Census, counts_memory
 from hec_miners.rules.items import ClassRules, Items, stacked
-from hec_miners.seam import Context, Plan
+from hec_miners.seam import Context, Data, Plan
 from hec_miners.wording import counted, named
 
 _NAMED_CLASSES = 5

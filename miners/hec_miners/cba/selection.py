@@ -19,11 +19,11 @@ import numpy as np
 
 from hec_miners.arrays import Bools, Int32s, Ints
 from hec_miners.counting.blocks import add_up
-from hec_miners.dataset import Data, Layout
+from hec_miners.dataset import Layout
 from hec_miners.rules.block import ItemTask
 from hec_miners.rules.counts import count_uncovered
 from hec_miners.rules.items import ClassRules, Items
-from hec_miners.seam import Context, Plan
+from hec_miners.seam import Context, Data, Plan
 
 
 @dataclass(frozen=True, eq=False)

@@ -32,7 +32,7 @@ Path = tuple[tuple[BinSplit, int], ...]  # unlike a place, it fixes the node's r
 
 
 @dataclass(frozen=True)
-class Draft:
+class DraftTree:
     splits: Splits
     counts: dict[Place, Floats]  # each node's class weights
 

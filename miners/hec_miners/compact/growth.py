@@ -8,7 +8,7 @@ import heapq
 
 from hec_miners.arrays import Floats
 from hec_miners.compact.draft import (
-    Draft,
+    DraftTree,
     Impurity,
     Path,
     Place,
@@ -24,14 +24,14 @@ from hec_miners.seam import Plan
 _ROUND_SHARE = 1 / 8  # of the tree's leaves. Guessing further ahead scores many in vain
 
 
-class Growth:
+class BestFirst:
     """It remembers every node's score, so growing again costs only what has changed."""
 
     def __init__(self, rounds: Rounds, impurity: Impurity, factors: Floats, depth: int) -> None:
         self._rounds, self._impurity, self._factors, self._depth = rounds, impurity, factors, depth
         self._scored: dict[Path, Scored] = {}
 
-    def grow(self, start: Splits, leaves: int) -> Plan[Draft]:
+    def grow(self, start: Splits, leaves: int) -> Plan[DraftTree]:
         while True:
             splits, unscored = self._best_first(start, leaves)
             if not unscored:
@@ -66,9 +66,9 @@ class Growth:
             _, place = heapq.heappop(candidates)
             splits[place], new = proposed[place], list(children(place))
 
-    def _counted(self, splits: Splits) -> Draft:
+    def _counted(self, splits: Splits) -> DraftTree:
         counts = {leaf: self._scored[path_to(splits, leaf)].counts for leaf in leaves_of(splits)}
         for place in sorted(splits, reverse=True):
             first, second = children(place)
             counts[place] = counts[first] + counts[second]
-        return Draft(splits, counts)
+        return DraftTree(splits, counts)

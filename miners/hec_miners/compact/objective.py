@@ -64,7 +64,7 @@ class Objective:
         answer = self._answer(counts)
         if self._regrets is None:
             return np.where(np.arange(len(counts)) == answer, 0.0, 1.0)
-        return self._regrets[:, answer]
+        return np.asarray(self._regrets[:, answer])
 
 
 def _log(shares: Floats) -> Floats:

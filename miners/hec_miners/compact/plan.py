@@ -4,10 +4,10 @@ import math
 from typing import get_args
 
 from hec_miners.compact.draft import ROOT, Impurity, Splits, leaves_of
-from hec_miners.compact.growth import Growth
+from hec_miners.compact.growth import BestFirst
 from hec_miners.compact.model import CompactModel, OtherSize
 from hec_miners.compact.objective import Objective
-from hec_miners.compact.pruning import Subtrees
+from hec_miners.compact.pruning import BestSubtrees
 from hec_miners.compact.refining import refine
 from hec_miners.compact.rounds import Rounds
 from hec_miners.compact.settings import CompactSettings
@@ -54,15 +54,19 @@ def plan(context: Context, settings: CompactSettings) -> Plan[CompactModel]:
     )
 
 
-def search(rounds: Rounds, objective: Objective, budget: int, depth: int) -> Plan[list[Subtrees]]:
+def search(
+    rounds: Rounds, objective: Objective, budget: int, depth: int
+) -> Plan[list[BestSubtrees]]:
     """Every draft that it tries. Neither impurity is always better, so each gets a trial."""
 
-    def grow(growth: Growth, start: Splits, times: int) -> Plan[Subtrees]:
-        tried.append(Subtrees((yield from growth.grow(start, times * budget)), objective.of_leaf))
+    def grow(growth: BestFirst, start: Splits, times: int) -> Plan[BestSubtrees]:
+        tried.append(
+            BestSubtrees((yield from growth.grow(start, times * budget)), objective.of_leaf)
+        )
         return tried[-1]
 
-    tried: list[Subtrees] = []
-    growths = [Growth(rounds, name, objective.factors, depth) for name in get_args(Impurity)]
+    tried: list[BestSubtrees] = []
+    growths = [BestFirst(rounds, name, objective.factors, depth) for name in get_args(Impurity)]
     for growth in growths:
         yield from grow(growth, {}, _QUICK_GROWTH)
     growth = growths[tried.index(_best(tried, budget))]
@@ -76,11 +80,13 @@ def search(rounds: Rounds, objective: Objective, budget: int, depth: int) -> Pla
     return tried
 
 
-def _best(tried: list[Subtrees], most_leaves: int) -> Subtrees:
+def _best(tried: list[BestSubtrees], most_leaves: int) -> BestSubtrees:
     return min(tried, key=lambda subtrees: subtrees.cost(most_leaves))
 
 
-def _other_sizes(tried: list[Subtrees], objective: Objective, budget: int) -> tuple[OtherSize, ...]:
+def _other_sizes(
+    tried: list[BestSubtrees], objective: Objective, budget: int
+) -> tuple[OtherSize, ...]:
     sizes = {}
     for most in max(budget // 4, 1), max(budget // 2, 1), 2 * budget, budget:
         subtrees = _best(tried, most)

@@ -5,13 +5,13 @@ from collections.abc import Callable
 import numpy as np
 
 from hec_miners.arrays import Floats, Ints
-from hec_miners.compact.draft import ROOT, Draft, Place, Splits, children
+from hec_miners.compact.draft import ROOT, DraftTree, Place, Splits, children
 
 
-class Subtrees:
+class BestSubtrees:
     """A node's best subtree of n leaves shares them in the best way between its two children."""
 
-    def __init__(self, draft: Draft, leaf_cost: Callable[[Floats], float]) -> None:
+    def __init__(self, draft: DraftTree, leaf_cost: Callable[[Floats], float]) -> None:
         self.draft = draft
         costs: dict[Place, Floats] = {}  # by the number of leaves; none is impossible
         self._firsts: dict[Place, Ints] = {}  # how many of those the first child gets

@@ -4,14 +4,14 @@ With the rest of the tree held fixed, each row at a node is served better by one
 The node's split is chosen again to send the rows there. Nodes of one level share no rows.
 """
 
-from hec_miners.compact.draft import Draft, Splits, leaves_of
+from hec_miners.compact.draft import DraftTree, Splits, leaves_of
 from hec_miners.compact.objective import Objective
 from hec_miners.compact.rounds import Rounds, best_of
 from hec_miners.compact.tasks import RefineSplits
 from hec_miners.seam import Plan
 
 
-def refine(rounds: Rounds, objective: Objective, draft: Draft, start: Splits) -> Plan[Splits]:
+def refine(rounds: Rounds, objective: Objective, draft: DraftTree, start: Splits) -> Plan[Splits]:
     """One pass down `start`, which is a subtree of the draft."""
     losses = tuple((leaf, objective.losses(draft.counts[leaf])) for leaf in leaves_of(start))
     splits = dict(start)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from hec_miners.compact.draft import Place, Splits
-from hec_miners.compact.tasks import Choice, SearchTask
+from hec_miners.compact.tasks import ScoredSplit, SearchTask
 from hec_miners.seam import Plan, gather
 from hec_miners.trees.growing.facts import Facts
 from hec_miners.trees.growing.placement import LevelPlacement
@@ -36,6 +36,6 @@ class Rounds:
         return list(zip(*replies, strict=True))
 
 
-def best_of(choices: Iterable[Choice | None]) -> Choice | None:
+def best_of(choices: Iterable[ScoredSplit | None]) -> ScoredSplit | None:
     """In a tie, the first."""
     return max(filter(None, choices), key=lambda choice: choice.score, default=None)

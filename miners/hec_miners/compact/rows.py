@@ -8,13 +8,13 @@ import numpy as np
 from hec_miners.arrays import Floats, UInt16s, UInt32s
 from hec_miners.compact.bins import Binned, binned
 from hec_miners.compact.draft import BinSplit, Path
-from hec_miners.dataset import Data
 from hec_miners.errors import HecError
+from hec_miners.seam import Data
 from hec_miners.table import LABELS, WEIGHTS, read_column
 from hec_miners.trees.growing.facts import Facts, trained_rows
 
 
-class Cases(NamedTuple):
+class NodeRows(NamedTuple):
     """Some rows, ascending, so that their weights add up alike on every worker."""
 
     rows: UInt32s
@@ -54,8 +54,8 @@ class TrainingRows:
             self._columns[attribute] = self._data.cache.get(key, lambda: self._bin(attribute))
         return self._columns[attribute]
 
-    def cases(self, rows: UInt32s) -> Cases:
-        return Cases(rows, self.labels.take(rows), self.weights_of(rows))
+    def cases(self, rows: UInt32s) -> NodeRows:
+        return NodeRows(rows, self.labels.take(rows), self.weights_of(rows))
 
     def weights_of(self, rows: UInt32s) -> Floats | None:
         return None if self._shared.weights is None else self._shared.weights.take(rows)

@@ -10,7 +10,7 @@ from hec_miners.arrays import Bools, Floats, Ints
 from hec_miners.compact.bins import Binned
 from hec_miners.compact.draft import Impurity
 from hec_miners.compact.kernels import best_by_entropy, best_by_gini, count, list_filled, weigh
-from hec_miners.compact.rows import Cases
+from hec_miners.compact.rows import NodeRows
 from hec_miners.schema import Attribute
 
 _THRESHOLD_CHARGE = 0.5  # nats, times the logarithm of the values present
@@ -20,7 +20,7 @@ _SORTED_CLASSES = 8
 _DIGITS = 6  # of a score, so that rounding noise breaks no tie
 
 
-class Division(NamedTuple):
+class BinDivision(NamedTuple):
     """The bins that have rows, in two groups."""
 
     score: float
@@ -29,7 +29,7 @@ class Division(NamedTuple):
 
 
 class Histogram:
-    def __init__(self, column: Binned, attribute: Attribute, cases: Cases, classes: int) -> None:
+    def __init__(self, column: Binned, attribute: Attribute, cases: NodeRows, classes: int) -> None:
         self.nominal, self.gap = attribute.nominal, column.bins - 1
         self.unordered = attribute.nominal and attribute.order is None
         shape, filled = (column.bins, classes), np.empty(column.bins, np.int64)
@@ -45,7 +45,9 @@ class Histogram:
             in_order = np.array([*attribute.order, self.gap], np.int64)
             self.filled = in_order[np.isin(in_order, self.filled)]
 
-    def by_impurity(self, impurity: Impurity, totals: Floats, factors: Floats) -> Division | None:
+    def by_impurity(
+        self, impurity: Impurity, totals: Floats, factors: Floats
+    ) -> BinDivision | None:
         best_prefix = best_by_gini if impurity == "gini" else best_by_entropy
         best, work = None, np.empty((2, len(totals)))
         for order in self._by_shares(totals, factors) if self.unordered else self._by_value():
@@ -53,7 +55,7 @@ class Histogram:
             best = self._better(best, gain, order[:length], order[length:])
         return best
 
-    def by_preference(self, saved: float) -> Division | None:
+    def by_preference(self, saved: float) -> BinDivision | None:
         """The two classes are the branches, and a row weighs what its better branch saves it.
 
         The present split `saved` so much against sending every row down the second branch.
@@ -71,7 +73,7 @@ class Histogram:
             best = self._better(best, gain, order[least + 1 :], order[: least + 1])
         return best
 
-    def branches(self, division: Division) -> Bools:
+    def branches(self, division: BinDivision) -> Bools:
         """For every bin, those with no rows too."""
         first, second = division.first, division.second
         larger = self.counts[second].sum() > self.counts[first].sum()
@@ -88,8 +90,8 @@ class Histogram:
         return branches
 
     def _better(
-        self, best: Division | None, gain: float, first: Ints, second: Ints
-    ) -> Division | None:
+        self, best: BinDivision | None, gain: float, first: Ints, second: Ints
+    ) -> BinDivision | None:
         """A charge keeps a column with many values from winning by chance."""
         if not (len(first) and len(second)):
             return best
@@ -99,7 +101,7 @@ class Histogram:
         else:
             charge = _THRESHOLD_CHARGE * math.log(values)
         score = round(float(gain) - charge, _DIGITS)
-        return Division(score, first, second) if score > (best.score if best else 0) else best
+        return BinDivision(score, first, second) if score > (best.score if best else 0) else best
 
     def _by_value(self) -> Iterator[Ints]:
         """With the gaps last, and then first."""

@@ -11,7 +11,7 @@ from hec_miners.compact.bins import shortest
 from hec_miners.compact.draft import ROOT, Place, children
 from hec_miners.compact.rows import TrainingRows
 from hec_miners.compact.tasks import DraftTask
-from hec_miners.dataset import Data
+from hec_miners.seam import Data
 from hec_miners.table import read_column
 from hec_miners.trees.split import NO_SPLIT, Split, SplitKind
 from hec_miners.trees.tree import Tree
@@ -19,7 +19,7 @@ from hec_miners.trees.two_way import TwoWayTree
 
 
 @dataclass(frozen=True, eq=False)
-class Settled:
+class SettledTree:
     tree: TwoWayTree
     rows: Floats  # in each cell of its class weights
 
@@ -44,10 +44,10 @@ class _Side(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class SettleTree(DraftTask[Settled]):
+class SettleTree(DraftTask[SettledTree]):
     kind: ClassVar[str] = "compact.settle"
 
-    def run(self, data: Data) -> Settled:
+    def run(self, data: Data) -> SettledTree:
         training, classes = TrainingRows(data, self.facts), len(data.layout.schema.classes)
         tests, weights, rows = [], [], []
         pending = [(ROOT, training.at(()))]
@@ -67,7 +67,7 @@ class SettleTree(DraftTask[Settled]):
             subsets=tuple(test.subset for test in tests),
             values=np.array([test.values for test in tests], np.int32),
         )
-        return Settled(tree, np.concatenate(rows).astype(np.float64))
+        return SettledTree(tree, np.concatenate(rows).astype(np.float64))
 
     def _test(
         self, data: Data, training: TrainingRows, place: Place, rows: UInt32s

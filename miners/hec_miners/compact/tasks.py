@@ -10,15 +10,15 @@ import numpy as np
 from hec_miners.arrays import Floats, UInt32s
 from hec_miners.compact.bins import MOST_ORDERED_BINS
 from hec_miners.compact.draft import MIN_ROWS, BinSplit, Impurity, Place, Splits, children, path_to
-from hec_miners.compact.rows import Cases, TrainingRows
-from hec_miners.dataset import Data, Layout, Need
-from hec_miners.seam import Task
+from hec_miners.compact.rows import NodeRows, TrainingRows
+from hec_miners.dataset import Layout, Need
+from hec_miners.seam import Data, Task
 from hec_miners.table import column_needs
 from hec_miners.trees.growing.facts import Facts
 from hec_miners.trees.growing.placement import affinity_of
 
 if TYPE_CHECKING:
-    from hec_miners.compact.search import Division, Histogram
+    from hec_miners.compact.search import BinDivision, Histogram
 
 R_co = TypeVar("R_co", covariant=True)
 
@@ -26,7 +26,7 @@ _BYTES_PER_ROW = 64  # to sort a column, or for a node's rows with their labels 
 
 
 @dataclass(frozen=True)
-class Choice:
+class ScoredSplit:
     score: float
     split: BinSplit
 
@@ -89,10 +89,10 @@ class SearchTask(DraftTask[R_co]):
         self,
         data: Data,
         training: TrainingRows,
-        cases: Cases,
+        cases: NodeRows,
         classes: int,
-        search: Callable[["Histogram"], "Division | None"],
-    ) -> Choice | None:
+        search: Callable[["Histogram"], "BinDivision | None"],
+    ) -> ScoredSplit | None:
         """In a tie, the first column's."""
         from hec_miners.compact.search import Histogram
 
@@ -107,13 +107,13 @@ class SearchTask(DraftTask[R_co]):
         if best is None:
             return None
         a, histogram, division = best
-        return Choice(score, BinSplit.of(a, histogram.branches(division)))
+        return ScoredSplit(score, BinSplit.of(a, histogram.branches(division)))
 
 
 @dataclass(frozen=True, eq=False)
 class Scored:
     counts: Floats
-    choice: Choice | None
+    choice: ScoredSplit | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,7 +137,7 @@ class ScoreLeaves(SearchTask[tuple[Scored, ...]]):
             cases = cases._replace(labels=numbers.take(cases.labels))
         totals, factors = counts[present], self.factors[present]
 
-        def search(histogram: "Histogram") -> "Division | None":
+        def search(histogram: "Histogram") -> "BinDivision | None":
             return histogram.by_impurity(self.impurity, totals, factors)
 
         choice = self._best(data, training, cases, len(totals), search)
@@ -145,13 +145,13 @@ class ScoreLeaves(SearchTask[tuple[Scored, ...]]):
 
 
 @dataclass(frozen=True, eq=False)
-class RefineSplits(SearchTask[tuple[Choice | None, ...]]):
+class RefineSplits(SearchTask[tuple[ScoredSplit | None, ...]]):
     """For each node, a split that sends more rows to the subtree that serves them better."""
 
     kind: ClassVar[str] = "compact.refine"
     losses: tuple[tuple[Place, Floats], ...]  # of each leaf, for a row of each class
 
-    def run(self, data: Data) -> tuple[Choice | None, ...]:
+    def run(self, data: Data) -> tuple[ScoredSplit | None, ...]:
         training, losses = TrainingRows(data, self.facts), dict(self.losses)
         savings = np.zeros(data.layout.rows)
         return tuple(self._refine(data, training, losses, savings, node) for node in self.nodes)
@@ -163,7 +163,7 @@ class RefineSplits(SearchTask[tuple[Choice | None, ...]]):
         losses: dict[Place, Floats],
         savings: Floats,
         node: Place,
-    ) -> Choice | None:
+    ) -> ScoredSplit | None:
         """Its rows get their `savings`: how much less they lose under the first branch."""
         from hec_miners.compact.kernels import add_by_class
 
@@ -184,5 +184,5 @@ class RefineSplits(SearchTask[tuple[Choice | None, ...]]):
             add_losses(child, rows, sign)
         saved = float(weighed(training.divided(rows, self.splits[node])[0]).sum())
         own = weighed(rows)
-        cases = Cases(rows, (own < 0).astype(np.uint16), np.abs(own))
+        cases = NodeRows(rows, (own < 0).astype(np.uint16), np.abs(own))
         return self._best(data, training, cases, 2, lambda found: found.by_preference(saved))

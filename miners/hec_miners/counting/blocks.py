@@ -14,8 +14,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from hec_miners.arrays import Ints
-from hec_miners.dataset import Data, Layout, Need
-from hec_miners.seam import Context, Plan, Task, gather
+from hec_miners.dataset import Layout, Need
+from hec_miners.seam import Context, Data, Plan, Task, gather
 
 R = TypeVar("R")
 R_co = TypeVar("R_co", covariant=True)

@@ -10,9 +10,10 @@ import numpy as np
 
 from hec_miners.arrays import Array, Bools, Int32s, Ints
 from hec_miners.cpar.packing import PackedRows, pack
-from hec_miners.dataset import Data, Layout
+from hec_miners.dataset import Layout
 from hec_miners.rules.block import ItemBlock, ItemTask
 from hec_miners.rules.items import padded, stacked
+from hec_miners.seam import Data
 
 FULL_WEIGHT = 1 << 31
 _PACKING_ROW_BYTES = 48

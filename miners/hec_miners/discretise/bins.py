@@ -9,7 +9,8 @@ import numpy as np
 from hec_miners.arrays import Array, Floats, Ints
 from hec_miners.class_counts import ClassCounts
 from hec_miners.counting.blocks import BlockTask
-from hec_miners.dataset import Data, Layout, Need
+from hec_miners.dataset import Layout, Need
+from hec_miners.seam import Data
 from hec_miners.table import LABELS, column_needs, read_column
 
 

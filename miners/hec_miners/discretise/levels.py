@@ -8,8 +8,9 @@ import numpy as np
 from hec_miners.arrays import Floats, Ints
 from hec_miners.class_counts import ClassCounts
 from hec_miners.counting.blocks import BlockTask
-from hec_miners.dataset import Data, Layout, Need
+from hec_miners.dataset import Layout, Need
 from hec_miners.discretise.bins import Bins
+from hec_miners.seam import Data
 from hec_miners.table import LABELS, column_needs, levels_name, read_column
 
 _MOST_COUNTS = 1 << 15  # for one column, about what its passes in bins would take

@@ -7,12 +7,12 @@ import numpy as np
 
 from hec_miners.arrays import Array, Int32s, Ints
 from hec_miners.class_counts import ClassCounts
-from hec_miners.dataset import Data, Layout, Need
+from hec_miners.dataset import Layout, Need
 from hec_miners.id3.sketch import Sketch
 from hec_miners.rules.block import ItemBlock, ItemTask
 from hec_miners.rules.counts import counts_memory
 from hec_miners.rules.items import Items
-from hec_miners.seam import Task
+from hec_miners.seam import Data, Task
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ _NEARLY_CERTAIN = 1 - 1e-12
 _REDUNDANCY = 0.5  # Cohen's allowance for conditions that say the same
 
 
-class Tally(NamedTuple):
+class RuleTally(NamedTuple):
     """Some rows, and the positives among them: those of the class being learnt."""
 
     positives: int
@@ -25,20 +25,20 @@ class Tally(NamedTuple):
     def mostly_positive(self) -> bool:
         return self.positives > self.negatives
 
-    def plus(self, other: "Tally") -> "Tally":
-        return Tally(self.positives + other.positives, self.rows + other.rows)
+    def plus(self, other: "RuleTally") -> "RuleTally":
+        return RuleTally(self.positives + other.positives, self.rows + other.rows)
 
-    def less(self, other: "Tally") -> "Tally":
-        return Tally(self.positives - other.positives, self.rows - other.rows)
+    def less(self, other: "RuleTally") -> "RuleTally":
+        return RuleTally(self.positives - other.positives, self.rows - other.rows)
 
 
 @dataclass(frozen=True)
 class Costs:
     possible_conditions: int
     class_share: float  # of itself and the later classes, in the whole table
-    everything: Tally  # the rows that earlier classes' rules leave
+    everything: RuleTally  # the rows that earlier classes' rules leave
 
-    def of_list(self, bodies: Iterable[Body], unmatched: Tally) -> float:
+    def of_list(self, bodies: Iterable[Body], unmatched: RuleTally) -> float:
         rules = math.fsum(self._of_rule(len(body)) for body in bodies)
         return round(rules + self._of_errors(unmatched), DECIMALS)
 
@@ -49,7 +49,7 @@ class Costs:
         choice = _subset_bits(self.possible_conditions, length, length / self.possible_conditions)
         return _REDUNDANCY * (bits + choice)
 
-    def _of_errors(self, unmatched: Tally) -> float:
+    def _of_errors(self, unmatched: RuleTally) -> float:
         """The larger side is coded as if it had its class's share of all the errors."""
         matched = self.everything.less(unmatched)
         wrong, missed = matched.negatives, unmatched.positives

@@ -8,8 +8,8 @@ import numpy as np
 from hec_miners.arrays import Int32s, Ints
 from hec_miners.counting.blocks import add_up
 from hec_miners.ripper.conditions import Body, Conditions, joined
-from hec_miners.ripper.cost import Tally
-from hec_miners.ripper.rows import Split
+from hec_miners.ripper.cost import RuleTally
+from hec_miners.ripper.rows import GrowAndPrune
 from hec_miners.ripper.tasks import CountFirstMatches, CountGrowing, CountPrefixes
 from hec_miners.rules.block import ItemTask
 from hec_miners.seam import Context, Plan
@@ -19,14 +19,14 @@ from hec_miners.wording import counted
 class Prefixes(NamedTuple):
     """Tallies for each length of a body, from 0."""
 
-    all_rows: list[Tally]
-    pruning: list[Tally]
+    all_rows: list[RuleTally]
+    pruning: list[RuleTally]
 
-    def unmatched(self, length: int) -> Tally:
+    def unmatched(self, length: int) -> RuleTally:
         return self.all_rows[0].less(self.all_rows[length])
 
 
-class Counter:
+class RuleCounter:
     """Counts among the rows that the finished classes' rules and some `earlier` ones leave."""
 
     def __init__(self, context: Context, conditions: Conditions, by_block: Ints, seed: int) -> None:
@@ -39,18 +39,18 @@ class Counter:
         self._finished = self._after(bodies)
         self._finished_rules += len(bodies)
 
-    def draw_split(self) -> Split:
+    def draw_split(self) -> GrowAndPrune:
         self._draws += 1
-        return Split(self._firsts, self._seed, self._draws)
+        return GrowAndPrune(self._firsts, self._seed, self._draws)
 
     def growing(
-        self, label: int, earlier: Sequence[Body], body: Body, split: Split | None
-    ) -> Plan[tuple[Ints, Tally]]:
+        self, label: int, earlier: Sequence[Body], body: Body, split: GrowAndPrune | None
+    ) -> Plan[tuple[Ints, RuleTally]]:
         """A line of positives and one of rows by item, and the tally of the body's growing rows."""
         fields = self._cuts, self._after(earlier), label, np.array(body, np.int32), split
         shape = (2, len(self.conditions.items) + 1)
         counts = yield from self._sum(lambda b, i, _: CountGrowing(b, i, *fields), shape, earlier)
-        return counts[:, :-1], Tally(*counts[:, -1].tolist())
+        return counts[:, :-1], RuleTally(*counts[:, -1].tolist())
 
     def prefixes(
         self,
@@ -58,7 +58,7 @@ class Counter:
         earlier: Sequence[Body],
         body: Body,
         later: Sequence[Body],
-        split: Split | None,
+        split: GrowAndPrune | None,
     ) -> Plan[Prefixes]:
         rules = self._after(earlier), label, np.array(body, np.int32), joined(later)
         counts = yield from self._sum(
@@ -66,7 +66,7 @@ class Counter:
             (2, len(body) + 1, 2),
             earlier,
         )
-        return Prefixes(*([Tally(*pair) for pair in side] for side in counts.tolist()))
+        return Prefixes(*([RuleTally(*pair) for pair in side] for side in counts.tolist()))
 
     def first_matches(self, bodies: Sequence[Body]) -> Plan[Ints]:
         """Class counts for each of a class's rules, and last for the rows that they leave."""

@@ -2,9 +2,9 @@
 
 from hec_miners.arrays import Ints
 from hec_miners.ripper.conditions import Body
-from hec_miners.ripper.cost import Costs, Tally
-from hec_miners.ripper.counter import Counter
-from hec_miners.ripper.rows import Split
+from hec_miners.ripper.cost import Costs, RuleTally
+from hec_miners.ripper.counter import RuleCounter
+from hec_miners.ripper.rows import GrowAndPrune
 from hec_miners.ripper.settings import RipperSettings
 from hec_miners.seam import Plan
 
@@ -13,7 +13,7 @@ _SURPLUS_BITS = 64  # Cohen's: how much dearer than the cheapest so far a list m
 
 class ClassLearner:
     def __init__(
-        self, counter: Counter, settings: RipperSettings, label: int, costs: Costs
+        self, counter: RuleCounter, settings: RipperSettings, label: int, costs: Costs
     ) -> None:
         self._counter, self._settings, self._label, self._costs = counter, settings, label, costs
         self.bodies: list[Body] = []
@@ -35,7 +35,7 @@ class ClassLearner:
                 return counts
             del self.bodies[sound.index(False)]
 
-    def _cover(self, unmatched: Tally) -> Plan[None]:
+    def _cover(self, unmatched: RuleTally) -> Plan[None]:
         """Add rules for the positives that none matches yet, while they pay."""
         counter, bodies = self._counter, self.bodies
         least = self._costs.of_list(bodies, unmatched)
@@ -53,7 +53,7 @@ class ClassLearner:
             least = min(least, cost)
             bodies.append(body[:length])
 
-    def _grow(self, earlier: list[Body], body: Body, split: Split | None) -> Plan[Body]:
+    def _grow(self, earlier: list[Body], body: Body, split: GrowAndPrune | None) -> Plan[Body]:
         while True:
             by_item, matched = yield from self._counter.growing(self._label, earlier, body, split)
             best = self._counter.conditions.best(by_item, matched.positives, matched.rows)
@@ -63,7 +63,7 @@ class ClassLearner:
             if best.positives == best.rows:
                 return body
 
-    def _revise_each(self) -> Plan[Tally]:
+    def _revise_each(self) -> Plan[RuleTally]:
         """Gives the rows that the list then leaves."""
         left, position = self._costs.everything, 0
         tallies = yield from self._first_matches()
@@ -77,7 +77,7 @@ class ClassLearner:
         del self.bodies[position:]
         return left
 
-    def _cheapest_variant(self, position: int, unmatched: Tally) -> Plan[Body]:
+    def _cheapest_variant(self, position: int, unmatched: RuleTally) -> Plan[Body]:
         """Of the rule, its revision and its replacement, the first that makes the list cheapest."""
         counter, bodies = self._counter, self.bodies
         earlier, old, later = bodies[:position], bodies[position], bodies[position + 1 :]
@@ -104,21 +104,21 @@ class ClassLearner:
             if not tally.mostly_positive or cost_without <= cost_with:
                 self.bodies, unmatched = others, unmatched.plus(tally)
 
-    def _first_matches(self) -> Plan[list[Tally]]:
+    def _first_matches(self) -> Plan[list[RuleTally]]:
         return self._tallies((yield from self._counter.first_matches(self.bodies)))
 
-    def _tallies(self, counts: Ints) -> list[Tally]:
-        return list(map(Tally, counts[:, self._label].tolist(), counts.sum(axis=1).tolist()))
+    def _tallies(self, counts: Ints) -> list[RuleTally]:
+        return list(map(RuleTally, counts[:, self._label].tolist(), counts.sum(axis=1).tolist()))
 
 
-def _best_length(pruning: list[Tally], scores: list[float]) -> int:
+def _best_length(pruning: list[RuleTally], scores: list[float]) -> int:
     """The shortest prefix of the highest score. With no rows to prune on, the rule stays whole."""
     return scores.index(max(scores)) if pruning[0].rows else len(scores) - 1
 
 
-def _precision(matched: Tally) -> float:
+def _precision(matched: RuleTally) -> float:
     return (matched.positives + 1) / (matched.rows + 2)
 
 
-def _accuracy(matched: Tally, everyone: Tally) -> float:
+def _accuracy(matched: RuleTally, everyone: RuleTally) -> float:
     return (matched.positives + everyone.less(matched).negatives) / max(everyone.rows, 1)

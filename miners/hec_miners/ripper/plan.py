@@ -9,8 +9,8 @@ from hec_miners.memory import notice_of_classes
 from hec_miners.records import to_plain
 from hec_miners.ripper import tasks
 from hec_miners.ripper.conditions import Conditions
-from hec_miners.ripper.cost import Costs, Tally
-from hec_miners.ripper.counter import Counter
+from hec_miners.ripper.cost import Costs, RuleTally
+from hec_miners.ripper.counter import RuleCounter
 from hec_miners.ripper.cuts import QuantileSearch
 from hec_miners.ripper.learning import ClassLearner
 from hec_miners.ripper.settings import RipperSettings
@@ -24,11 +24,11 @@ def plan(context: Context, settings: RipperSettings) -> Plan[RuleList]:
     context.notices += notice_of_classes(context.layout)
     items, by_block = yield from _survey(context)
     conditions, class_counts = Conditions(items), by_block.sum(axis=0)
-    counter = Counter(context, conditions, by_block, int(settings.split_seed))
+    counter = RuleCounter(context, conditions, by_block, int(settings.split_seed))
     rules, left, remaining = list[Rule](), class_counts, int(class_counts.sum())
     for label in class_counts.argsort(kind="stable")[:-1].tolist():
         if left[label]:
-            everything = Tally(int(left[label]), int(left.sum()))
+            everything = RuleTally(int(left[label]), int(left.sum()))
             costs = Costs(conditions.possible, int(class_counts[label]) / remaining, everything)
             learner = ClassLearner(counter, settings, label, costs)
             *by_rule, left = yield from learner.learn()

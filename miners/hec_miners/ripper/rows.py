@@ -10,7 +10,7 @@ from hec_miners.rules.block import ItemBlock
 
 
 @dataclass(frozen=True, eq=False)
-class Split:
+class GrowAndPrune:
     """One division of all rows: two thirds to grow a rule on, and a third to prune it on."""
 
     firsts: Ints  # by block and class: the rows of that class in earlier blocks

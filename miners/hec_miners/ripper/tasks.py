@@ -6,11 +6,12 @@ from typing import ClassVar
 import numpy as np
 
 from hec_miners.arrays import Int32s, Ints, UInt64s
-from hec_miners.dataset import Data, Layout
+from hec_miners.dataset import Layout
 from hec_miners.ripper.conditions import END
-from hec_miners.ripper.rows import Rows, Split, condition_tests
+from hec_miners.ripper.rows import GrowAndPrune, Rows, condition_tests
 from hec_miners.rules.block import ItemBlock, ItemTask
 from hec_miners.rules.counts import counts_memory
+from hec_miners.seam import Data
 
 _BYTES_PER_ITEM = 256  # of the conditions, their tests, and tallies
 
@@ -53,7 +54,7 @@ class _LeftTask(_RipperTask):
         data.cache.put(key, (tests, self.earlier, rows.bits))
         return rows
 
-    def pruning(self, data: Data, split: Split, block: ItemBlock) -> UInt64s:
+    def pruning(self, data: Data, split: GrowAndPrune, block: ItemBlock) -> UInt64s:
         """Only the latest split is kept: it serves the next few tasks, and never comes again."""
         key = ("ripper split", self.block, split.seed)
         latest: tuple[int, UInt64s] | None = data.cache.peek(key)
@@ -70,7 +71,7 @@ class CountGrowing(_LeftTask):
     kind: ClassVar[str] = "ripper.growing"
     label: int
     body: Int32s
-    split: Split | None  # None if all rows grow
+    split: GrowAndPrune | None  # None if all rows grow
 
     def run(self, data: Data) -> Ints:
         rows = self.left(data).meeting(self.body)
@@ -90,7 +91,7 @@ class CountPrefixes(_LeftTask):
     label: int
     body: Int32s
     later: Int32s
-    split: Split | None
+    split: GrowAndPrune | None
 
     def run(self, data: Data) -> Ints:
         tallies = np.zeros((2, len(self.body) + 1, 2), np.int64)

@@ -10,9 +10,10 @@ import numpy as np
 from hec_miners.arrays import Array, Int32s, Ints, UInt64s
 from hec_miners.class_counts import ClassCounts
 from hec_miners.counting.blocks import BlockTask
-from hec_miners.dataset import Data, Layout, Need
+from hec_miners.dataset import Layout, Need
 from hec_miners.discretise.plan import Cuts
 from hec_miners.rules.items import NO_ITEM, Items, item_attributes
+from hec_miners.seam import Data
 from hec_miners.table import LABELS, code_type, column_needs, read_column
 
 R_co = TypeVar("R_co", covariant=True)

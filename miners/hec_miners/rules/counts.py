@@ -9,7 +9,7 @@ import numpy as np
 from hec_miners.arrays import Bools, Int32s, Ints
 from hec_miners.class_counts import ClassCounts, decide
 from hec_miners.counting.blocks import add_up, sum_blocks
-from hec_miners.dataset import Data, Layout
+from hec_miners.dataset import Layout
 from hec_miners.discretise import plan as discretising
 from hec_miners.errors import HecError
 from hec_miners.memory import check_counts
@@ -17,7 +17,7 @@ from hec_miners.records import from_plain, to_plain
 from hec_miners.rules.block import ItemTask
 from hec_miners.rules.items import ClassRules, Items, padded, stacked
 from hec_miners.rules.rule import Rule, as_pairs
-from hec_miners.seam import Context, Plan
+from hec_miners.seam import Context, Data, Plan
 
 
 @dataclass(frozen=True, eq=False)

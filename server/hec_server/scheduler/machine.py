@@ -19,7 +19,14 @@ from hec_miners.slots import task_share
 from hec_protocol.messages import quiet_seconds
 from hec_server.scheduler import events as e
 from hec_server.scheduler import policy
-from hec_server.scheduler.state import Attempt, Job, Owner, Pace, Task, Worker
+from hec_server.scheduler.state import (
+    Attempt,
+    Owner,
+    Pace,
+    ScheduledJob,
+    ScheduledTask,
+    ScheduledWorker,
+)
 from hec_system.sizes import format_size
 
 MAX_FAILURES = 3
@@ -30,8 +37,8 @@ STUCK_SECONDS = 5.0  # for a suitable worker to come back, as after a restart
 class Scheduler:
     def __init__(self, timeout: float) -> None:
         """A worker that is silent for `timeout` seconds is given up."""
-        self.workers: dict[str, Worker] = {}
-        self.jobs: dict[str, Job] = {}
+        self.workers: dict[str, ScheduledWorker] = {}
+        self.jobs: dict[str, ScheduledJob] = {}
         self._timeout = timeout
         self._attempt_ids = count()
         self._now = 0.0
@@ -42,11 +49,13 @@ class Scheduler:
         self._now, self._out = now, []
         match event:
             case e.Joined(name, threads, memory, reach):
-                self.workers.setdefault(name, Worker(name, threads, memory, now, now, reach))
+                self.workers.setdefault(
+                    name, ScheduledWorker(name, threads, memory, now, now, reach)
+                )
             case e.Holds(name, partitions) if name in self.workers:
                 self.workers[name].partitions.update(partitions)
             case e.Submitted(job, owner):
-                self.jobs.setdefault(job, Job(job, self._owner(owner)))
+                self.jobs.setdefault(job, ScheduledJob(job, self._owner(owner)))
             case e.Planned(job) if job in self.jobs:
                 self._begin_round(self.jobs[job], event)
             case e.Repair(job) if job in self.jobs:
@@ -86,9 +95,11 @@ class Scheduler:
                     e.Advance(job.id, threads, memory, policy.linked(able), dict(job.barred))
                 )
 
-    def _begin_round(self, job: Job, round_: e.Planned) -> None:
+    def _begin_round(self, job: ScheduledJob, round_: e.Planned) -> None:
         tasks = [
-            Task(i, resources) for i, resources in enumerate(round_.tasks) if i not in round_.done
+            ScheduledTask(i, resources)
+            for i, resources in enumerate(round_.tasks)
+            if i not in round_.done
         ]
         job.planning, job.since = False, self._now
         job.unfinished = {task.index: task for task in tasks}
@@ -97,17 +108,19 @@ class Scheduler:
         job.pending = sorted(tasks, key=lambda task: (not job.affinity(task), -task.resources.cost))
         job.pace, job.paces, job.repairs = Pace(), {}, 0
 
-    def _add_repair(self, job: Job, repair: e.Repair) -> None:
-        task = job.unfinished[repair.task] = Task(repair.task, repair.resources, repair=True)
+    def _add_repair(self, job: ScheduledJob, repair: e.Repair) -> None:
+        task = job.unfinished[repair.task] = ScheduledTask(
+            repair.task, repair.resources, repair=True
+        )
         job.pending.insert(0, task)
         job.repairs += 1
 
-    def _remove(self, job: Job) -> None:
+    def _remove(self, job: ScheduledJob) -> None:
         del self.jobs[job.id]
         for task in job.unfinished.values():
             self._recall(task)
 
-    def _abort(self, job: Job, cause: str, for_memory: bool = False) -> None:
+    def _abort(self, job: ScheduledJob, cause: str, for_memory: bool = False) -> None:
         self._remove(job)
         self._out.append(e.Abort(job.id, cause, for_memory))
 
@@ -121,7 +134,7 @@ class Scheduler:
             elif self._now - job.stuck_since > min(STUCK_SECONDS, self._timeout):
                 self._abort(job, cause, for_memory=not job.barred)
 
-    def _obstacle(self, job: Job) -> str | None:
+    def _obstacle(self, job: ScheduledJob) -> str | None:
         """Why none of the present workers can run one of the job's tasks."""
         if not job.pending:
             return None
@@ -143,7 +156,7 @@ class Scheduler:
 
     # Workers
 
-    def _hear(self, worker: Worker, event: e.WorkerEvent) -> None:
+    def _hear(self, worker: ScheduledWorker, event: e.WorkerEvent) -> None:
         worker.heard, worker.quiet = self._now, False
         if isinstance(event, e.Left):
             self._lose(worker)
@@ -157,7 +170,7 @@ class Scheduler:
             else:
                 self._fail(attempt, event)
 
-    def _confirm(self, worker: Worker, attempt_ids: set[int]) -> None:
+    def _confirm(self, worker: ScheduledWorker, attempt_ids: set[int]) -> None:
         """An attempt that its worker has long ceased to list will never be answered."""
         for attempt in list(worker.attempts.values()):
             if attempt.attempt_id in attempt_ids:
@@ -173,7 +186,7 @@ class Scheduler:
                 self._out.append(e.Evict(worker.name))
                 self._lose(worker)
 
-    def _lose(self, worker: Worker) -> None:
+    def _lose(self, worker: ScheduledWorker) -> None:
         del self.workers[worker.name]
         for job in self.jobs.values():
             job.affinities = {
@@ -200,7 +213,7 @@ class Scheduler:
 
     # Attempts
 
-    def _free_workers(self) -> list[Worker]:
+    def _free_workers(self) -> list[ScheduledWorker]:
         return [w for w in self.workers.values() if not w.quiet and w.running() < w.threads]
 
     def _assign_some(self) -> bool:
@@ -233,7 +246,7 @@ class Scheduler:
                 if task := policy.straggler(job, worker, self.workers.values(), self._now):
                     self._assign(job, task, worker)
 
-    def _assign(self, job: Job, task: Task, worker: Worker) -> None:
+    def _assign(self, job: ScheduledJob, task: ScheduledTask, worker: ScheduledWorker) -> None:
         now = self._now
         attempt = Attempt(next(self._attempt_ids), job, task, worker, now, now, now)
         task.attempts.append(attempt)
@@ -254,7 +267,7 @@ class Scheduler:
         if not attempt.task.attempts:
             attempt.job.pending.insert(0, attempt.task)
 
-    def _recall(self, task: Task) -> None:
+    def _recall(self, task: ScheduledTask) -> None:
         for attempt in task.attempts:
             attempt.wanted = False
             if self.workers.get(attempt.worker.name) is attempt.worker:

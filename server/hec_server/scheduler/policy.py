@@ -3,7 +3,13 @@
 from collections import Counter
 from collections.abc import Collection
 
-from hec_server.scheduler.state import Affinity, Attempt, Job, Task, Worker
+from hec_server.scheduler.state import (
+    Affinity,
+    Attempt,
+    ScheduledJob,
+    ScheduledTask,
+    ScheduledWorker,
+)
 
 # A job between rounds keeps one slot this long. Otherwise a job of tiny rounds would wait for
 # another user's long task in every round.
@@ -19,7 +25,9 @@ STRAGGLER_UNMEASURED = 30.0  # when no task of the round has finished
 MAX_COPIES = 2
 
 
-def fair_order(jobs: Collection[Job], workers: Collection[Worker]) -> list[Job]:
+def fair_order(
+    jobs: Collection[ScheduledJob], workers: Collection[ScheduledWorker]
+) -> list[ScheduledJob]:
     """First the user with the fewest slots, then the least time used, then their oldest job."""
     if len(jobs) == 1:
         return list(jobs)
@@ -28,23 +36,25 @@ def fair_order(jobs: Collection[Job], workers: Collection[Worker]) -> list[Job]:
     return sorted(jobs, key=lambda job: (by_owner[job.owner], job.owner.used, by_job[job]))
 
 
-def holds_slot(job: Job, now: float) -> bool:
+def holds_slot(job: ScheduledJob, now: float) -> bool:
     return job.planning and now - job.since < HOLD_SECONDS
 
 
-def linked(workers: Collection[Worker]) -> bool:
+def linked(workers: Collection[ScheduledWorker]) -> bool:
     reaches = {worker.reach for worker in workers}
     return len(workers) > 1 and len(reaches) == 1 and None not in reaches
 
 
-def unlinked(workers: Collection[Worker]) -> list[str]:
+def unlinked(workers: Collection[ScheduledWorker]) -> list[str]:
     """The workers that keep several from being linked."""
     if len(workers) < 2 or linked(workers):
         return []
     return [worker.name for worker in workers if worker.reach != "network"]
 
 
-def restore_affinities(job: Job, workers: Collection[Worker], free: list[Worker]) -> None:
+def restore_affinities(
+    job: ScheduledJob, workers: Collection[ScheduledWorker], free: list[ScheduledWorker]
+) -> None:
     """A worker has the key of its own name and, if it is free, those of its earlier jobs."""
     unbound = {task.resources.affinity for task in job.unfinished.values()} - job.affinities.keys()
     for worker in workers:
@@ -55,7 +65,7 @@ def restore_affinities(job: Job, workers: Collection[Worker], free: list[Worker]
             job.affinities[name] = Affinity(worker, 0.0)
 
 
-def settle_affinity(attempt: Attempt, workers: Collection[Worker], now: float) -> None:
+def settle_affinity(attempt: Attempt, workers: Collection[ScheduledWorker], now: float) -> None:
     """The affinity of a task that has just succeeded is now its worker's."""
     job, worker, name = attempt.job, attempt.worker, attempt.task.resources.affinity
     affinity, here = job.affinity(attempt.task), Affinity(worker, now - attempt.assigned)
@@ -67,7 +77,7 @@ def settle_affinity(attempt: Attempt, workers: Collection[Worker], now: float) -
     worker.affinities.add(name)
 
 
-def candidates(job: Job, free: list[Worker]) -> list[Worker]:
+def candidates(job: ScheduledJob, free: list[ScheduledWorker]) -> list[ScheduledWorker]:
     """Free workers that may serve the job, best first: least busy, then warm, then fastest."""
     repairing = job.repairs and any(task.repair for task in job.pending)
     able = [
@@ -80,7 +90,9 @@ def candidates(job: Job, free: list[Worker]) -> list[Worker]:
     )
 
 
-def next_task(job: Job, worker: Worker, workers: Collection[Worker], now: float) -> Task | None:
+def next_task(
+    job: ScheduledJob, worker: ScheduledWorker, workers: Collection[ScheduledWorker], now: float
+) -> ScheduledTask | None:
     """The first pending task that is this worker's to take, or else one from another's affinity."""
     idle, movable = now - max(worker.freed, job.since), None
     for task in _open_to(job, worker, workers):
@@ -94,7 +106,9 @@ def next_task(job: Job, worker: Worker, workers: Collection[Worker], now: float)
     return movable
 
 
-def straggler(job: Job, worker: Worker, workers: Collection[Worker], now: float) -> Task | None:
+def straggler(
+    job: ScheduledJob, worker: ScheduledWorker, workers: Collection[ScheduledWorker], now: float
+) -> ScheduledTask | None:
     """A task worth running on this idle worker as well."""
     for other in workers:
         for attempt in other.attempts.values():
@@ -113,7 +127,7 @@ def straggler(job: Job, worker: Worker, workers: Collection[Worker], now: float)
     return None
 
 
-def is_suspect(task: Task, workers: Collection[Worker]) -> bool:
+def is_suspect(task: ScheduledTask, workers: Collection[ScheduledWorker]) -> bool:
     """Whether a task may be what kills workers, so that it must run in a process of its own.
 
     One loss is most likely a machine's fault, but the last worker is never put at risk.
@@ -121,7 +135,7 @@ def is_suspect(task: Task, workers: Collection[Worker]) -> bool:
     return task.losses >= 2 or (task.losses == 1 and len(workers) == 1)
 
 
-def rate_workers(job: Job) -> None:
+def rate_workers(job: ScheduledJob) -> None:
     """At the end of a round, move each worker's speed towards what the round showed."""
     if len(job.paces) < 2 or job.pace.cost <= 0:
         return
@@ -131,15 +145,17 @@ def rate_workers(job: Job) -> None:
             worker.speed += 0.3 * (min(shown, 10.0) - worker.speed)
 
 
-def _is_full(job: Job, worker: Worker) -> bool:
+def _is_full(job: ScheduledJob, worker: ScheduledWorker) -> bool:
     return sum(attempt.job is job for attempt in worker.attempts.values()) >= worker.threads
 
 
-def _is_out(job: Job, worker: Worker) -> bool:
+def _is_out(job: ScheduledJob, worker: ScheduledWorker) -> bool:
     return worker.quiet or worker.name in job.barred
 
 
-def _open_to(job: Job, worker: Worker, workers: Collection[Worker]) -> list[Task]:
+def _open_to(
+    job: ScheduledJob, worker: ScheduledWorker, workers: Collection[ScheduledWorker]
+) -> list[ScheduledTask]:
     """The pending tasks that a worker may start now."""
     if _is_full(job, worker):  # of attempts that wait for data, which a repair may be to make
         return [task for task in job.pending if task.repair]
@@ -161,7 +177,12 @@ def _late(attempt: Attempt, now: float) -> bool:
     return now - attempt.started > STRAGGLER_GRACE + STRAGGLER_FACTOR * expected
 
 
-def _better_elsewhere(job: Job, task: Task, worker: Worker, workers: Collection[Worker]) -> bool:
+def _better_elsewhere(
+    job: ScheduledJob,
+    task: ScheduledTask,
+    worker: ScheduledWorker,
+    workers: Collection[ScheduledWorker],
+) -> bool:
     """A task that failed here goes to a worker that has not tried it, if there is one."""
     return worker.name in task.failed_on and any(
         other.name not in task.failed_on

@@ -6,7 +6,7 @@ from hec_server.scheduler.events import Resources
 
 
 @dataclass(eq=False)
-class Worker:
+class ScheduledWorker:
     name: str
     threads: int
     memory: int
@@ -22,15 +22,15 @@ class Worker:
     def running(self) -> int:
         return len([attempt for attempt in self.attempts.values() if not attempt.loading])
 
-    def reaches(self, task: "Task") -> bool:
+    def reaches(self, task: "ScheduledTask") -> bool:
         return task.resources.partition is None or task.resources.partition in self.partitions
 
-    def fits(self, task: "Task") -> bool:
+    def fits(self, task: "ScheduledTask") -> bool:
         return self.reaches(task) and task.resources.memory <= self.memory
 
 
 @dataclass(eq=False)
-class Task:
+class ScheduledTask:
     index: int
     resources: Resources
     attempts: list["Attempt"] = field(default_factory=list)
@@ -44,9 +44,9 @@ class Attempt:
     """It holds its slot until the worker answers, even once it is no longer `wanted`."""
 
     attempt_id: int
-    job: "Job"
-    task: Task
-    worker: Worker
+    job: "ScheduledJob"
+    task: ScheduledTask
+    worker: ScheduledWorker
     assigned: float
     started: float  # when its data was there
     confirmed: float  # when the worker last listed it
@@ -56,7 +56,7 @@ class Attempt:
 
 @dataclass(frozen=True)
 class Affinity:
-    worker: Worker
+    worker: ScheduledWorker
     warm_up: float  # what its first task took there, and so about what a move would cost; or 0
 
 
@@ -83,16 +83,16 @@ class Owner:
 
 
 @dataclass(eq=False)
-class Job:
+class ScheduledJob:
     id: str
     owner: Owner
     begun: bool = False
     planning: bool = False
     since: float = 0.0  # the start of this round, or of this step of the plan
-    unfinished: dict[int, Task] = field(default_factory=dict)
-    pending: list[Task] = field(default_factory=list)  # those without an attempt, in order
+    unfinished: dict[int, ScheduledTask] = field(default_factory=dict)
+    pending: list[ScheduledTask] = field(default_factory=list)  # with no attempt, in order
     pace: Pace = field(default_factory=Pace)  # of this round
-    paces: dict[Worker, Pace] = field(default_factory=dict)
+    paces: dict[ScheduledWorker, Pace] = field(default_factory=dict)
     affinities: dict[str, Affinity] = field(default_factory=dict)
     warm: set[str] = field(default_factory=set)  # workers that hold some of its data
     barred: dict[str, str] = field(default_factory=dict)  # workers that cannot serve it, and why
@@ -100,7 +100,7 @@ class Job:
     has_lost_workers: bool = False
     repairs: int = 0  # in this round
 
-    def affinity(self, task: Task) -> Affinity | None:
+    def affinity(self, task: ScheduledTask) -> Affinity | None:
         return (
             None
             if task.resources.affinity is None

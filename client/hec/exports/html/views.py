@@ -20,7 +20,7 @@ from hec.exports.looks import (
     visible,
 )
 from hec.exports.marks import marked_numbers
-from hec.exports.outcomes import Accepted, leaf_outcome, rule_outcomes, training_counts
+from hec.exports.outcomes import MatchingCells, leaf_outcome, rule_outcomes, training_counts
 from hec.exports.outline import outline
 from hec.exports.refusal import refusal
 from hec_miners.arrays import Array, Floats
@@ -83,7 +83,7 @@ class _Conditions:
 
     def _described(self, condition: Condition) -> dict[str, Any]:
         schema = self._model.schema
-        attribute, accepted = self._shown[condition.attribute], Accepted.by(condition, schema)
+        attribute, accepted = self._shown[condition.attribute], MatchingCells.by(condition, schema)
         facts = {name: fact for name, fact in vars(accepted).items() if fact}
         if accepted.span and None not in accepted.span:
             facts["sides"] = [condition_words(side, attribute) for side in condition.sides()]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from xml.sax.saxutils import escape, quoteattr
 
-from hec.exports.outcomes import Accepted
+from hec.exports.outcomes import MatchingCells
 from hec_miners.condition import Condition
 from hec_miners.schema import Attribute, Schema
 from hec_miners.trees.gap_conditions import GapCondition
@@ -73,7 +73,7 @@ class Fields:
         """A set is written as comparisons, since scorers differ on the quoting in an Array."""
         if not isinstance(condition, GapCondition):
             return self._comparison(condition)
-        accepted, j = Accepted.by(condition, self.schema), condition.attribute
+        accepted, j = MatchingCells.by(condition, self.schema), condition.attribute
         field = self.tested(self.schema.attributes[j])
         tests = [self._comparison(Condition(j, value=code)) for code in accepted.codes or ()]
         if accepted.span == (None, None):

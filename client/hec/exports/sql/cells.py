@@ -18,8 +18,8 @@ from hec.exports.sql.syntax import BREAK, block, case, exact_number, name, strin
 from hec_miners.schema import Attribute, Notation, Schema
 from hec_readers.encoding.encoders import loose_spelling
 from hec_readers.inference.notation import trained_way
-from hec_readers.inference.numerals import MISSING_WORDS
-from hec_readers.inference.units import PER_CENT, is_currency
+from hec_readers.parsing.numerals import MISSING_WORDS
+from hec_readers.parsing.units import PER_CENT, is_currency
 
 Arm = tuple[str, str]  # of a CASE: a condition and its result
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from hec.exports.outcomes import Accepted
+from hec.exports.outcomes import MatchingCells
 from hec.exports.sql.syntax import chain, exact_number, name, string, strings
 from hec_miners.condition import Condition
 from hec_miners.schema import Attribute, Schema
@@ -22,7 +22,10 @@ def all_of(schema: Schema, conditions: Iterable[Condition]) -> str:
 def _test(schema: Schema, condition: Condition) -> str:
     if not isinstance(condition, GapCondition):
         return _comparison(schema, condition)
-    attribute, accepted = schema.attributes[condition.attribute], Accepted.by(condition, schema)
+    attribute, accepted = (
+        schema.attributes[condition.attribute],
+        MatchingCells.by(condition, schema),
+    )
     cell, tests = column(attribute), []
     if accepted.codes:
         tests.append(f"{cell} IN {strings(attribute.values[code] for code in accepted.codes)}")

@@ -31,7 +31,7 @@ def grow_subtrees(
         for node, subtree in zip(batch, reply.unpack(), strict=True):
             node.finish(subtree)
     leaves = [node for node in root.walk() if node.cases and not (node.children or node.subtree)]
-    return Grown(errors, list(zip(context.workers, batches, strict=False)), leaves)
+    return Grown(errors, list(zip(context.answered_by, batches, strict=False)), leaves)
 
 
 def in_batches(

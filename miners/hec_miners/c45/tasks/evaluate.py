@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from hec_miners.c45.candidates import Candidates
 from hec_miners.c45.training import TreeTraining
 from hec_miners.c45.tuning import NODE_BYTES, SORTING_BYTES, histogram_size, scoring_memory
-from hec_miners.dataset import Data, Layout
+from hec_miners.dataset import Layout
+from hec_miners.seam import Data
 from hec_miners.trees.growing.exchange import partition_memory
 from hec_miners.trees.growing.level_task import LevelReply, LevelTask, NodeCounts
 from hec_miners.trees.growing.node_path import NodePath

@@ -11,8 +11,8 @@ import numpy as np
 
 from hec_miners.arrays import Array, Bools, Floats, Ints, UInt8s
 from hec_miners.c45.tuning import NODE_BYTES
-from hec_miners.dataset import Data, Layout, Need
-from hec_miners.seam import Task
+from hec_miners.dataset import Layout, Need
+from hec_miners.seam import Data, Task
 from hec_miners.trees.growing.exchange import NodeShard, partition_memory, shard_bytes, shard_needs
 from hec_miners.trees.growing.facts import Facts
 from hec_miners.trees.growing.node_path import NodePaths

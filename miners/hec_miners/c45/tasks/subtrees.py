@@ -10,8 +10,8 @@ from hec_miners.c45 import tuning
 from hec_miners.c45.drafts import TreeDraft
 from hec_miners.c45.training import TreeTraining
 from hec_miners.class_counts import ClassCounts
-from hec_miners.dataset import Data, Layout, Need
-from hec_miners.seam import Task
+from hec_miners.dataset import Layout, Need
+from hec_miners.seam import Data, Task
 from hec_miners.trees.growing.exchange import NodeShard, partition_memory, shard_bytes, shard_needs
 from hec_miners.trees.growing.node_path import NodePaths
 from hec_miners.trees.growing.placement import Owners

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from hec_miners.arrays import Bools, Floats
-from hec_miners.dataset import Data, Layout, Need
-from hec_miners.seam import Task
+from hec_miners.dataset import Layout, Need
+from hec_miners.seam import Data, Task
 from hec_miners.table import Column, column_needs, read_column
 from hec_miners.trees.growing.facts import present_rows
 

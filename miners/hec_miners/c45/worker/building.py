@@ -16,7 +16,7 @@ from hec_miners.c45.worker.pruning import SubtreePruner
 from hec_miners.c45.worker.scoring import Scorer
 from hec_miners.cache import Cache
 from hec_miners.class_counts import ClassCounts
-from hec_miners.dataset import Data
+from hec_miners.seam import Data
 from hec_miners.trees.growing.columns import HeldColumns
 from hec_miners.trees.growing.levels import Siblings, expand, note_counts
 from hec_miners.trees.growing.node_path import ROOT

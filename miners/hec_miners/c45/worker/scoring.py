@@ -18,7 +18,7 @@ from hec_miners.c45.kernels.lists import keep_members, mark_members, score_list,
 from hec_miners.c45.limits import check_copies
 from hec_miners.c45.training import TreeTraining
 from hec_miners.c45.tuning import HISTOGRAM_GROUP, histogram_size
-from hec_miners.dataset import Data
+from hec_miners.seam import Data
 from hec_miners.trees.growing.columns import HeldColumns
 from hec_miners.trees.growing.level_task import NodeCounts
 from hec_miners.trees.growing.node_path import ROOT, NodePath

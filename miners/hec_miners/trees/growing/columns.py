@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 
 from hec_miners.arrays import Array, Floats, UInt16s
-from hec_miners.dataset import Data
 from hec_miners.errors import HecError
+from hec_miners.seam import Data
 from hec_miners.table import LABELS, cells_name, levels_name
 from hec_miners.trees.growing.facts import Facts
 from hec_miners.trees.kernels.cells import ColumnView, TableView

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hec_miners.arrays import Array, Bools, Floats, UInt64s
-from hec_miners.dataset import Data, Layout, Need, UnansweredError
-from hec_miners.seam import Task
+from hec_miners.dataset import Layout, Need
+from hec_miners.seam import Data, Task, UnansweredError
 from hec_miners.table import LABELS, cells_name, column_needs, levels_name
 from hec_miners.trees.growing.facts import Facts
 from hec_miners.trees.growing.node_path import NodePath, NodePaths

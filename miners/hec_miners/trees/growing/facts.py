@@ -6,10 +6,10 @@ import numpy as np
 
 from hec_miners.arrays import Bools, Floats, Ints
 from hec_miners.class_counts import EPSILON
-from hec_miners.dataset import Data, Layout, Need
+from hec_miners.dataset import Layout, Need
 from hec_miners.errors import HecError
 from hec_miners.schema import Schema
-from hec_miners.seam import Context, Plan, Task, gather
+from hec_miners.seam import Context, Data, Plan, Task, gather
 from hec_miners.table import LABELS, WEIGHTS, column_needs, read_column
 from hec_miners.trees.class_weight import ClassWeight
 from hec_miners.trees.growing.placement import LevelPlacement, affinity_of

@@ -8,8 +8,8 @@ import numpy as np
 
 from hec_miners.arrays import Bools, Floats, Ints
 from hec_miners.class_counts import ClassCounts
-from hec_miners.dataset import Data, Layout, Need
-from hec_miners.seam import Task
+from hec_miners.dataset import Layout, Need
+from hec_miners.seam import Data, Task
 from hec_miners.table import column_needs
 from hec_miners.trees.growing.exchange import borrow_bitmaps
 from hec_miners.trees.growing.facts import Facts

@@ -14,7 +14,7 @@ import numpy as np
 from hec_miners.arrays import Floats, Ints, UInt32s, UInt64s
 from hec_miners.cache import Cache
 from hec_miners.class_counts import ClassCounts
-from hec_miners.dataset import Data, UnansweredError
+from hec_miners.seam import Data, UnansweredError
 from hec_miners.table import LABELS, WEIGHTS
 from hec_miners.trees.growing.columns import HeldColumns
 from hec_miners.trees.growing.facts import Facts, trained_rows

@@ -58,7 +58,7 @@ class LevelPlacement:
         """After a round with one task for each range: whoever ran that has those columns."""
         if self._linked:
             stops = tuple(attributes.stop for attributes in self._ranges)
-            self.owners = Owners(tuple(self._context.workers), stops)
+            self.owners = Owners(tuple(self._context.answered_by), stops)
 
 
 def affinity_of(attributes: range, batch: int = 0) -> str:

@@ -7,8 +7,8 @@ import numpy as np
 
 from hec_miners.arrays import Floats, Ints
 from hec_miners.counting.blocks import BlockTask, add_up
-from hec_miners.dataset import Data, Layout, Need
-from hec_miners.seam import Context, Plan
+from hec_miners.dataset import Layout, Need
+from hec_miners.seam import Context, Data, Plan
 from hec_miners.table import LABELS, column_needs, read_column
 from hec_miners.trees.growing.facts import Facts, present_rows
 from hec_miners.trees.tree import Tree

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from hec_miners.arrays import Bools
 from hec_readers.arrow import Cells, bools, floats, from_numpy, matches
-from hec_readers.inference.numerals import GROUP_GAPS
+from hec_readers.parsing.numerals import GROUP_GAPS
 
 PER_CENT = ("%", "‰")
 
