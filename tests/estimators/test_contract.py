@@ -24,7 +24,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::hec.HecWarning")
 
 
 @parametrize_with_checks([kind() for kind in ESTIMATORS])
-def test_scikit_learn_checks(estimator, check):
+def test_scikit_learn_checks(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # or one of the checks is skipped
     check(estimator)
 
 

@@ -152,8 +152,6 @@ def find_parts(
 
 
 def listed_files(where: OnWorkers, inputs: Inputs) -> list[DataFile]:
-    if "-" in where.paths:
-        raise HecError("workers cannot read standard input. Give a file or a folder.")
     paths, files = [inputs.path(path) for path in where.paths], []
     for file in basket_files(paths) if where.of_baskets else table_files(paths):
         path = inputs.permitted(file.path)

@@ -89,7 +89,3 @@ class AprioriSettings:
     @property
     def measure(self) -> Measure:
         return self.by or ("support" if self.itemsets else "confidence")
-
-    @property
-    def gives_support(self) -> bool:
-        return self.min_support is not None or self.min_count is not None
