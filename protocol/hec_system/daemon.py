@@ -1,4 +1,4 @@
-"""What the `hec-server` and `hec-worker` commands share. Importing it does not import numpy."""
+"""What hec's commands, and above all its daemons, share. Importing it does not import numpy."""
 
 import logging
 import os

@@ -1,5 +1,6 @@
 """The `hec` group. It imports a command only to run it, so that `hec --help` is instant."""
 
+import gc
 import glob
 import importlib
 import io
@@ -33,6 +34,21 @@ def _matching_files(_context: object, _parameter: object, given: tuple[str, ...]
     return tuple(paths)
 
 
+def _imported(module: str) -> Any:
+    """Importing makes no garbage, yet looking for some takes a fifth of its time."""
+    if "numpy" in sys.modules:  # another program is calling, and the process is its own
+        return importlib.import_module(module)
+    from hec_system.daemon import prepare_process
+
+    prepare_process()
+    gc.disable()
+    try:
+        return importlib.import_module(module)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -40,7 +56,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f"hec.cli.{cmd_name}").command
+        command: click.Command = _imported(f"hec.cli.{cmd_name}").command
         if sys.platform == "win32":
             for parameter in command.params:
                 if isinstance(parameter, click.Argument) and parameter.nargs == -1:
