@@ -16,6 +16,11 @@ from hec_miners.counting.blocks import sum_blocks
 from hec_miners.model import Model
 from hec_miners.registry import CLASSIFIERS
 from hec_miners.seam import Algorithm, Context, Plan
+from hec_miners.trees.model import TreeModel
+from hec_miners.wording import quote
+
+_MANY_BRANCHES = 100
+_MOST_VISITS = 10**9  # of a row to a branch; they take a minute or so
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +47,9 @@ def plan(context: Context, request: Training) -> Plan[Trained]:
     model = yield from learn(context, request.learner, View(survey.set_aside[0]))
     if not request.summarise:
         return Trained(model, survey, None, ())
+    if notice := _too_slow_to_score(model, survey):
+        context.notices.append(notice)
+        return Trained(model, survey, None, ())
     right = yield from _count_right(context, model)
     giveaways = yield from find_giveaways(context, model, survey.class_rows, right)
     return Trained(model, survey, right, giveaways)
@@ -53,6 +61,25 @@ def learn(context: Context, learner: Learner, view: View) -> Plan[Model]:
     algorithm = CLASSIFIERS[learner.algorithm]
     model: Model = yield from in_view(context, view, algorithm.plan(context, learner.settings))
     return model
+
+
+def _too_slow_to_score(model: Model, survey: Survey) -> str | None:
+    """A tree sends a row down every branch of a test that it lacks, and there may be thousands."""
+    if not isinstance(model, TreeModel) or model.leaves_decide:
+        return None
+    tree, attributes = model.tree, model.schema.attributes
+    tests = np.flatnonzero(tree.branches > 2)
+    reach = tree.weight[tests] / tree.weight[0] * tree.branches[tests]
+    branches = np.bincount(tree.attribute[tests], reach, len(attributes))
+    for attribute, each in zip(attributes, branches, strict=True):
+        gaps = int(np.sum(survey.gaps.get(attribute.name, 0)))
+        if each > _MANY_BRANCHES and gaps * each > _MOST_VISITS:
+            return (
+                f"the training accuracy is left out, as each of the {gaps:,} rows that lack "
+                f"{quote(attribute.name)} goes down about {each:,.0f} branches. Predicting such "
+                "rows is slow too. Fill the gaps with a value of their own."
+            )
+    return None
 
 
 def _count_right(context: Context, model: Model) -> Plan[Ints]:

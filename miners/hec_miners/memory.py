@@ -12,6 +12,7 @@ _ROUND_COUNTS = 1 << 21
 _WORKING_COPIES = 4  # of a table, beside the replies that it is summed from
 _MANY = 100  # values or classes
 _SLOW_CELLS = 10**9
+_TOO_SLOW_CELLS, _TOO_SLOW_CLASSES = 10**10, 1000
 
 
 def counts_per_round(context: Context, tables: int = 1) -> int:
@@ -42,17 +43,23 @@ def check_counts(context: Context, lines: int, noun: str) -> None:
         )
 
 
-def notice_of_classes(layout: Layout) -> list[str]:
-    """For an algorithm that goes through the table several times for each class."""
+def check_classes(layout: Layout) -> list[str]:
+    """Refuse, or give notice, where an algorithm goes through the table for each class."""
     schema = layout.schema
     classes = len(schema.classes)
-    if classes < _MANY or classes * layout.rows * len(schema.attributes) < _SLOW_CELLS:
+    cells = classes * layout.rows * len(schema.attributes)
+    if classes < _MANY or cells < _SLOW_CELLS:
         return []
-    return [
+    cause = (
         f"{quote(schema.target.name)} has {classes:,} classes, and this algorithm goes through the "
-        "table several times for each, which can take many minutes or hours. Merge classes, or "
-        "use c45."
-    ]
+        "table several times for each"
+    )
+    if classes >= _TOO_SLOW_CLASSES and cells > _TOO_SLOW_CELLS:
+        raise HecError(
+            f"{cause}. With {_TOO_SLOW_CLASSES:,} classes or more, classes times rows times "
+            f"columns may be at most {_TOO_SLOW_CELLS:,}. Merge classes, use fewer rows, or use c45."
+        )
+    return [f"{cause}, which can take many minutes. Merge classes, or use c45."]
 
 
 def size_of_table(layout: Layout) -> str:

@@ -11,6 +11,7 @@ from hec_miners.registry import CLASSIFIERS
 from hec_miners.seam import Context, drive
 from hec_miners.threads import LocalData, Threads
 from tests.c45.test_counts import coded_table
+from tests.support import hec
 
 
 def districts(values, classes):
@@ -98,3 +99,21 @@ def test_a_pass_for_each_of_many_classes_is_announced(name):
     table = coded_table(codes, 10, np.arange(100_000) % 5_000, 5_000, [codes * 0.0])
     with pytest.raises(Announced, match=r"'y' has 5,000 classes.*many minutes"):
         Threads(1).run(algorithm, algorithm.settings(), table.dataset(), report)
+
+
+@pytest.mark.parametrize("name", ["cpar", "ripper"])
+def test_a_pass_for_each_of_too_many_classes_is_refused_before_any_round(name):
+    rows = np.arange(1_000_001)
+    table = coded_table(rows % 10, 10, rows % 5_000, 5_000, [rows * 0.0])
+    with pytest.raises(HecError, match=r"'y' has 5,000 classes.*at most 10,000,000,000"):
+        train(name, table.dataset(), run=None)
+
+
+def test_summary_leaves_out_an_accuracy_that_would_take_too_long(tmp_path):
+    known = [f"v{i % 30_000},{'ab'[i % 30_000 % 7 > 2]}\n" for i in range(150_000)]
+    path = tmp_path / "gaps.csv"
+    path.write_text("".join(["code,y\n", *known, *[",a\n", ",b\n"] * 20_000]))
+    result = hec("train", path, "-a", "id3", "--categorical", "code")
+    assert "40,000 rows that lack 'code' goes down about 30,000 branches" in result.stderr
+    assert "leaves 30,000" in result.stdout
+    assert "accuracy" not in result.stdout

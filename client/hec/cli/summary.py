@@ -31,23 +31,19 @@ _KINDS = {
 
 def summary(trained: Trained, saved_as: str | None) -> str:
     model, survey, right = trained.model, trained.survey, trained.right
-    assert right is not None
     rows, schema = survey.class_rows, model.schema
     heading = (
         f"Trained {model.algorithm} on {counted(rows.sum(), 'row')} "
         f"to predict {shown(schema.target.name)}."
     )
-    parts = [
-        [heading],
-        _columns(schema, survey),
-        _model(model, saved_as),
-        _fit(schema.classes, rows, right),
-    ]
+    parts = [[heading], _columns(schema, survey), _model(model, saved_as)]
+    if right is not None:
+        parts.append(_fit(schema.classes, rows, right))
     if isinstance(model, CompactModel) and len(model.other_sizes) > 1:
         parts.append(_other_sizes(model))
     if trained.giveaways:
         parts.append(giveaway_lines(trained.giveaways))
-    if suggested := advice(model, survey, right):
+    if right is not None and (suggested := advice(model, survey, right)):
         parts.append(suggested)
     return "\n\n".join("\n".join(lines) for lines in parts) + "\n"
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from hec_miners.arrays import Floats, Ints
-from hec_miners.class_counts import ClassCounts, decide
 from hec_miners.records import RecordError
 from hec_miners.rules.model import RuleModel
 from hec_miners.rules.rule import Rule, matches
@@ -50,7 +49,7 @@ class WeightedVote(RuleModel):
     def elect(self, matrix: Floats) -> Ints:
         labels = np.empty(len(matrix), np.int64)
         for chunk, votes in self._tallies(matrix):
-            labels[chunk] = np.where(votes.any(axis=1), decide(ClassCounts.of(votes)), self.default)
+            labels[chunk] = np.where(votes.any(axis=1), votes.argmax(axis=1), self.default)
         return labels
 
     def _explain_election(self, matrix: Floats) -> tuple[Ints, list[str]]:

@@ -12,7 +12,7 @@ from hec_miners.arrays import Floats, Int32s, Ints
 from hec_miners.counting.blocks import add_up
 from hec_miners.cpar.settings import CPARSettings
 from hec_miners.cpar.weighing import FULL_WEIGHT, Weigh
-from hec_miners.memory import check_counts, counts_per_round, notice_of_classes
+from hec_miners.memory import check_classes, check_counts, counts_per_round
 from hec_miners.rules.counts import Census
 from hec_miners.rules.items import Items, padded, stacked
 from hec_miners.seam import Context, Plan
@@ -107,7 +107,6 @@ def grow_rules(
     """The distinct rules of all classes, as bodies and labels."""
     items = census.items
     check_counts(context, len(items), "value")
-    context.notices += notice_of_classes(context.layout)
     learners = [
         _Learner(c, settings.gain_floor(n, census.rows), settings.min_weight * n, [()], [])
         for c, n in enumerate(census.class_counts.tolist())

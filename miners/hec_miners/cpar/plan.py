@@ -7,12 +7,14 @@ from hec_miners.cpar.model import RuleVote
 from hec_miners.cpar.pruning import prune
 from hec_miners.cpar.settings import CPARSettings
 from hec_miners.cpar.weighing import Weigh
+from hec_miners.memory import check_classes
 from hec_miners.rules.counts import TASKS, count_uncovered, model_rules, take_census
 from hec_miners.rules.items import ClassRules
 from hec_miners.seam import Algorithm, Context, Plan
 
 
 def plan(context: Context, settings: CPARSettings) -> Plan[RuleVote]:
+    context.notices += check_classes(context.layout)
     census = yield from take_census(context)
     items, class_counts = census.items, census.class_counts
     bodies, labels = yield from grow_rules(context, census, settings)

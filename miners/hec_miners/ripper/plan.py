@@ -5,7 +5,7 @@ from hec_miners.counting.blocks import add_up
 from hec_miners.discretise import plan as discretising
 from hec_miners.discretise.plan import discretise
 from hec_miners.errors import HecError
-from hec_miners.memory import notice_of_classes
+from hec_miners.memory import check_classes
 from hec_miners.records import to_plain
 from hec_miners.ripper import tasks
 from hec_miners.ripper.conditions import Conditions
@@ -21,7 +21,7 @@ from hec_miners.seam import Algorithm, Context, Plan
 
 
 def plan(context: Context, settings: RipperSettings) -> Plan[RuleList]:
-    context.notices += notice_of_classes(context.layout)
+    context.notices += check_classes(context.layout)
     items, by_block = yield from _survey(context)
     conditions, class_counts = Conditions(items), by_block.sum(axis=0)
     counter = RuleCounter(context, conditions, by_block, int(settings.split_seed))

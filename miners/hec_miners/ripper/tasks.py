@@ -41,17 +41,21 @@ class CountBlockClasses(_RipperTask):
 class _LeftTask(_RipperTask):
     """Counts among the rows that the `earlier` rules leave."""
 
+    finished: int  # how much of `earlier` is the rules of finished classes
     earlier: Int32s
 
     def left(self, data: Data) -> Rows:
-        """The next task's earlier rules mostly start with this one's, so their rows are kept."""
+        """The next task's earlier rules start with these or with the finished, so both are kept."""
         block, key = self.rows(data), ("ripper left", self.block, self.cuts)
-        afresh = self.earlier[:0], block.planes[0]
-        tests, applied, bits = data.cache.peek(key) or (condition_tests(block), *afresh)
-        if not np.array_equal(applied, self.earlier[: len(applied)]):
-            applied, bits = afresh
-        rows = Rows(block, tests, bits).without(self.earlier[len(applied) :])
-        data.cache.put(key, (tests, self.earlier, rows.bits))
+        tests, known = data.cache.peek(key) or (condition_tests(block), ())
+        for bodies in self.earlier[: self.finished], self.earlier:
+            applied, bits = bodies[:0], block.planes[0]
+            for start, left in known:
+                if len(start) > len(applied) and np.array_equal(start, bodies[: len(start)]):
+                    applied, bits = start, left
+            rows = Rows(block, tests, bits).without(bodies[len(applied) :])
+            known = (*known, (bodies, rows.bits))
+        data.cache.put(key, (tests, known[-2:]))
         return rows
 
     def pruning(self, data: Data, split: GrowAndPrune, block: ItemBlock) -> UInt64s:
