@@ -57,7 +57,8 @@ def check_classes(layout: Layout) -> list[str]:
     if classes >= _TOO_SLOW_CLASSES and cells > _TOO_SLOW_CELLS:
         raise HecError(
             f"{cause}. With {_TOO_SLOW_CLASSES:,} classes or more, classes times rows times "
-            f"columns may be at most {_TOO_SLOW_CELLS:,}. Merge classes, use fewer rows, or use c45."
+            f"columns may be at most {_TOO_SLOW_CELLS:,}. Merge classes, use fewer rows, "
+            "or use c45."
         )
     return [f"{cause}, which can take many minutes. Merge classes, or use c45."]
 

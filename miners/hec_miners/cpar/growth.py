@@ -12,7 +12,7 @@ from hec_miners.arrays import Floats, Int32s, Ints
 from hec_miners.counting.blocks import add_up
 from hec_miners.cpar.settings import CPARSettings
 from hec_miners.cpar.weighing import FULL_WEIGHT, Weigh
-from hec_miners.memory import check_classes, check_counts, counts_per_round
+from hec_miners.memory import check_counts, counts_per_round
 from hec_miners.rules.counts import Census
 from hec_miners.rules.items import Items, padded, stacked
 from hec_miners.seam import Context, Plan
