@@ -19,8 +19,8 @@ from hec_miners.seam import Algorithm, Context, Plan
 from hec_miners.trees.model import TreeModel
 from hec_miners.wording import quote
 
-_MANY_BRANCHES = 100
-_MOST_VISITS = 10**9  # of a row to a branch; they take a minute or so
+_MANY_VISITS = 1000  # of one row to nodes
+_MOST_VISITS = 4 * 10**9  # of all rows; they take a minute or so
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,19 +67,17 @@ def _too_slow_to_score(model: Model, survey: Survey) -> str | None:
     """A tree sends a row down every branch of a test that it lacks, and there may be thousands."""
     if not isinstance(model, TreeModel) or model.leaves_decide:
         return None
-    tree, attributes = model.tree, model.schema.attributes
-    tests = np.flatnonzero(tree.branches > 2)
-    reach = tree.weight[tests] / tree.weight[0] * tree.branches[tests]
-    branches = np.bincount(tree.attribute[tests], reach, len(attributes))
-    for attribute, each in zip(attributes, branches, strict=True):
-        gaps = int(np.sum(survey.gaps.get(attribute.name, 0)))
-        if each > _MANY_BRANCHES and gaps * each > _MOST_VISITS:
-            return (
-                f"the training accuracy is left out, as each of the {gaps:,} rows that lack "
-                f"{quote(attribute.name)} goes down about {each:,.0f} branches. Predicting such "
-                "rows is slow too. Fill the gaps with a value of their own."
-            )
-    return None
+    names, rows = [attribute.name for attribute in model.schema.attributes], survey.class_rows.sum()
+    gaps = np.array([np.sum(survey.gaps.get(name, 0)) for name in names]) / rows
+    visits = model.tree.visits(gaps.clip(max=1))
+    if visits < _MANY_VISITS or visits * rows < _MOST_VISITS:
+        return None
+    worst = max(model.used_attributes(), key=lambda a: gaps[a])
+    return (
+        "the training accuracy is left out. A row goes down every branch of a test that it lacks, "
+        f"such as {quote(names[worst])}, and so visits about {visits:,.0f} nodes on average. "
+        "Predicting is slow too. Fill the gaps, or use compact."
+    )
 
 
 def _count_right(context: Context, model: Model) -> Plan[Ints]:

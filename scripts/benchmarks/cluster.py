@@ -130,7 +130,7 @@ def main(
 ) -> None:
     names = names or tuple(CASES)
     folder.mkdir(parents=True, exist_ok=True)
-    for table in {"small.csv", *(CASES[name].table for name in names)}:
+    for table in {"small.csv", "medium.csv", *(CASES[name].table for name in names)}:
         if not (folder / table).exists():
             options = f"{TABLES[table]} --attributes 30 --informative 5 --classes 4".split()
             subprocess.run([*HEC, "generate", "table", *options, "-o", folder / table], check=True)
@@ -139,7 +139,7 @@ def main(
     rows, speed_ups, counts = [], {}, [int(count) for count in workers.split(",")]
     for count in counts:
         with slow_lab(count, folder) as lab:
-            slowdown = lab.slowdown("train", folder / "small.csv", "--threads", 1)
+            slowdown = lab.slowdown("train", folder / "medium.csv", "--threads", 1)
             for name in names if count == max(counts) else names[:1]:
                 rows.append([name, count, *measure(lab, name, folder, slowdown, verbose)])
                 if name == names[0]:

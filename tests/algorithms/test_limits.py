@@ -112,8 +112,8 @@ def test_a_pass_for_each_of_too_many_classes_is_refused_before_any_round(name):
 def test_summary_leaves_out_an_accuracy_that_would_take_too_long(tmp_path):
     known = [f"v{i % 30_000},{'ab'[i % 30_000 % 7 > 2]}\n" for i in range(150_000)]
     path = tmp_path / "gaps.csv"
-    path.write_text("".join(["code,y\n", *known, *[",a\n", ",b\n"] * 20_000]))
+    path.write_text("".join(["code,y\n", *known, *[",a\n", ",b\n"] * 75_000]))
     result = hec("train", path, "-a", "id3", "--categorical", "code")
-    assert "40,000 rows that lack 'code' goes down about 30,000 branches" in result.stderr
+    assert "such as 'code', and so visits about 15,002 nodes" in result.stderr
     assert "leaves 30,000" in result.stdout
     assert "accuracy" not in result.stdout

@@ -147,6 +147,14 @@ class Tree(TreeShape):
         """The part of a case with a missing value that each node gets from its parent."""
         return np.where(self.weight > EPSILON, self.weight / self.weight[self.parent], 0.0)
 
+    def visits(self, gaps: Floats) -> float:
+        """The nodes that a row reaches on average, if it lacks each attribute with this chance."""
+        lacking = np.append(gaps, 0)[self.attribute[self.parent]] * (self.share > 0)
+        reach, ancestor = lacking + (1 - lacking) * self.share, self.parent
+        while ancestor.any():
+            reach, ancestor = reach * reach[ancestor], ancestor[ancestor]
+        return float(reach.sum())
+
 
 def _stable_order(heights: Ints) -> Ints:
     """NumPy sorts narrow integers in linear time."""
