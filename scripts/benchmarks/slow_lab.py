@@ -117,6 +117,8 @@ class SlowLab:
                 now = time.monotonic()
                 if now - started > _PATIENCE:
                     sys.exit("The job did not end.")
+                if any(daemon.returncode is not None for daemon in self._daemons):
+                    sys.exit("A daemon has ended.")
                 for meter in meters:
                     meter.allow((now - last) * self.pace)
                 last = now
