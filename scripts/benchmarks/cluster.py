@@ -13,6 +13,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import click
 from measuring import HEC, print_table
@@ -103,14 +104,16 @@ def measure(lab: SlowLab, name: str, folder: Path, slowdown: float, verbose: boo
     ]
 
 
-def plot(speed_ups: dict[int, float], path: Path) -> None:
+def plot(rows: list[list[Any]], path: Path) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure((6, 3.8), layout="constrained")
     axes = figure.subplots()
-    counts, most = sorted(speed_ups), max(speed_ups)
-    axes.plot([1, most], [1, most], ":", color="grey", label="Ideal")
-    axes.plot(counts, [speed_ups[count] for count in counts], "o-", label="hec")
+    _, counts, local, _, lab, speed_ups, *_ = zip(*sorted(rows), strict=True)
+    axes.plot([1, counts[-1]], [1, counts[-1]], ":", color="grey", label="Ideal")
+    axes.plot(counts, speed_ups, "o-", label="hec")
+    unadjusted = [alone / together for alone, together in zip(local, lab, strict=True)]
+    axes.plot(counts, unadjusted, "o--", label="hec, with no allowance for shared caches")
     machines, least, greatest = PAPER
     axes.plot([machines] * 2, [least, greatest], "_-", color="black", label="The HEC4.5 paper")
     axes.set(xlabel="Machines", ylabel="Speed-up over one thread", xlim=0, ylim=0)
@@ -136,19 +139,17 @@ def main(
             subprocess.run([*HEC, "generate", "table", *options, "-o", folder / table], check=True)
     for name in names:  # so that no kernel is compiled while it is timed
         local_cpu_seconds(*CASES[name].line(folder / "small.csv", folder / "cluster.json"))
-    rows, speed_ups, counts = [], {}, [int(count) for count in workers.split(",")]
+    rows, counts = [], [int(count) for count in workers.split(",")]
     for count in counts:
         with slow_lab(count, folder) as lab:
             slowdown = lab.slowdown("train", folder / "medium.csv", "--threads", 1)
             for name in names if count == max(counts) else names[:1]:
                 rows.append([name, count, *measure(lab, name, folder, slowdown, verbose)])
-                if name == names[0]:
-                    speed_ups[count] = rows[-1][HEADER.index("Speed-up")]
                 if verbose:
                     print(rows[-1], file=sys.stderr)
     print_table("One-core machines on a gigabit switch", HEADER, rows)
     if picture:
-        plot(speed_ups, picture)
+        plot([row for row in rows if row[0] == names[0]], picture)
 
 
 if __name__ == "__main__":
