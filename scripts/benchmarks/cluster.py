@@ -113,7 +113,7 @@ def plot(rows: list[list[Any]], path: Path) -> None:
     axes.plot([1, counts[-1]], [1, counts[-1]], ":", color="grey", label="Ideal")
     axes.plot(counts, speed_ups, "o-", label="hec")
     unadjusted = [alone / together for alone, together in zip(local, lab, strict=True)]
-    axes.plot(counts, unadjusted, "o--", label="hec, with no allowance for shared caches")
+    axes.plot(counts, unadjusted, "o--", label="hec, with no slowdown allowed")
     machines, least, greatest = PAPER
     axes.plot([machines] * 2, [least, greatest], "_-", color="black", label="The HEC4.5 paper")
     axes.set(xlabel="Machines", ylabel="Speed-up over one thread", xlim=0, ylim=0)
