@@ -7,6 +7,7 @@ import pyarrow.csv
 import pytest
 from click.testing import CliRunner
 
+from hec import HecError, on_workers
 from hec.cli.main import main
 from tests import support
 from tests.engines.conftest import cut
@@ -89,6 +90,11 @@ def test_faulty_file_is_named(address, tmp_path):
 def test_mistakes_are_refused_before_an_engine_starts(options, message):
     result = hec("train", *options)
     assert result.exit_code and message in result.stderr
+
+
+def test_standard_input_is_refused_from_python_too():
+    with pytest.raises(HecError, match="cannot read standard input"):
+        on_workers("-")
 
 
 def test_malformed_address_is_refused(tmp_path):

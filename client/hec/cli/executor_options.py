@@ -80,9 +80,7 @@ class Placement:
 
     def check_paths(self, paths: Sequence[str]) -> None:
         """A wrong path fails before any work. Only a running cluster has files that this lacks."""
-        if self.on_workers and "-" in paths:
-            raise HecError("workers cannot read standard input. Give a file or a folder.")
-        if not (self.on_workers and self.server):
+        if not (self.files_on_workers(paths) and self.server):
             for path in set(paths) - {"-"}:
                 Path(path).stat()
 

@@ -30,6 +30,10 @@ class OnWorkers:
     smallest_part: int = MIB
     of_baskets: bool = False  # so a folder's .basket files count
 
+    def __post_init__(self) -> None:
+        if "-" in self.paths:
+            raise HecError("workers cannot read standard input. Give a file or a folder.")
+
 
 @dataclass(frozen=True)
 class Partitions:
