@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hec_miners.arrays import Int32s, Ints
+from hec_miners.arrays import Ints
 from hec_miners.counting.blocks import add_up
 from hec_miners.ripper.conditions import Body, Conditions, joined
 from hec_miners.ripper.cost import RuleTally
@@ -36,7 +36,7 @@ class RuleCounter:
         self._finished, self._finished_rules = joined([]), 0
 
     def finish_class(self, bodies: Sequence[Body]) -> None:
-        _, self._finished = self._after(bodies)
+        self._finished = np.concatenate([self._finished, joined(bodies)])
         self._finished_rules += len(bodies)
 
     def draw_split(self) -> GrowAndPrune:
@@ -47,9 +47,11 @@ class RuleCounter:
         self, label: int, earlier: Sequence[Body], body: Body, split: GrowAndPrune | None
     ) -> Plan[tuple[Ints, RuleTally]]:
         """A line of positives and one of rows by item, and the tally of the body's growing rows."""
-        fields = self._cuts, *self._after(earlier), label, np.array(body, np.int32), split
+        fields = self._cuts, self._finished, joined(earlier), label, np.array(body, np.int32)
         shape = (2, len(self.conditions.items) + 1)
-        counts = yield from self._sum(lambda b, i, _: CountGrowing(b, i, *fields), shape, earlier)
+        counts = yield from self._sum(
+            lambda b, i, _: CountGrowing(b, i, *fields, split), shape, earlier
+        )
         return counts[:, :-1], RuleTally(*counts[:, -1].tolist())
 
     def prefixes(
@@ -60,7 +62,7 @@ class RuleCounter:
         later: Sequence[Body],
         split: GrowAndPrune | None,
     ) -> Plan[Prefixes]:
-        rules = *self._after(earlier), label, np.array(body, np.int32), joined(later)
+        rules = self._finished, joined(earlier), label, np.array(body, np.int32), joined(later)
         counts = yield from self._sum(
             lambda b, i, _: CountPrefixes(b, i, self._cuts, *rules, split),
             (2, len(body) + 1, 2),
@@ -70,14 +72,11 @@ class RuleCounter:
 
     def first_matches(self, bodies: Sequence[Body]) -> Plan[Ints]:
         """Class counts for each of a class's rules, and last for the rows that they leave."""
-        fields = self._cuts, *self._after([]), joined(bodies)
+        fields = self._cuts, self._finished, joined([]), joined(bodies)
         shape = (len(bodies) + 1, self._firsts.shape[1])
         return (
             yield from self._sum(lambda b, i, _: CountFirstMatches(b, i, *fields), shape, bodies)
         )
-
-    def _after(self, earlier: Sequence[Body]) -> tuple[int, Int32s]:
-        return len(self._finished), np.concatenate([self._finished, joined(earlier)])
 
     def _sum(
         self,

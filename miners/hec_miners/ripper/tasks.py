@@ -39,16 +39,16 @@ class CountBlockClasses(_RipperTask):
 
 @dataclass(frozen=True, eq=False)
 class _LeftTask(_RipperTask):
-    """Counts among the rows that the `earlier` rules leave."""
+    """Counts among the rows that the rules of `finished` classes and `earlier` ones leave."""
 
-    finished: int  # how much of `earlier` is the rules of finished classes
+    finished: Int32s
     earlier: Int32s
 
     def left(self, data: Data) -> Rows:
-        """The next task's earlier rules start with these or with the finished, so both are kept."""
+        """The next task's rules start with the finished or with all these, so both are kept."""
         block, key = self.rows(data), ("ripper left", self.block, self.cuts)
         tests, known = data.cache.peek(key) or (condition_tests(block), ())
-        for bodies in self.earlier[: self.finished], self.earlier:
+        for bodies in self.finished, np.concatenate([self.finished, self.earlier]):
             applied, bits = bodies[:0], block.planes[0]
             for start, left in known:
                 if len(start) > len(applied) and np.array_equal(start, bodies[: len(start)]):
