@@ -1,4 +1,4 @@
-"""Model files of released versions. Those in version1/ were written by release 0.2.0."""
+"""Model files of released versions: release 0.2.0 wrote version1/, and 0.3.0 wrote version2/."""
 
 import csv
 import json
@@ -13,8 +13,14 @@ from hec.exports import export
 from hec.model_file import load_model, model_bytes, save_model
 from hec_miners.errors import HecError
 
-VERSION_1 = Path(__file__).parent / "version1"
-MODELS = ["c45", "c45-balanced", "id3", "oner", "cba", "cba2", "cpar", "cmar"]
+STORED = Path(__file__).parent
+VERSION_1 = STORED / "version1"
+ORDERS = VERSION_1 / "orders.csv"  # the table of every model
+every_model = pytest.mark.parametrize(
+    "path",
+    sorted(STORED.glob("version*/models/*.json")),
+    ids=lambda path: f"{path.parents[1].name}-{path.stem}",
+)
 
 
 def predictions(text):
@@ -22,32 +28,29 @@ def predictions(text):
     return [row[0] for row in rows], [float(cell) for row in rows for cell in row[1:]]
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_a_released_model_predicts_as_it_did(name):
-    model = VERSION_1 / "models" / f"{name}.json"
-    done = CliRunner().invoke(
-        main, ["predict", str(model), str(VERSION_1 / "orders.csv"), "--proba"]
-    )
+@every_model
+def test_a_released_model_predicts_as_it_did(path):
+    done = CliRunner().invoke(main, ["predict", str(path), str(ORDERS), "--proba"])
     assert done.exit_code == 0, done.output
-    stored = (VERSION_1 / "predictions" / f"{name}.csv").read_text("utf-8")
+    stored = (path.parents[1] / "predictions" / f"{path.stem}.csv").read_text("utf-8")
     classes, probabilities = predictions(done.stdout)
     assert classes == predictions(stored)[0]
     assert probabilities == pytest.approx(predictions(stored)[1], abs=1e-12)
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_a_released_model_reads_as_it_did_and_can_be_saved_again(name, tmp_path):
-    model = load_model(VERSION_1 / "models" / f"{name}.json")
-    assert model.text() == (VERSION_1 / "models" / f"{name}.txt").read_text("utf-8")
+@every_model
+def test_a_released_model_reads_as_it_did_and_can_be_saved_again(path, tmp_path):
+    model = load_model(path)
+    assert model.text() == path.with_suffix(".txt").read_text("utf-8")
     for form in ("rules", "html", "sql"):
-        assert "late" in export(model, form)
+        assert "on time" in export(model, form)
     save_model(model, tmp_path / "again.json")
     assert model_bytes(load_model(tmp_path / "again.json")) == model_bytes(model)
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_a_released_model_loads_as_an_estimator(name):
-    estimator = hec.load(VERSION_1 / "models" / f"{name}.json")
+@every_model
+def test_a_released_model_loads_as_an_estimator(path):
+    estimator = hec.load(path)
     assert estimator.classes_.tolist() == ["late", "lost", "on time"]
 
 

@@ -1,9 +1,11 @@
-"""A server's state folder and keys, as release 0.2.0 left them."""
+"""A server's state folder and keys, as releases 0.2.0 and 0.3.0 left them."""
 
 import json
 import os
 import shutil
 from pathlib import Path
+
+import pytest
 
 from hec.model_file import load_model, model_bytes
 from hec_protocol.keys import public_key
@@ -11,6 +13,7 @@ from tests.cluster.lab import Lab
 from tests.cluster.test_commands import here
 
 STORED = Path(__file__).with_name("version1")
+VERSION_2 = Path(__file__).with_name("version2")
 FINISHED, UNFINISHED = "10ef74358022", "39da2133a62f"
 
 
@@ -38,3 +41,43 @@ def test_a_finished_job_is_fetched_and_an_unfinished_one_ends(tmp_path):
             if job == FINISHED:
                 assert (tmp_path / "m.json").read_bytes() == model_bytes(expected)
         assert lab.key.read_bytes() == key
+
+
+@pytest.fixture(scope="module")
+def lab_of_version_2(tmp_path_factory):
+    with Lab(tmp_path_factory.mktemp("lab")) as lab:
+        shutil.copytree(VERSION_2 / "state", lab.state)
+        write_keys(lab.state)
+        lab.server_process(stock=True)
+        lab.worker_process("--data-dir", STORED, stock=True)
+        yield lab
+
+
+def fetched(lab, job, path, *options):
+    done = here("fetch", job, *lab.options(), "-o", path, *options)
+    assert done.exit_code == 0, done.output
+    return path.read_bytes()
+
+
+@pytest.mark.xdist_group("version 2")
+def test_finished_jobs_of_version_2_give_their_results(lab_of_version_2, tmp_path):
+    lab, results = lab_of_version_2, VERSION_2 / "results"
+    model = load_model(VERSION_2 / "models" / "ripper-costs.json")
+    assert fetched(lab, "9fc969ce39ad", tmp_path / "m.json") == model_bytes(model)
+    assert fetched(lab, "04658ba458d5", tmp_path / "r.csv") == (results / "mine.csv").read_bytes()
+    figures = json.loads(fetched(lab, "3da9b3096b99", tmp_path / "e.json", "--json"))
+    stored = json.loads((results / "evaluate.json").read_bytes())
+    assert {name: figures[name] for name in stored} == stored
+
+
+@pytest.mark.xdist_group("version 2")
+@pytest.mark.parametrize(
+    ("job", "options"),
+    [("25346bd2fa53", ["-a", "cpar", "--cost", "lost=4"]), ("41c8e6632edb", ["-a", "compact"])],
+    ids=["uploaded", "on workers"],
+)
+def test_unfinished_jobs_of_version_2_end_as_new_ones_do(lab_of_version_2, tmp_path, job, options):
+    done = here("train", STORED / "orders.csv", *options, "-o", tmp_path / "local.json")
+    assert done.exit_code == 0, done.output
+    local = (tmp_path / "local.json").read_bytes()
+    assert fetched(lab_of_version_2, job, tmp_path / "m.json") == local
