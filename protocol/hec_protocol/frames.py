@@ -13,7 +13,7 @@ from hec_protocol.values import MAX_VALUE, Buffer
 from hec_system.sizes import KIB, MIB
 
 # Peers must run the same release: another might compute another model.
-VERSION = "0.3.0"
+VERSION = "0.4.0"
 
 MAX_HEADER = 256 * KIB
 MAX_FRAME = 16 * MIB
