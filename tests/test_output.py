@@ -56,14 +56,65 @@ def folder(tmp_path, monkeypatch):
         "predict m.json parts -o hard.csv",
         "evaluate t.csv --model m.json -o m.json",
         "compare t.csv parts --checkpoint parts/deep/a.csv",
+        "compare t.csv -a oner -a c45 --costs costs.csv --csv -o costs.csv",
+        "compare t.csv -a oner -a c45 --costs costs.csv --checkpoint costs.csv",
+        "train t.csv --costs costs.csv -o costs.csv",
+        "evaluate t.csv --costs costs.csv -o costs.csv",
+        "evaluate t.csv --test costs.csv -o costs.csv",
+        "mine t.csv --test costs.csv -o costs.csv",
+        "mine t.csv --window 5 --changes t.csv",
+        "show m.json -o m.json",
+        "train t.csv --server 127.0.0.1:9 --key m.json -o m.json",
+        "mine t.csv --server 127.0.0.1:9 --key costs.csv -o costs.csv",
     ],
 )
 def test_an_input_is_never_replaced(line):
     Path("link.csv").symlink_to("t.csv")
     Path("hard.csv").hardlink_to("parts/deep/a.csv")
+    Path("costs.csv").write_text(",high,łow\nhigh,0,5\nłow,1,0\n", "utf-8")
     before = files()
     assert "is also an input" in run(line, fails=True)
     assert files() == before
+
+
+def test_the_key_of_the_environment_is_never_replaced(monkeypatch):
+    monkeypatch.setenv("HEC_KEY", "m.json")
+    assert "is also an input" in run("train t.csv --threads 1 -o m.json", fails=True)
+
+
+def test_every_option_that_names_a_file_is_known_as_an_input_or_an_output():
+    """A new one must be passed to `check_output`, and given a line in the test above."""
+    commands = [main.get_command(None, name) for name in main.list_commands(None)]
+    options = {
+        option.opts[-1]
+        for command in commands
+        for option in command.params
+        if option.opts[-1].startswith("--") and str(option.metavar).startswith(("FILE", "MODEL"))
+    }
+    inputs = {"--costs", "--key", "--test", "--model"}
+    assert options == inputs | {"--output", "--plot", "--checkpoint", "--changes"}
+
+
+KEYS = ["+44 20 7946 0001", "+1 (555) 010-0000", "-NxK3fz", "-Mq_3-a", "@ann", "+ve", "-$5.00"]
+FORMULAS = ["=1+1", "=A1", "+1+1", "-B2", "@SUM(A1)", "+SUM (1)", "-2+3+cmd|' /C calc'!A0"]
+FORMULAS += ['+HYPERLINK("http://a.example")', "+http://a.example", "-[b.xlsx]s!A1"]
+
+
+def test_keys_are_copied_exactly_and_formulas_are_guarded_and_counted():
+    cells = [*KEYS, *FORMULAS, *FORMULAS]
+    pyarrow.csv.write_csv(pa.table({"key": cells, "x": [1] * len(cells)}), "new.csv")
+    said = run("predict m.json new.csv --keep key -o p.csv")
+    guarded = [f"'{cell}" for cell in FORMULAS]
+    assert pyarrow.csv.read_csv("p.csv")["key"].to_pylist() == [*KEYS, *guarded, *guarded]
+    assert f"in front of {2 * len(FORMULAS)} cells" in said and ".parquet" in said
+    assert "apostrophe" not in run("predict m.json new.csv --keep key -o p.parquet")
+    assert pyarrow.parquet.read_table("p.parquet")["key"].to_pylist() == cells
+
+
+def test_labels_that_start_with_a_sign_are_written_as_they_are():
+    Path("s.csv").write_text("x,result\n" + ROWS.replace("high", "+ve").replace("łow", "-ve"))
+    run("train s.csv -a oner -o s.json")
+    assert set(run("predict s.json s.csv").split()) == {"prediction", "+ve", "-ve"}
 
 
 def test_a_model_can_be_saved_again_in_the_input_folder():

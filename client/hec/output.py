@@ -10,10 +10,12 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 from hec_miners.errors import HecError
 from hec_system.files import Draft, PathLike
+
+T = TypeVar("T")
 
 # Any other ending, such as .txt, promises nothing.
 _ENDINGS = {
@@ -38,6 +40,8 @@ _NEVER_WRITTEN = re.compile(
 _COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 _NEVER_COMPRESSED = ("parquet", "model", "checkpoint", "changes")
 _C45_ENDINGS = (".names", ".data")
+# Options that several commands share, and that name a file to read. A command lists its own inputs.
+_INPUT_OPTIONS = ("costs", "key")
 
 
 def check_output(
@@ -45,7 +49,7 @@ def check_output(
 ) -> str:
     """Refuse now what would fail after the work or lose an input. Returns `format_of(output)`."""
     if output is not None and output != "-":
-        if _is_input(Path(output), inputs):
+        if _is_input(Path(output), [*inputs, *_shared_inputs()]):
             raise HecError(f"{output} is also an input, and would be lost. Choose another name.")
         if _open_stream(output) is None and not _is_device(Path(output)):
             _check_replaceable(output)
@@ -75,16 +79,16 @@ def save_text(path: PathLike | None, text: str) -> None:
     save(path, lambda stream: stream.write(text.encode(errors="replace")))
 
 
-def save(path: PathLike | None, write: Callable[[BinaryIO], object]) -> None:
+def save(path: PathLike | None, write: Callable[[BinaryIO], T]) -> T:
     """As `replacing`, for a result that can be written again elsewhere if the disk is full."""
     try:
         with replacing(path) as stream:
-            write(stream)
+            return write(stream)
     except OSError as problem:
         if path is None or _open_stream(path) or _is_device(Path(path)):
             raise
         with _rescuing(path, problem) as stream, _compressing(path, stream) as packed:
-            write(packed)
+            return write(packed)
 
 
 @contextmanager
@@ -175,6 +179,15 @@ def _check_replaceable(path: PathLike) -> None:
             f"cannot write {path}: {str(problem.strerror).lower()}. The file and its folder must "
             "both be writable, and the file not open in another program."
         ) from None
+
+
+def _shared_inputs() -> list[str]:
+    """The files that the running command reads for `_INPUT_OPTIONS`, and the usual key file."""
+    import click  # only commands check their outputs, and a library need not load this
+
+    context = click.get_current_context(silent=True)
+    given = [context.params.get(option) for option in _INPUT_OPTIONS] if context else []
+    return [path for path in [*given, os.getenv("HEC_KEY")] if path and Path(path).is_file()]
 
 
 def _is_input(output: Path, inputs: Sequence[PathLike]) -> bool:

@@ -9,20 +9,35 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hec_readers.arrow import Cells, strings, whole
+from hec_miners.wording import counted
+from hec_readers.arrow import Cells, bools, from_numpy, strings, whole
 
 TABLE_FORMATS = ("csv", "tsv", "parquet")
 
 _FORMULA = re.compile(r"\s*[=+\-@]")
-# A signed number or amount, or signs alone, as in grades: nothing that could call a function.
-_HARMLESS = re.compile(r"[+-](\d+([.,]\d*)*|[.,]\d+)([eE][+-]?\d+|%)?|[+\-/]+|[=@]")
+# What starts like a formula, but holds no call, link, reference or sum.
+_HARMLESS = re.compile(
+    r"""\s*(?:
+        [+\-/]+ | =                                 # signs alone, as in grades
+      | [+-][\d.,]+[eE][+-]?\d+                     # a number with an exponent
+      | [+-][\d\s.()/-]+                            # a telephone number with brackets
+      | (?![+-]\$?[A-Za-z]{1,3}\$?\d+\s*$)          # but for a cell's address,
+        [+\-@][\w\s.,:%$€£@\#/-]*                   # a key, label, handle or amount
+    )""",
+    re.VERBOSE,
+)
 # Some locales split on semicolons or tabs, which would start a new cell inside unquoted text.
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|^\s|\s$|^$')
 
 
+def could_run(text: str) -> bool:
+    """Whether a spreadsheet could run this cell as a formula, a call or a link."""
+    return bool(_FORMULA.match(text)) and ("://" in text or not _HARMLESS.fullmatch(text))
+
+
 def csv_cell(text: str) -> str:
-    """Text as one CSV cell. What a spreadsheet would run gets an apostrophe in front."""
-    if _FORMULA.match(text) and not _HARMLESS.fullmatch(text):
+    """Text as one CSV cell. What a spreadsheet could run gets an apostrophe in front."""
+    if could_run(text):
         text = "'" + text
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
@@ -33,8 +48,11 @@ def csv_line(cells: Iterable[str | float | None], separator: str = ",") -> str:
     return separator.join(texts) + "\n"
 
 
-def write_tables(tables: Iterable[Any], form: str, stream: BinaryIO) -> None:
-    """Write one or more Arrow tables as one. Nothing is written until the first is at hand."""
+def write_tables(tables: Iterable[Any], form: str, stream: BinaryIO) -> int:
+    """Write one or more Arrow tables as one. Nothing is written until the first is at hand.
+
+    Returns the number of cells that got an apostrophe.
+    """
     tables = iter(tables)
     first = next(tables)
     tables = itertools.chain([first], tables)
@@ -44,28 +62,44 @@ def write_tables(tables: Iterable[Any], form: str, stream: BinaryIO) -> None:
         with ParquetWriter(stream, first.schema) as writer:
             for table in tables:
                 writer.write_table(table)
-        return
+        return 0
     separator = "\t" if form == "tsv" else ","
     stream.write(csv_line(first.column_names, separator).encode())
-    for table in tables:
-        stream.write(csv_rows(table, separator))
+    guarded = sum(map(could_run, first.column_names))
+    return guarded + sum(write_rows(table, stream, separator) for table in tables)
 
 
-def csv_rows(table: Any, separator: str = ",") -> memoryview:
+def write_rows(table: Any, stream: BinaryIO, separator: str = ",") -> int:
+    """Write a table's rows as CSV. Returns the number of cells that got an apostrophe."""
     if not len(table):
-        return memoryview(b"")
+        return 0
     between, line_end, nothing = strings([separator, "\n", ""]).cast(pa.large_string())
-    cells = (_texts(whole(column)) for column in table.columns)
+    cells, guarded = zip(*(_texts(whole(column)) for column in table.columns), strict=True)
     rows = pc.binary_join_element_wise(*cells, between, null_handling="replace")
     lines = pc.binary_join_element_wise(rows, nothing, line_end)
     _, offsets, text = lines.buffers()
-    return memoryview(text)[: np.frombuffer(offsets, np.int64)[len(lines)]]
+    stream.write(memoryview(text)[: np.frombuffer(offsets, np.int64)[len(lines)]])
+    return sum(guarded)
 
 
-def _texts(column: Cells) -> Cells:
+def guard_notices(guarded: int) -> list[str]:
+    if not guarded:
+        return []
+    return [
+        f"put an apostrophe in front of {counted(guarded, 'cell')} that a spreadsheet could run as "
+        "a formula. A .parquet file, named with -o, keeps every cell as it is."
+    ]
+
+
+def _texts(column: Cells) -> tuple[Cells, int]:
+    """The cells as CSV writes them, and how many got an apostrophe."""
     if pa.types.is_string(column.type):
         column = column.dictionary_encode()
-    if pa.types.is_dictionary(column.type):
-        cells = strings(map(csv_cell, column.dictionary.to_pylist()))
-        return cells.cast(pa.large_string()).take(column.indices)
-    return column.cast(pa.large_string())
+    if not pa.types.is_dictionary(column.type):
+        return column.cast(pa.large_string()), 0
+    cells = strings(map(csv_cell, column.dictionary.to_pylist())).cast(pa.large_string())
+    guarded = 0
+    if bools(pc.match_substring(cells, "'")).any():
+        runnable = from_numpy(np.array([*map(could_run, column.dictionary.to_pylist())]))
+        guarded = int(bools(runnable.take(column.indices)).sum())
+    return cells.take(column.indices), guarded

@@ -161,11 +161,11 @@ def command(
         if "shortlist" not in chosen:
             console.say("This is a shortlist. For every rule, give -o FILE or --min-support.")
     else:
-        _write(mined, output)
+        _write(mined, output, console)
 
 
-def _write(mined: Mined, output: str | None) -> None:
-    save_mined(mined, output)
+def _write(mined: Mined, output: str | None, console: Console) -> None:
+    console.notices(save_mined(mined, output))
     if output not in (None, "-"):
         found = counted(len(mined.patterns), "itemset" if mined.kind == "itemsets" else "rule")
         baskets = counted(mined.patterns.baskets, "basket")

@@ -11,7 +11,7 @@ from hec.cli.console import Console
 from hec.mining.results import save_mined, with_sets_as_text
 from hec.mining.stream import Stream, StreamUpdate
 from hec.output import appending, check_output, replacing
-from hec.spreadsheet import csv_line, csv_rows
+from hec.spreadsheet import csv_line, write_rows
 from hec_miners.errors import HecError
 from hec_miners.seam import Executor
 from hec_miners.settings import check_count, setting
@@ -100,16 +100,16 @@ class _ChangeLog:
 
     def add(self, changes: Any, resumed_after: int | None) -> None:
         """A retry that has passed over batches keeps what the first try wrote about them."""
-        rows = csv_rows(with_sets_as_text(changes))
+        rows = with_sets_as_text(changes)
         if self._begun:
             with appending(self._path) as stream:
-                stream.write(rows)
+                write_rows(rows, stream)
             return
         with replacing(self._path) as stream:
             stream.write(csv_line(changes.column_names).encode())
             if resumed_after is not None and Path(self._path).is_file():
                 stream.writelines(_rows_until(Path(self._path), resumed_after))
-            stream.write(rows)
+            write_rows(rows, stream)
         self._begun = True
 
 

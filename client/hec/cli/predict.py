@@ -12,7 +12,7 @@ from hec.cli.console import Console
 from hec.cli.reading_options import reading_options
 from hec.model_file import load_model
 from hec.output import check_output, replacing
-from hec.spreadsheet import TABLE_FORMATS, write_tables
+from hec.spreadsheet import TABLE_FORMATS, guard_notices, write_tables
 from hec_miners.arrays import Array, Floats
 from hec_miners.errors import HecError
 from hec_miners.model import Model
@@ -66,8 +66,8 @@ def command(
             yield table(np.empty((0, len(model.schema.attributes))))
 
     with Console() as console, Pool(None) as pool, replacing(output) as stream:
-        write_tables(tables(), form, stream)
-    console.notices(reader.notices)
+        guarded = write_tables(tables(), form, stream)
+    console.notices([*reader.notices, *guard_notices(guarded)])
 
 
 class _Kept:

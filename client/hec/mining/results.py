@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hec.output import format_of, save, save_text
-from hec.spreadsheet import TABLE_FORMATS, write_tables
+from hec.spreadsheet import TABLE_FORMATS, guard_notices, write_tables
 from hec_miners.apriori.patterns import Measure, Patterns, Sets
 from hec_miners.apriori.result import Mined
 from hec_miners.arrays import Int32s
@@ -21,8 +21,8 @@ FORMATS = (*TABLE_FORMATS, "html")
 _ROWS = 1 << 16  # written at a time
 
 
-def save_mined(mined: Mined, path: PathLike | None) -> None:
-    """In the one of `FORMATS` that the name asks for. None is standard output."""
+def save_mined(mined: Mined, path: PathLike | None) -> list[str]:
+    """Write the format that the name asks for, and return notices. None is standard output."""
     if mined.items is None:
         raise HecError("this result was stored without its items' names. Mine the baskets again.")
     form, items = format_of(path, FORMATS), strings(mined.items)
@@ -30,7 +30,7 @@ def save_mined(mined: Mined, path: PathLike | None) -> None:
         from hec.exports.html.mined import mined_page
 
         save_text(path, mined_page(mined, mined.items))
-        return
+        return []
 
     def tables() -> Iterator[Any]:
         for start in range(0, max(1, len(mined.patterns)), _ROWS):
@@ -41,7 +41,7 @@ def save_mined(mined: Mined, path: PathLike | None) -> None:
             )
             yield table if form == "parquet" else with_sets_as_text(table)
 
-    save(path, lambda stream: write_tables(tables(), form, stream))
+    return guard_notices(save(path, lambda stream: write_tables(tables(), form, stream)))
 
 
 def to_table(mined: Mined, items: Cells) -> Any:
