@@ -11,7 +11,8 @@ Cells pass through three parts:
 
 `reading` runs them over files, `memory` over arrays and frames, and `parts` on a cluster's workers.
 `options` declares what a user can say about a table.
- `cells` and `arrow` are small tools for Arrow's arrays.
+`identity` says when two cells hold the same value, whatever their types.
+`cells` and `arrow` are small tools for Arrow's arrays.
 """
 
 from hec_readers.encoding.matrices import MatrixReader, MatrixRows, matrix_rows

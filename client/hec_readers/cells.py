@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hec_miners.arrays import Floats
+from hec_miners.arrays import Array, Floats
 from hec_miners.schema import Kind
-from hec_readers.arrow import Cells, among, floats, nulled, strings
+from hec_readers.arrow import Cells, among, bools, floats, from_numpy, nulled, strings, view
 from hec_readers.parsing.dates import seconds
 from hec_readers.parsing.numerals import MISSING_WORDS, parse_numbers
 from hec_readers.source import Field
@@ -29,8 +29,9 @@ def simplified(cells: Cells) -> Cells:
         return simplified(cells.dictionary).take(cells.indices)
     if isinstance(cells.type, pa.BaseExtensionType):
         return simplified(cells.storage)
-    if pa.types.is_floating(cells.type):
-        return cells.cast(pa.float64())
+    if pa.types.is_float32(cells.type) or pa.types.is_float16(cells.type):
+        narrow = view(cells, np.float32 if pa.types.is_float32(cells.type) else np.float16)
+        return nulled(from_numpy(widened(narrow)), bools(cells.is_null()))
     if pa.types.is_boolean(cells.type):
         return strings(["False", "True"]).take(cells.cast(pa.int8()))
     if pa.types.is_string(cells.type) or native_kind(cells):
@@ -42,6 +43,15 @@ def simplified(cells: Cells) -> Cells:
         return simplified(pa.array(cells.to_pylist(), plain))
     except pa.ArrowInvalid:  # bytes that are not text, such as UUIDs
         return _spelt(cells, [(cell or b"").hex() for cell in cells.to_pylist()])
+
+
+def widened(numbers: Array) -> Floats:
+    """As float64. A narrower float becomes the decimal that it stands for."""
+    if numbers.dtype.kind != "f" or numbers.itemsize >= 8:
+        return np.asarray(numbers, np.float64)
+    from hec_readers.parsing.narrow_floats import shortest_decimals
+
+    return shortest_decimals(numbers)
 
 
 def native_kind(cells: Cells) -> Kind | None:
@@ -68,13 +78,18 @@ def without_marks(numbers: Floats, missing: tuple[str, ...]) -> Floats:
 
 
 def as_text(cells: Cells) -> Cells:
+    """Simplified cells as a data frame would write them, with durations in seconds."""
     if pa.types.is_string(cells.type):
         return cells
-    if not pa.types.is_floating(cells.type):
+    if not (pa.types.is_floating(cells.type) or pa.types.is_duration(cells.type)):
         return cells.cast(pa.string())
-    # Whole floats keep their point, as in the CSV that a data frame would write.
-    texts = nulled(cells, np.isnan(floats(cells))).cast(pa.string())
-    return pc.replace_substring_regex(texts, r"^-?\d+$", r"\0.0")
+    numbers = native_numbers(cells, ())
+    whole = (np.trunc(numbers) == numbers) & (np.abs(numbers) < 1e16)
+    # Arrow would write a long whole number with an exponent, and a short one with no point.
+    digits = from_numpy(np.where(whole, numbers, 0).astype(np.int64)).cast(pa.string())
+    pointed = pc.binary_join_element_wise(digits, *strings(["0", "."]))
+    others = nulled(from_numpy(numbers), whole | np.isnan(numbers)).cast(pa.string())
+    return pc.if_else(from_numpy(whole), pointed, others)
 
 
 def category_texts(cells: Cells, missing: tuple[str, ...]) -> Cells:
