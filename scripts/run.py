@@ -32,7 +32,8 @@ def oldest_versions() -> list[str]:
     import tomllib
 
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    return [requirement.replace(">=", "==") for requirement in project["dependencies"]]
+    lower_bounds = (requirement.partition(",")[0] for requirement in project["dependencies"])
+    return [bound.replace(">=", "==") for bound in lower_bounds]
 
 
 def install(home: Path, extras: set[str], pins: list[str]) -> None:

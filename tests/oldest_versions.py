@@ -49,7 +49,7 @@ def table(tmp_path):
 @pytest.mark.parametrize("dependency", PROJECT["dependencies"])
 def test_the_oldest_version_is_installed(dependency):
     requirement = Requirement(dependency)
-    (bound,) = requirement.specifier
+    (bound,) = (one for one in requirement.specifier if one.operator == ">=")
     assert Version(version(requirement.name)) == Version(bound.version)
 
 

@@ -32,9 +32,10 @@ class Message:
 
 
 class Hello(Message):
-    """A client's first message."""
+    """A client's first message. Only a private server asks for a password."""
 
     name: str
+    password: bytes = b""
 
 
 class Join(Message):

@@ -1,5 +1,6 @@
 """The server's one socket thread: messages become events, and instructions become messages."""
 
+import hmac
 import logging
 import threading
 import time
@@ -51,8 +52,11 @@ class _Session:
 class Server:
     """Listens from the moment it is made. `run` serves until `stop` is set, and then closes."""
 
-    def __init__(self, address: Address, folder: Path, store_size: int, timeout: float) -> None:
-        self._timeout = float(timeout)
+    def __init__(
+        self, address: Address, folder: Path, store_size: int, timeout: float, password: bytes = b""
+    ) -> None:
+        """Given a `password`, the cluster's key admits workers only, and clients need both."""
+        self._timeout, self._password = float(timeout), password
         key = server_key(private_folder(folder))
         chunks = ChunkStore(folder / "chunks", store_size)
         records = JobStore(folder / "jobs", store_size // 10)
@@ -144,6 +148,8 @@ class Server:
         if isinstance(message, m.Join):
             self._admit_worker(peer, message)
         elif isinstance(message, m.Hello):
+            if not hmac.compare_digest(message.password, self._password):
+                raise ProtocolError("this server takes jobs only from the program that started it")
             name = printable(message.name, 100)
             self._sessions[peer] = _Session(name, time.monotonic(), is_worker=False)
             self._send(peer, m.Welcome(self._timeout, name))

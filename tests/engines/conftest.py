@@ -111,9 +111,18 @@ def _thread_name(process, thread):
 
 @pytest.fixture(scope="package")
 def dask_lab(tmp_path_factory):
-    pytest.importorskip("distributed")
+    """A cluster such as a user has, which takes any client that is given its address."""
+    distributed = pytest.importorskip("distributed")
     pytest.importorskip("dask.dataframe")
-    with open_engine("dask", None, 2) as engine:
+    cluster = distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        silence_logs="ERROR",
+    )
+    with cluster, open_engine("dask", cluster.scheduler_address, None) as engine:
         yield DaskLab(engine, tmp_path_factory)
 
 

@@ -73,6 +73,18 @@ def test_predictions_are_columns_of_a_frame(lab):
         model.predict(lab.frame(table.drop_columns("debt"), 1))
 
 
+def test_a_column_of_the_frame_is_never_replaced(lab):
+    table = loans().drop_null()
+    model = hec.C45Classifier().fit(table, "label")
+    for method, name in [
+        (model.predict, "prediction"),
+        (model.predict_proba, "p_good"),
+        (model.explain, "explanation"),
+    ]:
+        with pytest.raises(hec.HecError, match=f"already has a column '{name}'"):
+            method(lab.frame(table.append_column(name, table["label"]), 1))
+
+
 @pytest.mark.parametrize("labels", [[False, True], [10, 9], [0.5, 1.0]])
 def test_labels_keep_their_type(on_dask, labels):
     table = pa.table({"x": [1, 2] * 20, "label": labels * 20})

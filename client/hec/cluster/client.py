@@ -54,11 +54,15 @@ class Cluster:
     """Several threads may use it at once. Closing it cancels the jobs that they still wait for."""
 
     def __init__(
-        self, address: str, key: Path, announce: Callable[[str], None] | None = None
+        self,
+        address: str,
+        key: Path,
+        announce: Callable[[str], None] | None = None,
+        password: bytes = b"",
     ) -> None:
         self.address = address
         self._announce = announce or (lambda job: log.info("job %s is on the cluster", job))
-        self._connection = Connection(address, key)
+        self._connection = Connection(address, key, password)
         self._running: set[str] = set()
 
     def __enter__(self) -> Self:

@@ -34,9 +34,10 @@ class OpenQuestion:
 
 
 class Connection:
-    def __init__(self, address: str, key: Path) -> None:
+    def __init__(self, address: str, key: Path, password: bytes) -> None:
         """Returns once the server has answered."""
         self.uploads = Uploads()
+        self._password = password
         self._requests: list[OpenQuestion] = []
         self._fatal: str | None = None
         self._lost_at: float | None = None
@@ -112,7 +113,7 @@ class Connection:
     # What the link reports
 
     def greeting(self, key: ClusterKey) -> m.Hello:
-        return m.Hello(_user())
+        return m.Hello(_user(), self._password)
 
     def joined(self, name: str) -> None:
         self._lost_at = None

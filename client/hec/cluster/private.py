@@ -1,5 +1,6 @@
 """A cluster whose server runs on a thread of this process, with keys made for the occasion."""
 
+import secrets
 import shutil
 import tempfile
 import threading
@@ -25,11 +26,14 @@ class PrivateCluster(Cluster):
     def __init__(self, bind: Address = LOOPBACK) -> None:
         from hec_server.server import Server
 
+        # The workers' key may travel through an engine, and its workers read any file that a job
+        # names. So a job also takes a password, which never leaves this process in the clear.
+        password = secrets.token_bytes(32)
         with ExitStack() as stack:
             self._folder = Path(tempfile.mkdtemp(prefix="hec-"))
             stack.callback(shutil.rmtree, self._folder, ignore_errors=True)
             try:
-                self._server = Server(bind, self._folder, _UNLIMITED, _TIMEOUT)
+                self._server = Server(bind, self._folder, _UNLIMITED, _TIMEOUT, password)
             except ClusterError as problem:
                 raise HecError(str(problem)) from None
             stop = threading.Event()
@@ -39,7 +43,7 @@ class PrivateCluster(Cluster):
             stack.callback(self._server.post, stop.set)
             bound = self._server.address
             own = replace(bound, host=LOOPBACK.host) if bound.wildcard else bound
-            super().__init__(str(own), self._folder / CLUSTER_KEY)
+            super().__init__(str(own), self._folder / CLUSTER_KEY, password=password)
             self._cleanup = stack.pop_all()
 
     def close(self) -> None:

@@ -1,5 +1,7 @@
 """Dask: a long task on each worker runs hec's worker, and ordinary tasks feed it partitions."""
 
+import copy
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator
@@ -22,6 +24,11 @@ from hec_readers.formats.frames import column_cells, frame_columns, frame_source
 from hec_system.limits import usable_cores
 
 _LOOPBACK = "127.0.0.1"
+# Dask always starts HTTP servers, which ask for no key. These leave them no page.
+_NO_PAGES: dict[str, list[str]] = {
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+}
 _MEMORY_SHARE = 0.6  # of a worker's limit: Dask pauses one at 0.8
 _CONNECT_SECONDS = 10
 _LOOK_SECONDS = 0.25
@@ -43,31 +50,59 @@ def of_frame(_: Any) -> "Dask":
 
 @contextmanager
 def opened(address: str | None, slots: int | None) -> Iterator["Dask"]:
+    with _remote(address) if address else _local_processes(slots or usable_cores()) as client:
+        yield Dask(client)
+
+
+def _remote(address: str) -> Any:
     try:
-        if address:  # a client given a malformed one would hang as it closes
-            distributed.comm.get_address_host_port(address)
-        client = (
-            distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-            if address
-            else _local(host=_LOOPBACK, n_workers=slots or usable_cores(), threads_per_worker=1)
-        )
+        # A client given a malformed address would hang as it closes.
+        distributed.comm.get_address_host_port(address)
+        return distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as problem:
         raise HecError(
             f"cannot reach a Dask scheduler ({problem}). Give --engine-address tcp://HOST:8786."
         ) from None
-    with client:
-        yield Dask(client)
 
 
-def _local(**options: Any) -> Any:
-    """A client that owns a cluster on loopback."""
-    return distributed.Client(
-        dashboard_address=f"{_LOOPBACK}:0",
-        scheduler_kwargs={"dashboard": False},
-        silence_logs="ERROR",
-        set_as_default=False,
-        **options,
-    )
+@contextmanager
+def _local_processes(workers: int) -> Iterator[Any]:
+    """Whoever can connect to Dask can run code, and every account can connect to loopback.
+
+    So each connection must show a certificate that is made here, and that only this process and
+    its children have.
+    """
+    try:
+        security = distributed.Security.temporary()
+    except ImportError:
+        raise HecError(
+            "a local Dask needs the package cryptography, to keep other accounts out. "
+            "In hec's folder, run `pip install '.[dask]'`."
+        ) from None
+    with dask.config.set(_NO_PAGES):
+        settings = copy.deepcopy(dask.config.config)  # also for a worker that is started again
+    with _local(
+        host=_LOOPBACK, security=security, n_workers=workers, threads_per_worker=1, config=settings
+    ) as client:
+        yield client
+
+
+@contextmanager
+def _local(**options: Any) -> Iterator[Any]:
+    """A client that owns a cluster on this machine."""
+    # Workers import from their folder, and Dask's usual one is shared between accounts.
+    scratch = dask.config.get("temporary-directory", None)
+    with tempfile.TemporaryDirectory("", "hec-", scratch, ignore_cleanup_errors=True) as folder:
+        with dask.config.set(_NO_PAGES):
+            cluster = distributed.LocalCluster(
+                dashboard_address=f"{_LOOPBACK}:0",
+                scheduler_kwargs={"dashboard": False},
+                local_directory=folder,
+                silence_logs="ERROR",
+                **options,
+            )
+        with cluster, distributed.Client(cluster, set_as_default=False) as client:
+            yield client
 
 
 class Dask:

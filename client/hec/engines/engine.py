@@ -52,7 +52,7 @@ class FrameEngine(Engine, Protocol):
         """The frame, shuffled so that rows that agree in these columns share a partition."""
 
     def with_columns(self, frame: Any, added: Added, examples: dict[str, Array]) -> Any:
-        """A lazy frame. `examples` show the names and types of the new columns."""
+        """A lazy frame. `examples` show the names and types of new columns, which it lacks."""
 
     def mean(self, frame: Any, column: str) -> float: ...
 

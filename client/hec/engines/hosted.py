@@ -45,7 +45,8 @@ class HostedWorker:
         self._config, self._machine = config, socket.gethostname()[:60]
         self._folder = Path(tempfile.mkdtemp(prefix="hec-", dir=scratch))
         write_private(self._folder / CLUSTER_KEY, config.key, sync=False)
-        self._inputs = Inputs(Path(config.folder), confined=False)  # only the driver has the key
+        # The key cannot start a job, so only the driver's user says which files are read.
+        self._inputs = Inputs(Path(config.folder), confined=False)
         self._offered, self._offering = Offered(), threading.Lock()
         self._failure: str | None = None
         self._stop, self._settled = threading.Event(), threading.Event()

@@ -28,6 +28,7 @@ from hec_readers.source import Batch, Source
 
 JOIN_SECONDS = 30.0  # for the next worker, before the slots are taken to be fewer
 _LOOPBACK = "127.0.0.1"
+_LOCAL_MASTER = r"local(\[.*\])?"
 _PARTITION_IDS = 1 << 33  # how far apart Spark's ids of two partitions start
 _MAX_LAUNCHES = 4
 _EXAMPLE_ROWS = 1000
@@ -60,6 +61,9 @@ def opened(address: str | None, slots: int | None) -> Iterator["Spark"]:
         os.environ.setdefault("SPARK_LOCAL_IP", _LOOPBACK)
         builder = builder.config("spark.ui.enabled", "false").config("spark.driver.host", _LOOPBACK)
         builder = builder.config("spark.driver.bindAddress", _LOOPBACK)
+    if not address or re.fullmatch(_LOCAL_MASTER, address):
+        # Every account can connect to loopback. In local mode Spark makes its own secret.
+        builder = builder.config("spark.authenticate", "true")
     try:
         session = builder.getOrCreate()
     except Exception as problem:
@@ -97,7 +101,7 @@ class Spark:
         return _SparkHosting(self._context, config, self.slots(), tasks)
 
     def _is_local(self) -> bool:
-        return bool(re.fullmatch(r"local(\[.*\])?", self._context.master))
+        return bool(re.fullmatch(_LOCAL_MASTER, self._context.master))
 
     def _plain_tasks(self, slots: int, serve: Callable[..., None]) -> Any:
         def task(_: Iterator[Any]) -> Iterator[Any]:
@@ -135,8 +139,7 @@ class Spark:
     def with_columns(self, frame: Any, added: Added, examples: dict[str, Array]) -> Any:
         names, plain = frame.columns, _plainly_named(frame)
         new = pa.table({name: _signed(pa.array(cells)) for name, cells in examples.items()})
-        kept = [j for j, name in enumerate(names) if name not in examples]
-        fields = [*(frame.schema[j] for j in kept), *self._session.createDataFrame(new).schema]
+        fields = [*frame.schema, *self._session.createDataFrame(new).schema]
         # The model gets times as they are shown, in columns after the frame's own.
         times = [j for j, field in enumerate(plain.schema) if _is_instant(field)]
         shown = _as_shown(plain)
@@ -147,7 +150,7 @@ class Spark:
         def task(batches: Iterator[Any]) -> Iterator[Any]:
             for batch in filter(len, batches):
                 columns = added(batch.select(read).rename_columns(names))
-                batch = batch.select(kept).rename_columns([names[j] for j in kept])
+                batch = batch.select(range(len(names))).rename_columns(names)
                 for field in schema:
                     cells = pa.array(columns[field.name]).cast(field.type)
                     batch = batch.append_column(field, cells)

@@ -129,8 +129,9 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """The accuracy. As in `fit`, `y` may name a column, and rows with no label are skipped."""
         if is_distributed(X):
             _check_distributed(y, sample_weight)
-            right = self._with(X, {"right": np.zeros(1)}, lambda part: [self._is_right(part, y)])
-            return engine_of(X).mean(right, "right")
+            name = "hec: is right"  # which no frame has
+            right = self._with(X, {name: np.zeros(1)}, lambda part: [self._is_right(part, y)])
+            return engine_of(X).mean(right, name)
         features, labels = split_target(rereadable(X), y)
         labels, predicted = label_column(labels), self.predict(features)
         if len(labels) != len(predicted):
@@ -213,6 +214,11 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _with(self, X: Any, examples: dict[str, Array], columns: Callable[[Any], Any]) -> Any:
         """A Spark or Dask frame with more columns, which each of its parts computes."""
         self._matrix({str(name): [None] for name in X.columns})  # a lacking column fails now
+        if taken := [name for name in examples if name in list(X.columns)]:
+            raise HecError(
+                f"the frame already has a column {taken[0]!r}, which hec writes too. "
+                "Rename or drop it first."
+            )
         return engine_of(X).with_columns(
             X, lambda part: dict(zip(examples, columns(part), strict=True)), examples
         )
