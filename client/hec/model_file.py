@@ -23,7 +23,11 @@ _encode = json.JSONEncoder(
 
 def model_bytes(model: Model) -> bytes:
     """One top-level field a line, so that `head` shows what a file holds."""
-    fields = {"format": FORMAT, "version": STORED_VERSION, **to_plain(model)}
+    fields = {
+        "format": FORMAT,
+        "version": STORED_VERSION,
+        **to_plain(model.without_untested_cells()),
+    }
     lines = (f'"{name}":{_json(value)}' for name, value in fields.items())
     return ("{" + ",\n".join(lines) + "}\n").encode()
 
@@ -69,7 +73,7 @@ def load_model(path: PathLike) -> Model:
         model: Model = from_plain(CLASSIFIERS[algorithm].result, fields, version)
     except HecError as problem:
         raise HecError(f"{path} is damaged: {problem}. {remedy}") from None
-    return model
+    return model.without_untested_cells()  # which earlier releases saved
 
 
 def _refuse_constant(name: str) -> NoReturn:

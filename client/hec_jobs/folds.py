@@ -1,23 +1,22 @@
 """Folds: stratified, by group or by time. Any worker can deal them again from the table."""
 
-import re
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
+from hec_jobs.periods import category_times, check_numbers_are_in_order
 from hec_miners.arrays import Array, Bools, Floats, Ints
 from hec_miners.dataset import Layout, Need
 from hec_miners.errors import HecError
 from hec_miners.schema import Attribute, Schema, SetAside
 from hec_miners.seam import Data, Task
-from hec_miners.table import LABELS, WEIGHTS, code_type, column_needs, read_column
+from hec_miners.table import LABELS, code_type, column_needs, read_column
 from hec_miners.wording import counted, listing, named, quote
 from hec_readers.parts.texts import NO_HASH
 from hec_readers.source import Field, Source
 
 _LEAST_PERIODS = 4  # so that one fold tests on the latest quarter
-_PERIOD = re.compile(r"(\d{4})\D{1,2}(\d\d?)")  # such as 2024-03 or 2024Q1
 
 
 @dataclass(frozen=True)
@@ -59,8 +58,6 @@ class Design:
                 f"a class with fewer than {self.folds:,} rows is not in every fold, and its own "
                 f"figures say little: {listing(rare)}."
             )
-        if WEIGHTS in layout.arrays:
-            notices.append("the rows' weights are used in training; in testing each counts once.")
         return notices
 
     @property
@@ -133,6 +130,8 @@ class Divide(Task[Division]):
             return Division(None, trained)
         times, j = _times(data, design), design.columns(schema)["time"]
         tested, attribute = np.flatnonzero(folds[0].tested(data)), schema.attributes[j]
+        if attribute.kind == "numeric":
+            check_numbers_are_in_order(attribute, times)
         [first] = read_column(data, j).numbers(attribute, tested[[times[tested].argmin()]])
         text = attribute.values[int(first)] if attribute.nominal else attribute.format(first)
         return Division(None, trained, int(np.isnan(times[labelled]).sum()), text)
@@ -247,18 +246,5 @@ def _times(data: Data, design: Design) -> Floats:
     attribute, column = data.layout.schema.attributes[j], read_column(data, j)
     if not attribute.nominal:
         return column.numbers(attribute)
-    times: Floats = np.array([*_periods(attribute), np.nan])[column.cells]
+    times: Floats = np.array([*category_times(attribute), np.nan])[column.cells]
     return times
-
-
-def _periods(attribute: Attribute) -> list[int]:
-    """Months, weeks and quarters are read as categories, but they have an order."""
-    periods = []
-    for value in attribute.values:
-        if not (found := _PERIOD.fullmatch(value)):
-            raise HecError(
-                f"{named('time')} names {quote(attribute.name)}, but its cells, such as "
-                f"{quote(value)}, are not dates or numbers. Write them like 2024-01-31 or 2024-01."
-            )
-        periods.append(100 * int(found[1]) + int(found[2]))
-    return periods

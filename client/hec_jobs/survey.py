@@ -22,6 +22,7 @@ from hec_readers.inference import identifiers
 from hec_readers.parts.texts import NO_HASH
 
 _MOST_CLASSES_WITH_GAPS = 100
+_FAR_FROM_ONE = 4  # times, for the mean of the weights
 _PEEK = 64  # cells, which nearly always show that a column has fractions
 
 
@@ -46,7 +47,10 @@ class Survey:
 
     def unused(self) -> set[str]:
         """The columns that the job need not be given."""
-        return {column.name for column in self.always_set_aside()} - set(self.for_folds)
+        useless = (
+            {column.name for column in fold if not column.groupable} for fold in self.set_aside
+        )
+        return set.intersection(*useless) - set(self.for_folds)
 
     def always_set_aside(self) -> tuple[SetAside, ...]:
         names = set.intersection(*({column.name for column in fold} for fold in self.set_aside))
@@ -57,6 +61,7 @@ class Survey:
 class ColumnCensus:
     class_rows: Ints
     trained: int  # rows that have a class and some weight
+    weight: float  # of those rows, if the table has weights
     gaps: Ints  # a row for each column that was asked about
     fractions: Bools  # for each column that was peeked at: whether it has any
 
@@ -79,9 +84,11 @@ class TakeCensus(BlockTask[ColumnCensus]):
             if (absent := _absent(schema.attributes[j], read_column(data, j, self.block))).any():
                 counts += np.bincount(np.minimum(labels[absent], width - 1), minlength=width)
         peeked = (read_column(data, j, self.block).cells[:_PEEK] for j in self.peek_at)
+        trained, weighted = _trained(data, self.block), WEIGHTS in data.layout.arrays
         return ColumnCensus(
             np.bincount(labels, minlength=classes + 1)[:classes],
-            int(np.count_nonzero(_trained(data, self.block))),
+            int(np.count_nonzero(trained)),
+            float(data.part(WEIGHTS, self.block)[trained].sum()) if weighted else 0.0,
             gaps,
             np.array([(cells % 1 > 0).any() for cells in peeked], np.bool_),
         )
@@ -90,6 +97,7 @@ class TakeCensus(BlockTask[ColumnCensus]):
         return ColumnCensus(
             total.class_rows + reply.class_rows,
             total.trained + reply.trained,
+            total.weight + reply.weight,
             total.gaps + reply.gaps,
             total.fractions | reply.fractions,
         )
@@ -99,7 +107,7 @@ class TakeCensus(BlockTask[ColumnCensus]):
 class Judgement:
     """Of one column, in each fold."""
 
-    reasons: tuple[str | None, ...]  # to set it aside
+    set_aside: tuple[SetAside | None, ...]
     varies: Bools
 
 
@@ -127,13 +135,14 @@ class JudgeColumn(Task[Judgement]):
         if self.hashed:
             column, distinct = _coded(column.cells)
         labels, trained = data.whole(LABELS), _trained(data, None)
-        reasons, varies = [], []
+        nameless = identifiers.is_nameless(attribute, data.layout.schema)
+        found, varies = [], []
         for fold in self.design.all_folds() if self.design else [None]:
             rows = trained if fold is None else trained & ~fold.held_out(data)
-            cells = identifiers.TrainedColumn(attribute, column, distinct, labels, rows)
-            reasons.append(identifiers.reason_to_set_aside(cells) if self.suspect else None)
-            varies.append(reasons[-1] is None and cells.vary())
-        return Judgement(tuple(reasons), np.array(varies))
+            cells = identifiers.TrainedColumn(attribute, column, distinct, labels, rows, nameless)
+            found.append(identifiers.set_aside(cells) if self.suspect else None)
+            varies.append(found[-1] is None and cells.vary())
+        return Judgement(tuple(found), np.array(varies))
 
 
 def take_survey(context: Context, questions: Questions) -> Plan[Survey]:
@@ -148,11 +157,11 @@ def take_survey(context: Context, questions: Questions) -> Plan[Survey]:
     census = yield from sum_blocks(
         context, TakeCensus(0, 0, tuple(with_gaps), tuple(raw)), "surveying"
     )
-    fewest_rows, notices = census.trained, []
+    fewest_rows, notices = census.trained, _weight_notices(census)
     division = None
     if design is not None:
         design.check(census.class_rows)
-        notices = design.notices(layout, census.class_rows)
+        notices += design.notices(layout, census.class_rows)
         fewest_rows -= int(census.class_rows.sum()) // design.folds + len(census.class_rows)
     if design is not None and for_folds:
         [division] = yield from gather([Divide(design)], "surveying", "folds")
@@ -163,15 +172,12 @@ def take_survey(context: Context, questions: Questions) -> Plan[Survey]:
             notices.append(f"skipped {rows} with no value in column {quote(str(design.time))}.")
         fewest_rows = division.fewest_trained - (int(census.class_rows.sum()) - census.trained)
     measures = {j for j, fractions in zip(raw, census.fractions, strict=True) if fractions}
-    suspects = [
-        j
-        for j in free
-        if j in questions.hashed
-        or (
-            j not in measures
-            and identifiers.is_suspect(attributes[j], _distinct(layout, j), fewest_rows)
-        )
-    ]
+
+    def is_suspect(j: int) -> bool:
+        nameless = identifiers.is_nameless(attributes[j], layout.schema)
+        return identifiers.is_suspect(attributes[j], _distinct(layout, j), fewest_rows, nameless)
+
+    suspects = [j for j in free if j in questions.hashed or (j not in measures and is_suspect(j))]
     set_aside = yield from _judge(context, questions, suspects, unlearnt)
     ignored = [SetAside(attributes[j].name, "it only makes the folds") for j in sorted(unlearnt)]
     set_aside = tuple((*ignored, *own) for own in set_aside)
@@ -180,6 +186,17 @@ def take_survey(context: Context, questions: Questions) -> Plan[Survey]:
     }
     names = tuple(attributes[j].name for j in for_folds.values())
     return Survey(set_aside, census.class_rows, gaps, tuple(notices), None, division, names)
+
+
+def _weight_notices(census: ColumnCensus) -> list[str]:
+    mean = census.weight / max(census.trained, 1)
+    if not mean or 1 / _FAR_FROM_ONE <= mean <= _FAR_FROM_ONE:
+        return []
+    effect = "is hardly pruned" if mean > 1 else "may stop early"
+    return [
+        f"the weights have a mean of {mean:,.4g}. A weight is a number of cases, so the tree "
+        f"{effect}. Unless the weights are counts, divide them by their mean."
+    ]
 
 
 def _judge(
@@ -191,11 +208,11 @@ def _judge(
     judged = yield from gather(tasks, "surveying", "identifiers")
     found: list[list[SetAside]] = [[] for _ in range(folds)]
     something_left = np.zeros(folds, np.bool_)
-    for j, judgement in zip(suspects, judged, strict=True):
+    for judgement in judged:
         something_left |= judgement.varies
-        for own, reason in zip(found, judgement.reasons, strict=True):
-            if reason is not None:
-                own.append(SetAside(attributes[j].name, reason))
+        for own, column in zip(found, judgement.set_aside, strict=True):
+            if column is not None:
+                own.append(column)
     # Nothing is set aside unless another column varies. The first nearly always does.
     for j in sorted(set(range(len(attributes))) - set(suspects) - unlearnt):
         if all(left or not own for left, own in zip(something_left, found, strict=True)):

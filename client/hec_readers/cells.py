@@ -1,5 +1,8 @@
 """Cells of any Arrow type, as text or as numbers."""
 
+import re
+from collections.abc import Collection
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -92,10 +95,15 @@ def as_text(cells: Cells) -> Cells:
     return pc.if_else(from_numpy(whole), pointed, others)
 
 
-def category_texts(cells: Cells, missing: tuple[str, ...]) -> Cells:
-    """Trimmed, with null for missing. NA and None can be real categories, so they stay."""
+def category_texts(cells: Cells, missing: tuple[str, ...], known: Collection[str] = ()) -> Cells:
+    """Trimmed, with null for missing. NA and None can be real categories, so they stay.
+
+    The mark -999 also stands for -999.0, and the reverse, unless a model has `known` that value.
+    """
+    wholes = [mark.removesuffix(".0") for mark in missing if re.fullmatch(r"-?\d+(\.0)?", mark)]
+    twins = [twin for whole in wholes for twin in (whole, f"{whole}.0") if twin not in known]
     texts = pc.utf8_trim_whitespace(as_text(cells))
-    return nulled(texts, among(texts, ["", "?", *missing]))
+    return nulled(texts, among(texts, ["", "?", *missing, *twins]))
 
 
 def ordered_texts(cells: Cells, missing: tuple[str, ...]) -> Cells:

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from hec_miners.arrays import Array, Floats
+from hec_miners.arrays import Array, Floats, Ints
 from hec_miners.encoding import encode_matrix
 from hec_miners.errors import HecError
 from hec_miners.model import Model
 from hec_miners.schema import Attribute
 from hec_miners.table import Column
 from hec_readers.arrow import Cells, floats
-from hec_readers.cells import typed_field
+from hec_readers.cells import simplified, typed_field, widened
 from hec_readers.encoding.columns import LARGEST, ColumnBuilder
-from hec_readers.encoding.matrices import MatrixReader
+from hec_readers.encoding.matrices import LabelEncoder, MatrixReader
 from hec_readers.encoding.target import TargetBuilder
 from hec_readers.formats.frames import (
     column_cells,
@@ -43,12 +43,13 @@ def memory_table(
             fields = [Field(attribute.name) for attribute in read.attributes]
             return labelled(read, Source("X", fields, lambda _: iter(())), ReadOptions())
         names, columns = _named_cells(X)
+        nameless = _is_nameless(y)
         if not isinstance(y, str):
             columns.append(_label_cells(y))
             names.append(y := _label_name(y, names))
         options = options or ReadOptions()
         source = frame_source("the data", names, columns)
-        return labelled(_frame_columns(names, columns, y, options, pool), source, options)
+        return labelled(_frame_columns(names, columns, y, options, pool, nameless), source, options)
 
 
 def memory_columns(
@@ -73,7 +74,12 @@ def memory_matrix(
         order = [positions.get(attribute.name, -1) for attribute in attributes]
         if -1 not in order:
             whole = order == list(range(X.shape[1]))
-            return np.ascontiguousarray(X if whole else X[:, order], np.float64), []
+            given = X if whole else X[:, order]
+            matrix = np.ascontiguousarray(given, np.float64)
+            if X.dtype.kind == "f" and X.itemsize < 8 and not model.schema.reads_as_format_2:
+                used = model.used_attributes()
+                matrix[:, used] = widened(given.take(used, axis=1))
+            return matrix, []
     own, columns = frame_columns(X)
     source = frame_source(
         "X", own or _names(len(columns), model, names), [*map(column_cells, columns)]
@@ -81,6 +87,12 @@ def memory_matrix(
     reader = MatrixReader(model, options)
     parts = [rows.matrix for rows in reader.read_source(source)]
     return np.concatenate([np.empty((0, len(attributes))), *parts]), reader.notices
+
+
+def memory_labels(y: Any, model: Model) -> tuple[Ints, list[str]]:
+    """True labels as `MatrixRows` has them, and a few of those that the model does not know."""
+    encoder = LabelEncoder(Field("y"), model.schema, ReadOptions(missing=model.schema.missing))
+    return encoder.encode(simplified(_label_cells(y))).astype(np.int64), encoder.unseen
 
 
 def _names(columns: int, model: Model, names: Sequence[str] | None) -> Sequence[str]:
@@ -109,23 +121,32 @@ def _label_cells(y: Any) -> Cells:
     raise HecError("y should be a 1d array, with one label for each row, or a column's name.")
 
 
+def _is_nameless(y: Any) -> bool:
+    name = y if isinstance(y, str) else getattr(y, "name", None)
+    return not (isinstance(name, str) and name)
+
+
 def _label_name(y: Any, taken: list[str]) -> str:
-    name = getattr(y, "name", None)
-    name = name if isinstance(name, str) and name else "class"
+    name = "class" if _is_nameless(y) else str(y.name)
     while name in taken:
         name += "_"
     return name
 
 
 def _frame_columns(
-    names: list[str], columns: list[Cells], target: str | None, options: ReadOptions, pool: Pool
+    names: list[str],
+    columns: list[Cells],
+    target: str | None,
+    options: ReadOptions,
+    pool: Pool,
+    nameless: bool = False,
 ) -> Columns:
     source = frame_source("the data", names, columns)
     fields, set_aside = plan_fields(source, options)
     last: list[Builder] = []
     if target is not None:
         fields = target_last(source, fields, target)
-        last.append(TargetBuilder(fields.pop(), options))
+        last.append(TargetBuilder(fields.pop(), options, nameless=nameless))
     cells = dict(zip(names, columns, strict=True))
 
     def builder(field: Field) -> Builder:
@@ -146,7 +167,7 @@ def _matrix_columns(X: Array, y: Any, pool: Pool) -> Columns:
             f"X has shape {X.shape}, and y has {len(labels):,} labels. Give at least one row and "
             "one column, and a label for each row."
         )
-    matrix = np.asarray(X, np.float64)
+    matrix = widened(X)
     size = min(_GROUP, -(-width // pool.threads))
     groups = [range(start, min(start + size, width)) for start in range(0, width, size)]
 
@@ -154,7 +175,7 @@ def _matrix_columns(X: Array, y: Any, pool: Pool) -> Columns:
 
     encoded = pool.map(lambda group: _encoded(matrix, group), groups)
     columns = [column for group in encoded for column in group]
-    target = _frame_columns([name], [labels], name, ReadOptions(), pool)
+    target = _frame_columns([name], [labels], name, ReadOptions(), pool, _is_nameless(y))
     attributes = [Attribute(name, "numeric") for name in names]
     return replace(
         target, attributes=(*attributes, *target.attributes), columns=(*columns, *target.columns)
@@ -171,8 +192,11 @@ class _NumberBuilder:
     def add(self, cells: Cells) -> None:
         self._cells = cells
 
+    def has_category(self, text: str) -> bool:
+        return False
+
     def finish(self) -> tuple[Attribute, Column]:
-        [column] = _encoded(floats(self._cells).reshape(-1, 1), range(1))
+        [column] = _encoded(floats(simplified(self._cells)).reshape(-1, 1), range(1))
         return Attribute(self.field.name, "numeric"), column
 
 

@@ -1,9 +1,11 @@
 """What a user can say about a table, and the limits on what is read."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal, get_args
 
 from hec_miners.errors import HecError
+from hec_miners.records import Upgrades
+from hec_miners.schema import DateOrder
 from hec_miners.settings import setting
 from hec_miners.wording import named
 
@@ -21,7 +23,7 @@ class ReadOptions:
     )
     encoding: str = setting("utf-8", "Such as cp1252. [utf-8]")
     decimal: Literal[".", ","] | None = setting(None, "The decimal mark. [found]")
-    date_order: Literal["dmy", "mdy"] | None = setting(None, "For dates like 01/02/2024. [found]")
+    date_order: DateOrder | None = setting(None, "For dates like 01/02/24. [found]")
     skip_rows: int = setting(0, "Lines to skip above the header.")
     header: bool | None = setting(None, "Whether the first row names the columns.")
     short_rows: bool = setting(False, "Count the cells that a row leaves off its end as missing.")
@@ -30,9 +32,26 @@ class ReadOptions:
     ignore: tuple[str, ...] = setting((), "Leave these columns out.")
     numeric: tuple[str, ...] = setting((), "Read as numbers, and keep; other cells are missing.")
     categorical: tuple[str, ...] = setting((), "Read as categories, and keep.")
+    earliest_year: int | None = setting(None, "Two-digit years are in the hundred from this one.")
+    time_zone: str | None = setting(None, "Of the times that name none, such as Europe/Paris.")
+    weights: bool = setting(True, "Whether to use the row weights of an ARFF file. [use them]")
+    allow_unseen: bool = setting(False, "Predict even if most of a column is new to the model.")
+
+    upgrades: ClassVar[Upgrades] = {
+        2: lambda fields: (
+            fields
+            | {"earliest_year": None, "time_zone": None, "weights": True, "allow_unseen": False}
+        )
+    }
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise HecError(f"{named('decimal')} can be '.' or ',', not {self.decimal!r}.")
-        if self.date_order not in (None, "dmy", "mdy"):
-            raise HecError(f"{named('date_order')} can be 'dmy' or 'mdy', not {self.date_order!r}.")
+        if self.date_order not in (None, *get_args(DateOrder)):
+            raise HecError(
+                f"{named('date_order')} can be 'dmy', 'mdy' or 'ymd', not {self.date_order!r}."
+            )
+        if self.earliest_year is not None and self.earliest_year not in range(1000, 9901):
+            raise HecError(
+                f"{named('earliest_year')} is a year such as 1930, not {self.earliest_year!r}."
+            )

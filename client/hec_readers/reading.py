@@ -5,7 +5,7 @@ import functools
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeVar, cast
 
 import numpy as np
 
@@ -34,6 +34,8 @@ class Builder(Protocol):
     notices: list[str]
 
     def add(self, cells: Cells) -> None: ...
+
+    def has_category(self, text: str) -> bool: ...
 
     def finish(self) -> tuple[Attribute, Column]: ...
 
@@ -188,6 +190,8 @@ def remembering(schema: Schema, source: Source, options: ReadOptions) -> Schema:
         missing=tuple(sorted(set(options.missing))),
         decimal=options.decimal,
         date_order=options.date_order,
+        earliest_year=options.earliest_year,
+        time_zone=options.time_zone,
         ignore=chosen("ignore"),
         numeric=chosen("numeric"),
         categorical=chosen("categorical"),
@@ -207,16 +211,28 @@ def build(
     weights: list[Floats | None] = []
     rows = 0
 
-    def placing(action: Callable[[int], R], j: int) -> R:
+    def caught(action: Callable[[int], R], j: int) -> R | CellError | HecError:
+        """An error waits for the other columns, since its advice depends on them."""
         try:
             return action(j)
-        except CellError as error:
-            i = bisect.bisect_right(starts, error.position) - 1
-            name = builders[j].field.name
-            raise error.at(read[i].name, error.position - starts[i], name) from None
+        except (CellError, HecError) as error:
+            return error
 
     def each(action: Callable[[int], R]) -> list[R]:
-        return pool.map(functools.partial(placing, action), range(len(builders)))
+        results = pool.map(functools.partial(caught, action), range(len(builders)))
+        for builder, result in zip(builders, results, strict=True):
+            if isinstance(result, CellError):
+                raise placed(result, builder)
+            if isinstance(result, HecError):
+                raise result
+        return cast(list[R], results)
+
+    def placed(error: CellError, builder: Builder) -> HecError:
+        def is_category(text: str) -> bool:
+            return any(other.has_category(text) for other in builders if other is not builder)
+
+        i = bisect.bisect_right(starts, error.position) - 1
+        return error.at(read[i].name, error.position - starts[i], builder.field.name, is_category)
 
     def add(batch: Batch, j: int) -> None:
         cells = batch.columns[j]
@@ -263,7 +279,7 @@ def no_rows(name: str) -> HecError:
 
 
 def joined_weights(weights: list[Floats | None], sizes: list[int]) -> Floats | None:
-    if all(part is None for part in weights):
+    if all(part is None or (part == 1).all() for part in weights):
         return None
     parts = zip(weights, sizes, strict=True)
     return np.concatenate([np.ones(size) if part is None else part for part, size in parts])

@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import SupportsIndex
+from typing import Self, SupportsIndex
 
 from hec_miners.arrays import Bools, Floats
 from hec_miners.errors import HecError
@@ -136,8 +136,19 @@ class CellError(Exception):
     def __init__(self, position: SupportsIndex, problem: str) -> None:
         self.position, self.problem = int(position), problem
 
-    def at(self, source: str, row: int, column: str) -> HecError:
-        return HecError(f"{source}, data row {row + 1:,}, column {quote(column)}: {self.problem}")
+    def moved(self, position: SupportsIndex) -> Self:
+        self.position = int(position)
+        return self
+
+    def remedy(self, is_category: Callable[[str], bool]) -> str:
+        """What follows the problem, if that depends on the categories of the other columns."""
+        return ""
+
+    def at(
+        self, source: str, row: int, column: str, is_category: Callable[[str], bool]
+    ) -> HecError:
+        place = f"{source}, data row {row + 1:,}, column {quote(column)}"
+        return HecError(f"{place}: {self.problem}{self.remedy(is_category)}")
 
 
 def check_width(name: str, columns: int) -> None:

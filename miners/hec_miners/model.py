@@ -1,8 +1,8 @@
 """What every trained classifier can do."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
-from typing import ClassVar
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -29,7 +29,10 @@ class Model(ABC):
     schema: Schema
     costs: Floats | None = field(default=None, kw_only=True)  # true classes down, answers across
 
-    upgrades: ClassVar[Upgrades] = {1: lambda fields: fields | {"costs": None}}
+    upgrades: ClassVar[Upgrades] = {
+        1: lambda fields: fields | {"costs": None},
+        2: lambda fields: fields | {"schema": fields["schema"] | {"reads_as_format_2": True}},
+    }
 
     def __post_init__(self) -> None:
         costs, classes = self.costs, len(self.schema.classes)
@@ -37,6 +40,18 @@ class Model(ABC):
             costs.shape == (classes, classes) and np.all((costs >= 0) & (costs <= GREATEST_COST))
         ):
             raise RecordError("its costs do not fit its classes")
+
+    def without_untested_cells(self) -> Self:
+        """The same model, with no values, unit or cuts of the columns that it does not test."""
+        schema, used = self.schema, set(self.used_attributes())
+        attributes = (
+            a if j in used else a.without_cells() for j, a in enumerate(schema.attributes)
+        )
+        changes: dict[str, Any] = {"schema": replace(schema, attributes=tuple(attributes))}
+        if cuts := getattr(self, "cuts", None):  # a model of rules has them for each attribute
+            changes["cuts"] = tuple(own if j in used else () for j, own in enumerate(cuts))
+        unchanged = all(getattr(self, name) == value for name, value in changes.items())
+        return self if unchanged else replace(self, **changes)
 
     @abstractmethod
     def probabilities(self, matrix: Floats) -> Floats:

@@ -1,12 +1,14 @@
 """What a table's columns are: names, kinds and, for nominal ones, values in their fixed order."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from hec_miners.records import Upgrades
 
 Kind = Literal["numeric", "nominal", "date", "datetime", "time"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
 
 _EPOCH = datetime(1970, 1, 1)
 FIRST_SECOND, LAST_SECOND = -62_135_596_800, 253_402_300_799  # of the years 1 and 9999
@@ -19,15 +21,18 @@ class Notation:
     unit: str | None = None  # such as kg, % or $
     decimal_mark: Literal[".", ","] | None = None
     group_mark: Literal[".", ","] | None = None  # between thousands
-    date_order: Literal["dmy", "mdy"] | None = None
+    date_order: DateOrder | None = None
+    zoned: Literal["all", "some"] | None = None  # the times that named their zone
+
+    upgrades: ClassVar[Upgrades] = {2: lambda fields: fields | {"zoned": None}}
 
 
 @dataclass(frozen=True)
 class Attribute:
     """One column. Every kind but `nominal` is ordered and held as float64.
 
-    Dates and datetimes are seconds since 1970 (UTC where a zone was given); a time of day is
-    seconds since midnight.
+    Dates and datetimes are seconds since 1970. Those that named a zone are on the clock of the
+    schema's `time_zone`, or else of UTC. A time of day is seconds since midnight.
     """
 
     name: str
@@ -35,12 +40,23 @@ class Attribute:
     values: tuple[str, ...] = ()
     notation: Notation | None = None  # None where the cells were as programs write them
     order: tuple[int, ...] | None = None  # of `values`, if the categories were declared as ordered
+    withheld: int = 0  # how many values it had, in a model that does not test it and lists none
 
-    upgrades: ClassVar[Upgrades] = {1: lambda fields: fields | {"notation": None, "order": None}}
+    upgrades: ClassVar[Upgrades] = {
+        1: lambda fields: fields | {"notation": None, "order": None},
+        2: lambda fields: fields | {"withheld": 0},
+    }
 
     @property
     def nominal(self) -> bool:
         return self.kind == "nominal"
+
+    @property
+    def value_count(self) -> int:
+        return len(self.values) or self.withheld
+
+    def without_cells(self) -> "Attribute":
+        return Attribute(self.name, self.kind, withheld=self.value_count)
 
     def format(self, value: float) -> str:
         """An ordered value as the shortest text that reads back as the same value."""
@@ -53,12 +69,22 @@ class Attribute:
         return moment.date().isoformat() if self.kind == "date" else moment.isoformat(" ")
 
 
+def _without_example(fields: dict[str, Any]) -> dict[str, Any]:
+    reason = re.sub(
+        "(?s)cells such as .* (as numbers or dates,)", r"its cells \1", fields["reason"]
+    )
+    return fields | {"reason": reason, "groupable": False}
+
+
 @dataclass(frozen=True)
 class SetAside:
     """A column of the user's table that is not learnt from, and why."""
 
     name: str
-    reason: str
+    reason: str  # it quotes no cell, since models and their pages hold it
+    groupable: bool = False  # its values have many rows each, so a learner may yet group them
+
+    upgrades: ClassVar[Upgrades] = {2: _without_example}
 
 
 @dataclass(frozen=True)
@@ -73,16 +99,24 @@ class Schema:
     # The reading settings that the user gave.
     missing: tuple[str, ...] = ()
     decimal: Literal[".", ","] | None = None
-    date_order: Literal["dmy", "mdy"] | None = None
+    date_order: DateOrder | None = None
     ignore: tuple[str, ...] = ()
     numeric: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
+    earliest_year: int | None = None
+    time_zone: str | None = None
+    # Formats 1 and 2 took a float32 bit for bit, put two-digit years from 1969 on, and asked about
+    # neither zones nor bare numbers. Their models go on reading new rows so.
+    reads_as_format_2: bool = False
 
     upgrades: ClassVar[Upgrades] = {
         1: lambda fields: (
             fields
             | {"columns": None, "date_order": None, "ignore": [], "numeric": [], "categorical": []}
-        )
+        ),
+        2: lambda fields: (
+            {"earliest_year": None, "time_zone": None, "reads_as_format_2": False} | fields
+        ),
     }
 
     @property

@@ -160,7 +160,7 @@ def test_frames_are_matched_by_name(frame):
     with pytest.raises(HecError, match="no column 'day'"):
         model.predict(frame.drop(columns="day"))
     with pytest.warns(HecWarning, match="unseen value"):
-        model.predict(frame.assign(colour="pink"))
+        model.predict(frame[:3].assign(colour="pink"))
 
 
 def test_reading_arguments(numbers, tmp_path):

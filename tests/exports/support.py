@@ -188,7 +188,7 @@ MOMENTS = {
 def moment_trees(kind):
     """With the matrix of `MOMENTS[kind]` and a gap: trees that cut at each, and just below each."""
     texts = pa.array(MOMENTS[kind])
-    seconds = parse_times(texts) if kind == "time" else parse_dates(texts, "dmy")
+    seconds = parse_times(texts) if kind == "time" else parse_dates(texts, ["dmy"])["dmy"].seconds
     matrix = np.append(seconds, np.nan)[:, np.newaxis]
     for cuts in (seconds, np.nextafter(seconds[1:], -np.inf)):
         yield ladder(Attribute("when", kind), cuts.tolist()), matrix

@@ -2,6 +2,7 @@
 
 # ruff: noqa: E501 (the table of cases reads best with one on a line)
 import random
+import re
 from datetime import datetime, timedelta
 
 import pytest
@@ -96,7 +97,8 @@ def test_decimal_mark_or_thousands():
 def test_a_stray_word_among_measurements(stray):
     cells = [*MEASURES[:150], stray, *MEASURES[150:]]
     message = refusal(with_class(cells))
-    assert f"row 151, column 'x': '{stray}' is not a number" in message and "--missing" in message
+    assert f"row 151, column 'x': '{stray}' is not a number" in message
+    assert ("--missing" in message) == ("--numeric" in message) == (not re.search(r"\d", stray))
     mended = "numeric", [*MEASURES[:150], None, *MEASURES[150:]]
     assert column(cells, missing=(stray,)) == column(cells, numeric=("x",)) == mended
     assert stray in read(with_class(cells), numeric=("x",)).notices[0]
@@ -148,7 +150,7 @@ def labelled(labels):
 
 
 def test_classes_sort_as_numbers_only_if_all_are():
-    assert read(labelled(["10", "9", "-1", "9.0"])).table.schema.classes == ("-1", "9", "9.0", "10")
+    assert read(labelled(["10", "9", "-1", "9.0"])).table.schema.classes == ("-1", "9", "10")
     assert read(labelled(["10", "9", "b", "B"])).table.schema.classes == ("10", "9", "B", "b")
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from hec_miners.schema import Notation
-from hec_readers import read_table
+from hec_readers import ReadOptions, read_table
 from hec_readers.arrow import strings
 from hec_readers.inference.notation import Clues, parse
 from tests.readers.helpers import MISREAD, predictions, run, write
@@ -40,7 +40,10 @@ def test_units():
     assert "is in 'g', but the model learnt this column in 'kg'" in stop(MISREAD / "loads_new.csv")
     assert "'g'" in stop(MISREAD / "loads_new.csv", "--numeric", "load")
     assert "same unit" in stop(write("load\n90 kg\n900 g\n"))
-    assert predicted(write("load\n90kg\n0\n")) == predicted(write("load\n90\n1\n")) == "high low"
+    assert predicted(write("load\n90kg\n0\n")) == "high low"
+    bare = write("load\n90\n1\n")
+    assert "--numeric load" in run("predict", "m.json", bare, fails=True).stderr
+    assert predicted(bare, "--numeric", "load") == "high low"
 
 
 def test_thousands():
@@ -111,6 +114,6 @@ def test_clues_merge_as_if_the_batches_were_one(cut):
     cells = ["1,234 kg", "NA", "2.5 kg", "7", "what", "3,5 lb"]
 
     def clues(part):
-        return parse(strings(part), "numeric", [".", ","], ()).clues()
+        return parse(strings(part), "numeric", [".", ","], ReadOptions()).clues()
 
     assert Clues().merged(clues(cells[:cut])).merged(clues(cells[cut:])) == clues(cells)

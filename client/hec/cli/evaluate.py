@@ -11,7 +11,7 @@ from hec.cli.console import Console, verbose_option
 from hec.cli.executor_options import Placement, executor_options
 from hec.cli.fold_options import FOLD_OPTIONS, fold_options, reading_for_folds, refuse_given
 from hec.cli.job_tables import JobTables, label
-from hec.cli.reading_options import reading_options, target_option
+from hec.cli.reading_options import allow_unseen_option, reading_options, target_option
 from hec.evaluation.formats import written
 from hec.evaluation.result import FORMATS, Evaluation
 from hec.model_file import load_model
@@ -21,7 +21,7 @@ from hec_jobs.request import Learner
 from hec_jobs.scoring import tally_sources
 from hec_jobs.survey import Questions
 from hec_jobs.testing import PREPARE, TEST, Prepared, SavedModel, Tested, Testing
-from hec_jobs.training import Training
+from hec_jobs.training import Training, respelt
 from hec_jobs.validation import VALIDATE, Validated, Validation
 from hec_miners.costs import cost_matrix
 from hec_miners.errors import HecError
@@ -41,6 +41,7 @@ from hec_readers.parallel import Pool
 @click.option("--json", "as_json", is_flag=True, help="Write JSON.")
 @click.option("-o", "--output", metavar="FILE", help="Write here: text, .json, or an .html report.")
 @settings_options
+@allow_unseen_option
 @reading_options
 @executor_options
 @verbose_option
@@ -90,6 +91,7 @@ def command(
     def saved_model(path: str) -> SavedModel:
         model = load_model(path)
         if cost := chosen.get("cost"):  # these take the place of the model's own
+            cost = respelt(cost, model.schema.classes)
             settings, costs = model.settings | {"cost": cost}, cost_matrix(cost, model.schema)
             model = replace(model, settings=settings, costs=costs)
         return SavedModel(model, path)

@@ -12,7 +12,13 @@ from hec_miners.wording import as_flag
 from hec_readers import ReadOptions
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
-_METAVARS = {"delimiter": "CHAR", "encoding": "NAME", "sheet": "NAME", "missing": "TEXT"}
+_METAVARS = {
+    "delimiter": "CHAR",
+    "missing": "TEXT",
+    "earliest_year": "YEAR",
+    **dict.fromkeys(["encoding", "sheet", "time_zone"], "NAME"),
+}
+_FIELDS = {field.name: field for field in dataclasses.fields(ReadOptions)}
 
 
 def _delimiter(_context: click.Context, _option: click.Parameter, given: str | None) -> str | None:
@@ -29,12 +35,12 @@ def _option(field: dataclasses.Field[Any]) -> Callable[..., Any]:
     first_type = next(iter(get_args(field.type)), field.type)
     if field.name == "delimiter":
         form["callback"] = _delimiter
-    elif field.type is bool:
+    elif field.type is bool and not field.default:
         form["is_flag"] = True
     elif first_type is bool:
         flag += "/" + as_flag(field.name, False)
     elif first_type is int:
-        form.update(type=click.IntRange(0), metavar="N")
+        form.update(type=click.IntRange(0), metavar=form["metavar"] or "N")
     elif get_origin(first_type) is Literal:
         form["type"] = click.Choice(get_args(first_type))
     elif get_origin(field.type) is tuple:
@@ -43,6 +49,8 @@ def _option(field: dataclasses.Field[Any]) -> Callable[..., Any]:
 
 
 target_option = click.option("--target", metavar="COLUMN", help="The class column. [the last]")
+# Only for the commands that apply a model. It goes above `reading_options`, and into `options`.
+allow_unseen_option = _option(_FIELDS["allow_unseen"])
 
 
 def reading_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -50,9 +58,10 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def with_options(**arguments: Any) -> None:
-        given = {field.name: arguments.pop(field.name) for field in dataclasses.fields(ReadOptions)}
+        given = {name: arguments.pop(name) for name in _FIELDS if name in arguments}
         command(options=ReadOptions(**given), **arguments)
 
-    for field in reversed(dataclasses.fields(ReadOptions)):
-        _option(field)(with_options)
+    for name, field in reversed(_FIELDS.items()):
+        if name != "allow_unseen":
+            _option(field)(with_options)
     return with_options

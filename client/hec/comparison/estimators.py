@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 from sklearn.base import clone, is_classifier
 from sklearn.utils import _safe_indexing  # public, despite its name
+from sklearn.utils.validation import has_fit_parameter
 
 from hec.comparison.report import StudyReport, checked_pair
 from hec.comparison.study import Result, result_of
@@ -23,6 +24,7 @@ from hec_jobs.folds import Design
 from hec_jobs.scoring import Score, Tally
 from hec_jobs.survey import Questions
 from hec_jobs.tables import submit
+from hec_jobs.training import WEIGHTS_IN_FOLDS, respelt, set_aside_by
 from hec_jobs.validation import Trial
 from hec_miners.arrays import Array, Floats, Ints
 from hec_miners.costs import cost_matrix
@@ -31,7 +33,7 @@ from hec_miners.settings import check_count
 from hec_miners.table import Table
 from hec_miners.threads import LocalData
 from hec_miners.wording import named
-from hec_readers import Reading, memory_table, read_table
+from hec_readers import Reading, ReadOptions, memory_table, read_table
 from hec_readers.arrow import from_numpy, nulled, strings
 from hec_readers.formats.frames import frame_columns
 
@@ -48,6 +50,7 @@ def compare(
     alpha: float = 0.05,
     pair: tuple[str, str] | None = None,
     cost: Mapping[Any, float] | None = None,
+    weights: bool = True,
 ) -> StudyReport:
     """Cross-validate each estimator on each table, with the folds of `hec compare`.
 
@@ -55,12 +58,13 @@ def compare(
     last column is the class, or a pair `(X, y)`. Estimators get a pair as it is. Of the others,
     hec's own get the columns as read, and the rest a matrix with a 0/1 column for each category
     and NaN for gaps. `seed=None` does not shuffle. `cost` is what it costs to miss a row of a
-    class; it judges the estimators, and does not change how they learn.
+    class; it judges the estimators, and does not change how they learn. The row weights of an
+    ARFF file go to `fit` as `sample_weight`, unless `weights` is false.
     """
     _check(estimators, folds, repeats, alpha)
     pair, design = checked_pair(list(estimators), pair), Design(folds, repeats, seed)
     results = [
-        _table_results(name, _Rows.of(table).priced(cost), estimators, design)
+        _table_results(name, _Rows.of(table, weights).priced(cost), estimators, design)
         for name, table in _named(tables).items()
     ]
     settings = {name: " ".join(repr(estimator).split()) for name, estimator in estimators.items()}
@@ -75,7 +79,7 @@ class _Rows:
     costs: Floats | None = None
 
     @classmethod
-    def of(cls, table: Any) -> "_Rows":
+    def of(cls, table: Any, weights: bool) -> "_Rows":
         if isinstance(table, tuple) and len(table) == 2:
             X, y = table
             if isinstance(y, str):
@@ -87,7 +91,7 @@ class _Rows:
             reading = memory_table(np.zeros((rows, 1)), y)
             return cls(reading, given_labels(y, reading.table).values, X)
         if isinstance(table, str | os.PathLike):
-            reading = read_table(table)
+            reading = read_table(table, ReadOptions(weights=weights))
         elif names := frame_columns(table := rereadable(table))[0]:
             reading = memory_table(table, names[-1])
         else:
@@ -100,7 +104,7 @@ class _Rows:
         schema = self.reading.table.schema
         texts = dict(zip(self.classes.tolist(), schema.classes, strict=True))
         by_text = {texts.get(label, str(label)): figure for label, figure in cost.items()}
-        return replace(self, costs=cost_matrix(by_text, schema))
+        return replace(self, costs=cost_matrix(respelt(by_text, schema.classes), schema))
 
     def features(self, estimator: Any, table: Table, rows: Ints) -> Any:
         if self.given is not None:
@@ -113,7 +117,11 @@ def _table_results(
 ) -> list[Result]:
     table = rows.reading.table
     survey = submit(rows.reading, Questions(design), []).survey
-    warn([f"{name}: {notice}" for notice in survey.notices])
+    notices = list(survey.notices)
+    if table.weights is not None:
+        _check_take_weights(name, estimators)
+        notices.append(WEIGHTS_IN_FOLDS)
+    warn([f"{name}: {notice}" for notice in notices])
     data, labelled = LocalData(table.dataset()), table.labels < len(table.schema.classes)
     results = []
     for algorithm, estimator in estimators.items():
@@ -121,7 +129,8 @@ def _table_results(
         for fold, set_aside in zip(design.all_folds(), survey.set_aside, strict=True):
             kept = table
             if rows.given is None:
-                kept = table.without_columns({column.name for column in set_aside})
+                own = estimator.algorithm if isinstance(estimator, Classifier) else ""
+                kept = table.without_columns({c.name for c in set_aside_by(own, set_aside)})
             tested = fold.tested(data)
             try:
                 trials.append(
@@ -143,10 +152,20 @@ def _table_results(
     return results
 
 
+def _check_take_weights(table: str, estimators: Mapping[str, Any]) -> None:
+    for name, estimator in estimators.items():
+        if not has_fit_parameter(estimator, "sample_weight"):
+            raise HecError(
+                f"the rows of {table} have weights, and {name} takes none. Give "
+                f"{named('weights', False)} to count each row once, or leave {name} out."
+            )
+
+
 def _trial(estimator: Any, rows: _Rows, table: Table, trained: Ints, tested: Ints) -> Trial:
     X, y = rows.features(estimator, table, trained), rows.classes[table.labels[trained]]
+    weights = {} if table.weights is None else {"sample_weight": table.weights[trained]}
     started = time.perf_counter()
-    fitted = clone(estimator).fit(X, y)
+    fitted = clone(estimator).fit(X, y, **weights)
     seconds = time.perf_counter() - started
     labels = table.labels[tested].astype(np.int64)
     score = _score(fitted, rows.features(estimator, table, tested), labels, rows)

@@ -21,6 +21,7 @@ from hec_miners.arrays import Array
 from hec_miners.errors import HecError, message_of
 from hec_protocol.sockets import Address
 from hec_readers.formats.frames import column_cells, frame_columns, frame_source, positional
+from hec_readers.identity import identities
 from hec_system.limits import usable_cores
 
 _LOOPBACK = "127.0.0.1"
@@ -134,8 +135,8 @@ class Dask:
         return pd.concat([part for part in parts if len(part)] or parts)[:_EXAMPLE_ROWS]
 
     def grouped(self, frame: Any, columns: list[str]) -> Any:
-        texts = [name for name in columns if pd.api.types.is_string_dtype(frame[name].dtype)]
-        frame = frame.assign(**{name: frame[name].str.strip() for name in texts})
+        meta = frame._meta.astype(dict.fromkeys(columns, object))
+        frame = frame.map_partitions(_with_identities, columns, meta=meta)
         return frame.shuffle(on=columns, shuffle_method="tasks")
 
     def with_columns(self, frame: Any, added: Added, examples: dict[str, Array]) -> Any:
@@ -145,6 +146,12 @@ class Dask:
 
     def mean(self, frame: Any, column: str) -> float:
         return float(frame[column].mean().compute())
+
+    def time_zone(self, frame: Any) -> str | None:
+        return None
+
+    def as_shown(self, frame: Any) -> Any:
+        return frame
 
 
 class _DaskHosting:
@@ -247,6 +254,14 @@ def _feed(host: Callable[[], HostedWorker], number: int, part: Any) -> None:
     names, columns = frame_columns(part)
     names, cells = names or positional(len(columns)), list(map(column_cells, columns))
     host().feed(str(number), [(number, frame_source(partition_name(number), names, cells))])
+
+
+def _with_identities(part: Any, columns: list[str]) -> Any:
+    part = part.copy(deep=False)
+    for name in columns:
+        texts = identities(column_cells(part[name])).to_pylist()
+        part[name] = pd.Series(texts, part.index, object)
+    return part
 
 
 def _with_columns(part: Any, added: Added, types: dict[str, Any]) -> Any:

@@ -54,7 +54,14 @@ class FrameEngine(Engine, Protocol):
     def with_columns(self, frame: Any, added: Added, examples: dict[str, Array]) -> Any:
         """A lazy frame. `examples` show the names and types of new columns, which it lacks."""
 
-    def mean(self, frame: Any, column: str) -> float: ...
+    def mean(self, frame: Any, column: str) -> float:
+        """Of the cells that are not NaN, or NaN if there are none."""
+
+    def time_zone(self, frame: Any) -> str | None:
+        """The zone that the engine gives to times that name none, if the frame may have such."""
+
+    def as_shown(self, frame: Any) -> Any:
+        """The frame with those times on the clock of that zone, and no longer naming it."""
 
 
 def partition_name(number: int) -> str:

@@ -113,7 +113,7 @@ class Spark:
     def _frame_tasks(self, frame: Any) -> _Tasks:
         names, plain = frame.columns, _plainly_named(frame)
         row_id = functions.monotonically_increasing_id().alias("id")
-        numbered = plain.select(*_as_shown(plain), row_id)
+        numbered = plain.select("*", row_id)
 
         def tasks(slots: int, serve: Callable[..., None]) -> Any:
             def task(batches: Iterator[Any]) -> Iterator[Any]:
@@ -131,35 +131,46 @@ class Spark:
             raise HecError(f"the job failed on Spark: {_cause(problem)}") from None
 
     def grouped(self, frame: Any, columns: list[str]) -> Any:
-        texts = (_named(column).cast("string") for column in columns)
+        texts = (functions.lower(_named(column).cast("string")) for column in columns)
+        # Spellings of one id, such as 12 and 12.0, must meet. It does no harm if other ids do.
         return frame.repartition(
-            *(functions.regexp_replace(t, r"(?U)^\s+|\s+$", "") for t in texts)
+            *(functions.regexp_replace(t, r"(?U)\.0+\s*$|\s", "") for t in texts)
         )
 
     def with_columns(self, frame: Any, added: Added, examples: dict[str, Array]) -> Any:
         names, plain = frame.columns, _plainly_named(frame)
         new = pa.table({name: _signed(pa.array(cells)) for name, cells in examples.items()})
         fields = [*frame.schema, *self._session.createDataFrame(new).schema]
-        # The model gets times as they are shown, in columns after the frame's own.
-        times = [j for j, field in enumerate(plain.schema) if _is_instant(field)]
-        shown = _as_shown(plain)
-        sent = plain.select("*", *(shown[j].alias(f"shown{j}") for j in times))
-        read = [len(names) + times.index(j) if j in times else j for j in range(len(names))]
         schema = new.schema
 
         def task(batches: Iterator[Any]) -> Iterator[Any]:
             for batch in filter(len, batches):
-                columns = added(batch.select(read).rename_columns(names))
-                batch = batch.select(range(len(names))).rename_columns(names)
+                batch = batch.rename_columns(names)
+                columns = added(batch)
                 for field in schema:
-                    cells = pa.array(columns[field.name]).cast(field.type)
+                    cells = pa.array(columns[field.name], from_pandas=True).cast(field.type)
                     batch = batch.append_column(field, cells)
                 yield batch
 
-        return sent.mapInArrow(task, types.StructType(fields))
+        return plain.mapInArrow(task, types.StructType(fields))
 
     def mean(self, frame: Any, column: str) -> float:
-        return float(frame.agg(functions.avg(_named(column))).first()[0])
+        mean = frame.agg(functions.avg(_named(column))).first()[0]
+        return np.nan if mean is None else float(mean)
+
+    def time_zone(self, frame: Any) -> str | None:
+        if not any(map(_is_instant, frame.schema)):
+            return None
+        zone = frame.sparkSession.conf.get("spark.sql.session.timeZone")
+        return "UTC" if zone in ("Z", "Etc/UTC") else re.sub("^(GMT|UTC)(?=[-+])", "", zone)
+
+    def as_shown(self, frame: Any) -> Any:
+        plain = _plainly_named(frame)
+        columns = (
+            plain[field.name].cast("timestamp_ntz") if _is_instant(field) else plain[field.name]
+            for field in plain.schema
+        )
+        return plain.select(*columns).toDF(*frame.columns)
 
 
 class _SparkHosting:
@@ -261,15 +272,8 @@ def _named(column: str) -> Any:
 
 
 def _is_instant(field: Any) -> bool:
+    """Spark has this type both for a file's instants and for its times that name no zone."""
     return isinstance(field.dataType, types.TimestampType)
-
-
-def _as_shown(plain: Any) -> list[Any]:
-    """Spark takes a file's zoneless times to be in the session's zone, so that gives them back."""
-    return [
-        plain[field.name].cast("timestamp_ntz") if _is_instant(field) else plain[field.name]
-        for field in plain.schema
-    ]
 
 
 def _signed(cells: Any) -> Any:

@@ -12,10 +12,14 @@ from hec_miners.arrays import Floats
 from hec_miners.costs import Cost, checked_cost
 from hec_miners.errors import HecError
 from hec_miners.records import from_plain, to_plain
+from hec_miners.wording import listing
+from hec_readers.identity import matching
 from hec_system.limits import usable_cores
 
 Columns = str | int | Iterable[str | int] | None
 Marks = str | float | Iterable[str | float] | None
+
+_LEAST_CASES = 0.1  # that a row can stand for, on average
 
 
 def settings_from(kind: Any, arguments: Mapping[str, Any]) -> Any:
@@ -51,8 +55,11 @@ def marks(missing: Marks) -> tuple[str, ...]:
     return tuple(map(str, _listed(missing)))
 
 
-def row_weights(sample_weight: Any, rows: int) -> Floats:
-    """A weight is a number of cases. Those that sum to 1, as in boosting, are shares of `rows`."""
+def row_weights(sample_weight: Any, rows: int) -> tuple[Floats, list[str]]:
+    """A weight is a number of cases, but very small ones, as in boosting, are shares of `rows`.
+
+    It returns the weights and notices.
+    """
     weights = np.array(sample_weight, np.float64)
     weights = weights if weights.ndim else np.full(rows, weights)
     if weights.shape != (rows,):
@@ -62,7 +69,15 @@ def row_weights(sample_weight: Any, rows: int) -> Floats:
         raise HecError("sample_weight must be finite and not negative, with no gaps.")
     if not total:
         raise HecError("every sample_weight is zero, so there is nothing to learn from.")
-    return weights * (np.count_nonzero(weights) / total) if np.isclose(total, 1) else weights
+    factor = np.count_nonzero(weights) / total
+    if np.isclose(total, 1):
+        return weights * factor, []
+    if 1 / factor >= _LEAST_CASES:
+        return weights, []
+    return weights * factor, [
+        "a weight is a number of cases, and these are so small that a tree may stop early. "
+        "They are divided by their mean."
+    ]
 
 
 def class_weights(class_weight: Mapping[Any, float], texts: Mapping[Any, str]) -> dict[str, float]:
@@ -94,6 +109,29 @@ def costs(cost: Any, texts: Mapping[Any, str]) -> Cost:
         return {texts.get(label, str(label)): by_text(own) for label, own in given.items()}
 
     return checked_cost(by_text(cost))
+
+
+def costs_of_present(cost: Cost, classes: Sequence[str]) -> tuple[Cost | None, list[str]]:
+    """The costs without the classes that these rows lack, as a fold's may, and notices."""
+    found = zip(cost, matching(list(cost), classes), strict=True)
+    if not (absent := [label for label, code in found if code is None]):
+        return cost, []
+
+    def present(given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        return {label: present(own) for label, own in given.items() if label not in absent}
+
+    return present(cost) or None, [
+        f"the costs name {listing(absent)}, but the classes of these rows are "
+        f"{listing(classes, 10)}. The other costs are used. Check the spelling, unless this is a "
+        "fold that lacks a rare class."
+    ]
+
+
+def by_label(setting: Any) -> Any:
+    """A dict for a pandas Series, such as `value_counts` gives."""
+    return setting.to_dict() if hasattr(setting, "iloc") and setting.ndim == 1 else setting
 
 
 def _labelled(matrix: Any, texts: Mapping[Any, str]) -> dict[Any, dict[Any, Any]]:

@@ -1,5 +1,6 @@
 """What all estimators share: the way from the user's data to a training job, and back."""
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
@@ -11,12 +12,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from hec.engines import engine_of, hosting_frame, is_distributed
 from hec.estimators import arguments
-from hec.estimators.features import Features, rereadable, split_target
+from hec.estimators.features import Features, is_path, rereadable, split_target
 from hec.estimators.labels import (
     Labels,
     given_labels,
+    is_text,
     label_column,
-    labelled_rows,
     parsed_labels,
     typed_labels,
 )
@@ -31,14 +32,16 @@ from hec_miners.dataset import Dataset
 from hec_miners.errors import HecError
 from hec_miners.model import Model
 from hec_miners.registry import CLASSIFIERS
+from hec_miners.schema import DateOrder
 from hec_miners.seam import Executor
 from hec_miners.settings import meaning_of
 from hec_miners.threads import Threads
 from hec_miners.trees.contributions import contributions, node_probabilities
 from hec_miners.trees.model import TreeModel
 from hec_miners.wording import as_argument, spelt
-from hec_readers import Reading, ReadOptions, memory_matrix, memory_table
+from hec_readers import MatrixReader, Reading, ReadOptions, memory_matrix, memory_table, read_table
 from hec_readers.formats.frames import column_cells
+from hec_readers.memory import memory_labels
 from hec_readers.parts.files import OnWorkers
 from hec_system.files import PathLike
 
@@ -56,10 +59,9 @@ class _Input:
 
 
 _BY_ALGORITHM: dict[str, type["Classifier"]] = {}
-_SMALL_WEIGHT = 0.1
-_SMALL_WEIGHTS = (
-    "a weight is a number of cases, and these are all small, so the tree may stop early. "
-    "Divide them by their mean."
+_REMEMBERED = (
+    *("ignore", "numeric", "categorical", "missing"),
+    *("decimal", "date_order", "earliest_year", "time_zone"),
 )
 _CLUSTER_LEFT_BEHIND = (
     "this estimator was pickled, which leaves its cluster behind, so it trained on this machine. "
@@ -78,7 +80,11 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     categorical: arguments.Columns = None
     missing: arguments.Marks = None
     decimal: Literal[".", ","] | None = None
-    date_order: Literal["dmy", "mdy"] | None = None
+    date_order: DateOrder | None = None
+    earliest_year: int | None = None
+    time_zone: str | None = None
+    weights: bool = True
+    allow_unseen: bool = False
     n_jobs: int | None = None
     cluster: Executor | None = None
 
@@ -93,7 +99,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         A Spark or Dask DataFrame is trained on by its engine. For such a frame, `predict`,
         `predict_proba` and `explain` return it with the columns that `hec predict` would write.
-        `X` may also be `hec.on_workers(path)`, for files that a cluster's workers read.
+        `X` may also be a path, or `hec.on_workers(path)` for files that a cluster's workers read.
         """
         return self._fit(X, y)
 
@@ -101,7 +107,9 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Each row's class, in the type of the labels that were fitted."""
         if is_distributed(X):
             check_is_fitted(self)
-            return self._with(X, {"prediction": self.classes_}, lambda part: [self.predict(part)])
+            return self._with(
+                X, {"prediction": self.classes_}, lambda fitted, part: [fitted.predict(part)]
+            )
         matrix = self._matrix(X)
         return self._labels.values.take(self.model_.predict(matrix))
 
@@ -112,7 +120,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             examples = {
                 f"p_{self.model_.schema.classes[c]}": np.zeros(1) for c in self._labels.order
             }
-            return self._with(X, examples, lambda part: self.predict_proba(part).T)
+            return self._with(X, examples, lambda fitted, part: fitted.predict_proba(part).T)
         matrix = self._matrix(X)
         return self.model_.probabilities(matrix).take(self._labels.order, axis=1)
 
@@ -120,31 +128,29 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """For each row, the path or the rules that decided it, as text."""
         if is_distributed(X):
             examples = {"explanation": np.array([""], object)}
-            return self._with(X, examples, lambda part: [self.explain(part)])
+            return self._with(X, examples, lambda fitted, part: [fitted.explain(part)])
         matrix = self._matrix(X)
         positions, reasons = self.model_.explain(matrix)
         return np.array(reasons, object)[positions]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy. As in `fit`, `y` may name a column, and rows with no label are skipped."""
+        check_is_fitted(self)
         if is_distributed(X):
             _check_distributed(y, sample_weight)
             name = "hec: is right"  # which no frame has
-            right = self._with(X, {name: np.zeros(1)}, lambda part: [self._is_right(part, y)])
-            return engine_of(X).mean(right, name)
-        features, labels = split_target(rereadable(X), y)
-        labels, predicted = label_column(labels), self.predict(features)
-        if len(labels) != len(predicted):
-            raise HecError(f"X has {len(predicted):,} rows, but y has {len(labels):,} labels.")
-        rows, true = labelled_rows(labels, self.model_.schema.missing)
-        weights = None if sample_weight is None else np.asarray(sample_weight, float)[rows]
-        right = predicted[rows] == true
-        if not right.any() and isinstance(true[0], str) != isinstance(predicted[0], str):
-            raise HecError(
-                f"y has labels such as {true[0]!r}, but the model's are such as {predicted[0]!r}. "
-                "Give labels of the type that was fitted."
+            right = self._with(
+                X, {name: np.zeros(1)}, lambda fitted, part: [fitted._is_right(part, y)]
             )
-        return float(np.average(right, weights=weights))
+            accuracy = engine_of(X).mean(right, name)
+        else:
+            right = self._is_right(X, y)
+            rows = ~np.isnan(right)
+            weights = None if sample_weight is None else np.asarray(sample_weight, float)[rows]
+            accuracy = float(np.average(right[rows], weights=weights)) if rows.any() else np.nan
+        if np.isnan(accuracy):
+            raise HecError("y holds no labels, so there is nothing to score.")
+        return accuracy
 
     def export(self, format: str = "text", **options: Any) -> str:
         """The model in one of the formats of `hec show`, with that command's options."""
@@ -160,15 +166,16 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         with self._input(X, y, sample_weight) as given:
-            learner = Learner(self.algorithm, self._settings(given))
+            settings, notices = self._settings(given)
+            learner = Learner(self.algorithm, settings)
             request = Training(f"fit {type(self).__name__}", given.table, learner)
             outcome = given.executor.run(TRAIN, request, given.datasets)
-        model, notices = outcome.result.model, list(outcome.notices)
+        model, notices = outcome.result.model, [*outcome.notices, *notices]
         if self._cluster_left_behind and self.cluster is None:
             notices.append(_CLUSTER_LEFT_BEHIND)
         labels = given.labels(model.schema.classes)
-        if isinstance(by_label := getattr(self, "class_weight", None), dict):
-            arguments.check_class_weights(by_label, labels)
+        if isinstance(weights := arguments.by_label(getattr(self, "class_weight", None)), dict):
+            arguments.check_class_weights(weights, labels)
         features = given.features or Features.of_schema(model.schema)
         self._adopt(model, features, labels, [spelt(notice, as_argument) for notice in notices])
         warn(notices)
@@ -187,21 +194,37 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             _check_distributed(y, sample_weight)
             features, column = split_target(engine_of(X).example(X), y)
             given, kind = Features.of(features), column_cells(column).type
+            options = self._fit_options(given) or ReadOptions()
+            if not options.time_zone and (zone := engine_of(X).time_zone(X)):
+                # The model keeps the zone, and so reads both instants and local times rightly.
+                X = engine_of(X).as_shown(X)
+                options = replace(options, time_zone=None if zone == "UTC" else zone)
             with hosting_frame(X, self.cluster) as (driver, partitions):
-                table = UnreadTable(partitions, self._fit_options(given) or ReadOptions(), y)
+                table = UnreadTable(partitions, options, y)
                 yield _Input(driver, table, [], given, lambda texts: typed_labels(texts, kind))
         else:
             executor, datasets = self._executor(threads), list[Dataset]()
-            X, y = rereadable(X), y if isinstance(y, str) else label_column(y)
-            features, column = split_target(X, y)
-            given = Features.of(features)
-            reading = memory_table(X, y, self._fit_options(given), threads)
-            labels = given_labels(column, reading.table)
+            reading, known, labels = self._read_to_fit(X, y, threads)
             if sample_weight is not None:
-                reading = _weighted(reading, sample_weight)
+                weights, notices = arguments.row_weights(sample_weight, reading.table.rows)
+                table_with_weights = replace(reading.table, weights=weights)
+                reading = Reading(
+                    table_with_weights, (*reading.notices, *notices), reading.declared
+                )
             submitted = submit(reading, Questions(), datasets, threads)
             texts = dict(zip(labels.values.tolist(), reading.table.schema.classes, strict=True))
-            yield _Input(executor, submitted, datasets, given, lambda _: labels, texts)
+            yield _Input(executor, submitted, datasets, known, lambda _: labels, texts)
+
+    def _read_to_fit(self, X: Any, y: Any, threads: int) -> tuple[Reading, Features | None, Labels]:
+        if is_path(X):
+            _check_named("" if y is None else y)
+            reading = read_table(X, self._fit_options(None), y, threads)
+            return reading, None, parsed_labels(reading.table.schema.classes)
+        X, y = rereadable(X), y if isinstance(y, str) else label_column(y)
+        features, column = split_target(X, y)
+        given = Features.of(features)
+        reading = memory_table(X, y, self._fit_options(given), threads)
+        return reading, given, given_labels(column, reading.table)
 
     def _fit_options(self, given: Features | None) -> ReadOptions | None:
         names = given.names if given else []
@@ -211,30 +234,56 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             categorical=arguments.column_names("categorical", self.categorical, names),
         )
 
-    def _with(self, X: Any, examples: dict[str, Array], columns: Callable[[Any], Any]) -> Any:
+    def _with(self, X: Any, examples: dict[str, Array], columns: Callable[[Self, Any], Any]) -> Any:
         """A Spark or Dask frame with more columns, which each of its parts computes."""
-        self._matrix({str(name): [None] for name in X.columns})  # a lacking column fails now
-        if taken := [name for name in examples if name in list(X.columns)]:
+        check_is_fitted(self)
+        engine = engine_of(X)
+        if taken := examples.keys() & set(X.columns):
             raise HecError(
-                f"the frame already has a column {taken[0]!r}, which hec writes too. "
-                "Rename or drop it first."
+                f"the frame already has a column {min(taken)!r}, which hec would add. "
+                "Rename or drop it."
             )
-        return engine_of(X).with_columns(
-            X, lambda part: dict(zip(examples, columns(part), strict=True)), examples
+        local = copy.copy(self)
+        local.time_zone = self.time_zone or engine.time_zone(X)
+        # The first rows are tried here, where errors and warnings reach the user.
+        if len(first := engine.example(X)):
+            columns(local, first)
+        return engine.with_columns(
+            X, lambda part: dict(zip(examples, columns(local, part), strict=True)), examples
         )
 
-    def _is_right(self, X: Any, y: str) -> Floats:
-        features, labels = split_target(rereadable(X), y)
-        given = np.array(column_cells(labels).to_pylist(), object)
-        return np.asarray(self.predict(features) == given, np.float64)
+    def _is_right(self, X: Any, y: Any) -> Floats:
+        """1 or 0 for each row, or NaN if it has no label."""
+        model, classes = self.model_, self.model_.schema.classes
+        if is_path(X):
+            _check_named(y)
+            reader = MatrixReader(model, self._predict_options(), y)
+            matrix, labels = self._read(reader, X)
+            unknown = reader.unseen(model.schema.target)
+        else:
+            features, column = split_target(rereadable(X), y)
+            matrix = self._matrix(features)
+            labels, unknown = memory_labels(label_column(column), model)
+        if len(labels) != len(matrix):
+            raise HecError(f"X has {len(matrix):,} rows, but y has {len(labels):,} labels.")
+        if unknown and (labels >= len(classes)).all() and is_text(unknown) != is_text(classes):
+            raise HecError(
+                f"y has labels such as {unknown[0]!r}, but the model's are such as "
+                f"{classes[0]!r}. Give labels of the type that was fitted."
+            )
+        return np.where(labels == len(classes), np.nan, model.predict(matrix) == labels)
 
-    def _settings(self, given: _Input) -> Any:
-        parameters = self.get_params(deep=False)
-        if isinstance(by_label := parameters.get("class_weight"), dict):
-            parameters["class_weight"] = arguments.class_weights(by_label, given.texts)
+    def _settings(self, given: _Input) -> tuple[Any, list[str]]:
+        """The algorithm's settings, and notices."""
+        parameters, notices = self.get_params(deep=False), list[str]()
+        if isinstance(weights := arguments.by_label(parameters.get("class_weight")), dict):
+            parameters["class_weight"] = arguments.class_weights(weights, given.texts)
         if parameters["cost"] is not None:
-            parameters["cost"] = arguments.costs(parameters["cost"], given.texts)
-        return arguments.settings_from(CLASSIFIERS[self.algorithm].settings, parameters)
+            cost = arguments.costs(arguments.by_label(parameters["cost"]), given.texts)
+            parameters["cost"] = cost
+            if classes := list(given.texts.values()):
+                parameters["cost"], notices = arguments.costs_of_present(cost, classes)
+        return arguments.settings_from(CLASSIFIERS[self.algorithm].settings, parameters), notices
 
     def _executor(self, threads: int) -> Executor:
         if self.cluster is None:
@@ -252,6 +301,9 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             missing=arguments.marks(self.missing),
             decimal=self.decimal,
             date_order=self.date_order,
+            earliest_year=self.earliest_year,
+            time_zone=self.time_zone,
+            weights=bool(self.weights),
             **columns,
         )
         return None if options == ReadOptions() else options
@@ -267,15 +319,32 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _matrix(self, X: Any) -> Floats:
         check_is_fitted(self)
-        model, names = self.model_, self._features.names
+        if is_path(X):
+            return self._read(MatrixReader(self.model_, self._predict_options()), X)[0]
         X = self._features.aligned(rereadable(X), type(self).__name__)
-        numeric = arguments.column_names("numeric", self.numeric, names)
+        matrix, notices = memory_matrix(
+            X, self.model_, self._features.names, self._predict_options()
+        )
+        warn(notices)
+        return matrix
+
+    def _read(self, reader: MatrixReader, path: PathLike) -> tuple[Floats, Ints]:
+        """A file's matrix, and its labels if the reader has a target."""
+        matrices = [np.empty((0, len(self.model_.schema.attributes)))]
+        labels = [np.empty(0, np.int64)]
+        for rows in reader.read(path):
+            matrices.append(rows.matrix)
+            labels += [] if rows.labels is None else [rows.labels]
+        warn(reader.notices)
+        return np.concatenate(matrices), np.concatenate(labels)
+
+    def _predict_options(self) -> ReadOptions | None:
+        model = self.model_
+        numeric = arguments.column_names("numeric", self.numeric, self._features.names)
         if numeric:  # an unused column may be absent, and the model knows those that it was told of
             used = {model.schema.attributes[j].name for j in model.used_attributes()}
             numeric = tuple(n for n in numeric if n in used and n not in model.schema.numeric)
-        matrix, notices = memory_matrix(X, model, names, self._read_options(numeric=numeric))
-        warn(notices)
-        return matrix
+        return self._read_options(numeric=numeric, allow_unseen=bool(self.allow_unseen))
 
     def __getstate__(self) -> dict[str, Any]:
         """A connection cannot be pickled, and a model must open where there is no cluster."""
@@ -378,11 +447,9 @@ class WeightedTreeClassifier(TreeClassifier):
         return self._fit(X, y, sample_weight)
 
 
-def _weighted(reading: Reading, sample_weight: Any) -> Reading:
-    weights = arguments.row_weights(sample_weight, reading.table.rows)
-    if weights.max() < _SMALL_WEIGHT:
-        reading = replace(reading, notices=(*reading.notices, _SMALL_WEIGHTS))
-    return replace(reading, table=replace(reading.table, weights=weights))
+def _check_named(y: Any) -> None:
+    if not isinstance(y, str):
+        raise HecError("with a path as X, give the name of the column that holds the labels as y.")
 
 
 def _check_distributed(y: Any, sample_weight: Any) -> None:
@@ -401,8 +468,7 @@ def load(path: PathLike, *, text_labels: bool = False) -> Classifier:
     """
     model = load_model(path)
     kind = _BY_ALGORITHM[model.algorithm]
-    reading = ("ignore", "numeric", "categorical", "missing", "decimal", "date_order")
-    estimator = kind(**{name: getattr(model.schema, name) or None for name in reading})
+    estimator = kind(**{name: getattr(model.schema, name) or None for name in _REMEMBERED})
     classes = model.schema.classes
     labels = Labels.of(np.array(classes, object)) if text_labels else parsed_labels(classes)
     label_of = dict(zip(classes, labels.values.tolist(), strict=True))

@@ -1,16 +1,20 @@
 """The columns of X as the user gave them, those that the model leaves out included."""
 
+import os
 import re
 from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
 
+from hec.estimators.messages import warn
 from hec_miners.errors import HecError
 from hec_miners.schema import Schema
-from hec_readers.formats.frames import frame_columns, positional
+from hec_readers.formats.frames import SPARSE, column_cells, frame_columns, in_memory, positional
 from hec_readers.options import MAX_COLUMNS
 from hec_readers.source import Field, Source
+
+_IN_ORDER = "They are taken in order. Fit on a data frame to have them matched by name."
 
 
 @dataclass(frozen=True)
@@ -64,15 +68,19 @@ class Features:
                 f"X has {len(columns)} features, but {estimator} is expecting {len(self.names)} "
                 "features as input. Give the columns that it learnt from."
             )
+        if names and not shared and not self.named and Features.of(X).named:
+            warn([f"X has names for its columns, but {estimator} was fitted without. {_IN_ORDER}"])
         return dict(zip(self.names, columns, strict=True)) if names else X
 
 
+def is_path(X: Any) -> bool:
+    return isinstance(X, str | os.PathLike)
+
+
 def rereadable(X: Any) -> Any:
-    """An Arrow stream may be readable only once, and Polars converts its columns each time."""
     if hasattr(X, "todok"):
-        raise HecError("sparse matrices are not supported. Give X.toarray().")
-    streamed = hasattr(X, "__arrow_c_stream__") and hasattr(X, "schema") and not hasattr(X, "iloc")
-    return pa.RecordBatchReader.from_stream(X).read_all() if streamed else X
+        raise HecError(SPARSE)
+    return in_memory(X)
 
 
 def split_target(X: Any, y: Any) -> tuple[Any, Any]:
@@ -82,5 +90,9 @@ def split_target(X: Any, y: Any) -> tuple[Any, Any]:
     given, columns = Features.of(X), frame_columns(X)[1]
     source = Source("X", list(map(Field, given.names)), lambda _: iter(()))
     j = source.position(y, "which y names")
-    named = dict(zip(given.names, columns, strict=True))
-    return {name: cells for name, cells in named.items() if name != given.names[j]}, columns[j]
+    others = [k for k in range(len(columns)) if k != j]
+    names, cells = [given.names[k] for k in others], [columns[k] for k in others]
+    if len(set(names)) == len(names):
+        return dict(zip(names, cells, strict=True)), columns[j]
+    # A dict would hide one of two columns of the same name.
+    return pa.Table.from_arrays(list(map(column_cells, cells)), names), columns[j]

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,8 @@ from sklearn.exceptions import DataConversionWarning
 from hec_miners.arrays import Array, Ints
 from hec_miners.errors import HecError
 from hec_miners.table import Table
-from hec_readers.arrow import bools
-from hec_readers.cells import category_texts, simplified
-from hec_readers.formats.frames import column_cells, frame_columns
+from hec_readers.formats.frames import frame_columns
+from hec_readers.identity import identities, identities_of
 
 _BLOCK_ROWS = 1 << 14
 
@@ -67,15 +67,6 @@ def given_labels(y: Any, table: Table) -> Labels:
     return Labels.of(values)
 
 
-def labelled_rows(y: Any, missing: tuple[str, ...]) -> tuple[Ints, Array]:
-    """The rows that have a label, and their labels."""
-    texts = category_texts(simplified(column_cells(y)), missing)
-    rows = np.flatnonzero(bools(texts.is_valid()))
-    if not len(rows):
-        raise HecError("y holds no labels, so there is nothing to score.")
-    return rows, _take(y, rows)
-
-
 def parsed_labels(texts: Sequence[str]) -> Labels:
     """Booleans or numbers if Python would write every one just so, and otherwise text."""
     if set(texts) <= {"False", "True"}:
@@ -88,12 +79,23 @@ def parsed_labels(texts: Sequence[str]) -> Labels:
     return Labels.of(np.array(texts, object))
 
 
+def is_text(labels: Sequence[str]) -> bool:
+    """Whether they are words, and not numbers or booleans."""
+    return parsed_labels(identities_of(labels[:1])).values.dtype.kind == "O"
+
+
 def typed_labels(texts: Sequence[str], kind: pa.DataType) -> Labels:
     """The labels of a frame whose column has this type."""
     kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-    if pa.types.is_null(kind):
+    cells = pa.array(texts)
+    if pa.types.is_integer(kind) or pa.types.is_boolean(kind):
+        cells = identities(cells)  # a partition with a gap may have held floats
+    if pa.types.is_duration(kind):
+        cells = pa.array([timedelta(seconds=float(text)) for text in texts])
+    try:
+        return Labels.of(_take(cells.cast(kind), np.arange(len(texts))))
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # the first rows did not show the type
         return parsed_labels(texts)
-    return Labels.of(_take(pa.array(texts).cast(kind), np.arange(len(texts))))
 
 
 def _take(y: Any, rows: Ints) -> Array:

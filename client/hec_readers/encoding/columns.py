@@ -18,8 +18,9 @@ from hec_miners.wording import quote
 from hec_readers.arrow import Cells, strings, view
 from hec_readers.cells import as_text, simplified
 from hec_readers.encoding.encoders import CategoryEncoder, OrderedEncoder
-from hec_readers.inference.kinds import categories, infer_kind, lookalikes, stray_problem
-from hec_readers.inference.notation import NOUNS, AmbiguousError, Hints, UnreadError
+from hec_readers.inference.kinds import categories, infer_kind, lookalikes
+from hec_readers.inference.notation import AmbiguousError, Hints
+from hec_readers.inference.strays import has_category
 from hec_readers.options import ReadOptions
 from hec_readers.parsing.dates import DAY
 from hec_readers.parsing.numerals import plain_numbers
@@ -80,9 +81,13 @@ class Dictionary:
     def codes(self) -> Array:
         return self._codes.array()
 
+    def has_category(self, text: str) -> bool:
+        self.merge()
+        return has_category(self.values, text)
+
     def in_row(self, error: CellError) -> CellError:
         """An error about a value, moved to the first row that holds it."""
-        return CellError(np.argmax(self.codes() == error.position), error.problem)
+        return error.moved(np.argmax(self.codes() == error.position))
 
 
 class ColumnBuilder:
@@ -108,12 +113,12 @@ class ColumnBuilder:
         else:
             try:
                 self._spilled.append(checked(self._encoder.encode(cells), self._kind))
-            except UnreadError as error:
-                problem = stray_problem(self.field, self._kind, NOUNS[self._kind], [error.text])
-                raise CellError(self._rows + error.position, problem) from None
             except CellError as error:
-                raise CellError(self._rows + error.position, error.problem) from None
+                raise error.moved(self._rows + error.position) from None
         self._rows += len(cells)
+
+    def has_category(self, text: str) -> bool:
+        return self._dictionary.has_category(text)
 
     def dictionary(self) -> Dictionary | None:
         """The cells so far, unless they have spilled."""

@@ -1,28 +1,30 @@
 """Encoding cells for an attribute whose kind is settled, in the form that models predict from."""
 
-import re
-import unicodedata
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hec_miners.arrays import Floats
+from hec_miners.arrays import Bools, Floats
+from hec_miners.errors import HecError
 from hec_miners.schema import Attribute, Kind, Notation
-from hec_miners.wording import counted, listing, quote
+from hec_miners.wording import counted, listing, named, quote
 from hec_readers.arrow import Cells, bools, floats, select, strings, view
 from hec_readers.cells import (
     as_text,
     category_texts,
     native_kind,
     native_numbers,
+    ordered_texts,
     without_marks,
 )
+from hec_readers.identity import Matcher
 from hec_readers.inference.notation import (
     NOUNS,
     Clues,
     Decision,
     Hints,
+    check_century,
+    check_zones,
     decide,
     notation,
     parse,
@@ -30,17 +32,20 @@ from hec_readers.inference.notation import (
     trained_way,
 )
 from hec_readers.options import ReadOptions
+from hec_readers.parsing.dates import in_utc, on_clock
 from hec_readers.parsing.numerals import plain_numbers
 from hec_readers.source import CellError, Field
 
 _EXAMPLES = 6
+_FEW_UNSEEN = 10  # cells. In fewer, every value may well be new
 
 
 class OrderedEncoder:
     """Numbers, dates or times, batch after batch. What one batch settles binds the later ones."""
 
     def __init__(self, field: Field, kind: Kind, options: ReadOptions, hints: Hints) -> None:
-        self._field, self._kind, self._missing, self._hints = field, kind, options.missing, hints
+        self._field, self._kind, self._options, self._hints = field, kind, options, hints
+        self._missing = options.missing
         self._ways = possible_ways(kind, options)
         self._trained_way = trained_way(hints.trained, kind)
         self._clues = Clues()
@@ -56,22 +61,37 @@ class OrderedEncoder:
         if (numbers := self._without_parsing(cells)) is not None:
             if self._kind == "numeric":
                 self._decide(Clues.of_numbers(numbers))
+            elif self._kind != "time":
+                self._decide(times := Clues.of_times(cells))
+                return self._on_one_clock(numbers, np.array(True in times.zoned))
             return numbers
-        parsed = parse(cells, self._kind, self._ways, self._missing)
+        parsed = parse(cells, self._kind, self._ways, self._options)
         self._decide(parsed.clues())
         if self._field.forced and (unread := parsed.unread(self._decision)).any():
             self._dropped = self._dropped or parsed.texts[int(unread.argmax())].as_py()
         numbers = parsed.numbers(self._decision)
+        if parsed.dates:
+            return self._on_one_clock(numbers, parsed.zoned)
         return without_marks(numbers, self._missing) if self._kind == "numeric" else numbers
 
     def notices(self) -> list[str]:
         name, unit, notices = quote(self._field.name), self._decision.unit, []
         trained_unit = self._hints.trained.unit if self._hints.trained else None
-        if unit:
+        if unit and self._hints.trained and not self._hints.check_unit:
+            notices.append(
+                f"column {name} is in {quote(unit)}, and a model from release 0.2.0 does not know "
+                "its units. Train it again to have them checked."
+            )
+        elif unit:
             notices.append(f"column {name} is read as numbers, without the {quote(unit)}.")
         elif trained_unit and self._clues.units:
             notices.append(
                 f"column {name} is taken to be in {quote(trained_unit)}, as in training."
+            )
+        if len(self._clues.zoned) > 1 and not self._options.time_zone:
+            notices.append(
+                f"column {name} has times with a zone and without. The latter are taken as UTC, "
+                f"unless {named('time_zone')} names theirs."
             )
         if self._dropped:
             notices.append(
@@ -79,6 +99,15 @@ class OrderedEncoder:
                 f"{quote(self._dropped)}, count as missing."
             )
         return notices
+
+    def _on_one_clock(self, times: Floats, zoned: Bools) -> Floats:
+        """That of the model, or in training that of the times that name no zone."""
+        local = self._options.time_zone
+        zone = self._hints.zone or local or "UTC"
+        if zone == (local or zone) == "UTC":
+            return times
+        others = times if local in (None, zone) else on_clock(in_utc(times, str(local)), zone)
+        return np.where(zoned, on_clock(times, zone), others)
 
     def _without_parsing(self, cells: Cells) -> Floats | None:
         """The values, if the cells are typed or are numbers as programs write them."""
@@ -96,15 +125,23 @@ class OrderedEncoder:
         return without_marks(numbers, self._missing)
 
     def _decide(self, batch: Clues) -> None:
-        clues = self._clues.merged(batch)
+        clues, options, hints = self._clues.merged(batch), self._options, self._hints
         try:
-            self._decision = decide(clues, self._ways, self._field, self._kind, self._hints)
+            self._decision = decide(clues, self._ways, self._field, self._kind, hints)
+            if not options.earliest_year and not hints.as_format_2:
+                check_century(clues, self._decision.way)
+            checks_zones = self._kind == "datetime" and not (options.time_zone or hints.as_format_2)
+            if hints.trained and checks_zones:
+                check_zones(clues, hints.trained)
         except CellError as error:
-            error.position = max(0, error.position - self._clues.cells)
-            raise
+            raise error.moved(max(0, error.position - self._clues.cells)) from None
         self._clues = clues
+        if self._decision.way == "ymd":
+            self._ways = ["ymd"]
+        elif clues.short_year:
+            self._ways = [way for way in self._ways if way != "ymd"]
         # Against a model's way, both stay in use, so that a later ambiguous cell is noticed.
-        shown = len({clues.unread.get(way) for way in self._ways}) > 1
+        shown = len({clues.unread.get(way) for way in self._ways[:2]}) > 1
         if clues.ambiguous or (shown and self._trained_way in (None, self._decision.way)):
             self._ways = [self._decision.way]
 
@@ -115,24 +152,31 @@ class CategoryEncoder:
     def __init__(self, field: Field, attribute: Attribute, options: ReadOptions) -> None:
         self._field, self._attribute, self._missing = field, attribute, options.missing
         self._values = strings(attribute.values)
-        self._loose: dict[bool, dict[str, float]] = {}
-        self._unseen_cells = 0
+        self._matcher = Matcher(attribute.values)
+        self._cells = self._unseen_cells = 0  # of those that are not missing
+        self._unseen_marks = 0  # cells such as NA, which are unseen but may well mean a gap
         self.unseen: list[str] = []
 
     def encode(self, cells: Cells) -> Floats:
         encoded = cells.dictionary_encode("encode")
         positions = view(encoded.indices, np.int32)
         declared = self._field.values is not None
-        texts = (
-            encoded.dictionary if declared else category_texts(encoded.dictionary, self._missing)
-        )
+        texts = encoded.dictionary
+        if not declared:
+            texts = category_texts(texts, self._missing, self._attribute.values)
+        rows = np.bincount(positions, minlength=len(texts))
+        self._cells += int(rows[bools(texts.is_valid())].sum())
         codes = floats(pc.index_in(texts, self._values)).copy()
         strange = np.isnan(codes) & bools(texts.is_valid())
         if strange.any():
             spellings = select(texts, strange).to_pylist()
-            codes[strange] = self._respelt(spellings, not pa.types.is_string(cells.type))
+            found = self._matcher.positions(spellings, typed=not pa.types.is_string(cells.type))
+            codes[strange] = np.array(found, float)
             unseen = strange & np.isnan(codes)
-            self._unseen_cells += int(unseen[positions].sum())
+            self._unseen_cells += int(rows[unseen].sum())
+            self._unseen_marks += int(
+                rows[unseen & bools(ordered_texts(texts, ()).is_null())].sum()
+            )
             examples = select(texts, unseen)[:_EXAMPLES].to_pylist()
             self.unseen = list(dict.fromkeys(self.unseen + examples))[:_EXAMPLES]
         return codes[positions]
@@ -147,25 +191,13 @@ class CategoryEncoder:
             f"in {counted(self._unseen_cells, 'row')}, counted as missing."
         ]
 
-    def _respelt(self, texts: list[str], numbers: bool) -> list[float]:
-        """The code of the one value that each text spells another way, or NaN."""
-        if numbers not in self._loose:
-            codes: dict[str, float] = {}
-            for code, value in enumerate(self._attribute.values):
-                key = loose_spelling(value, numbers)
-                codes[key] = np.nan if key in codes else code
-            self._loose[numbers] = codes
-        return [self._loose[numbers].get(loose_spelling(text, numbers), np.nan) for text in texts]
-
-
-def loose_spelling(text: str, number: bool) -> str:
-    """What stays the same when a program rewrites a value: TRUE as True, 3 as 3.0, or 007 as 7.
-
-    Weka may put it in single quotes, and C4.5's files end a row with a full stop.
-    """
-    text = text.removesuffix(".").strip("'")
-    if text.lower() in ("true", "false"):
-        return text.lower()
-    if whole := re.fullmatch(r"(-?\d+)(\.0+)?", text):
-        return whole[1].lstrip("0") if number else whole[1]
-    return unicodedata.normalize("NFC", text)
+    def check_mostly_known(self, source: str) -> None:
+        unseen, cells = self._unseen_cells - self._unseen_marks, self._cells - self._unseen_marks
+        if unseen >= _FEW_UNSEEN and 2 * unseen > cells:
+            raise HecError(
+                f"{source}: most of column {quote(self._attribute.name)} is unknown to the model "
+                f"({unseen:,} of {counted(cells, 'cell')}). It has {listing(self.unseen[:5])}, "
+                f"where the model learnt {listing(self._attribute.values)}. Spell the values as in "
+                f"training. If they really are new, train again, or give "
+                f"{named('allow_unseen', True)} to predict without them."
+            )

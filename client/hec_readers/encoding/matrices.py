@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
+import pyarrow as pa
 
 from hec_miners.arrays import Floats, Ints
 from hec_miners.errors import HecError
@@ -14,11 +16,14 @@ from hec_miners.wording import counted, quote
 from hec_readers.arrow import Cells, bools
 from hec_readers.cells import category_texts, simplified
 from hec_readers.encoding.encoders import CategoryEncoder, OrderedEncoder
+from hec_readers.encoding.target import GAP_MARKS
 from hec_readers.formats.files import Paths, open_sources
+from hec_readers.formats.rows import marking_last
 from hec_readers.inference.notation import OTHER_MARK, Hints
+from hec_readers.inference.strays import StrayError
 from hec_readers.options import ReadOptions
 from hec_readers.parallel import Pool
-from hec_readers.source import Batch, CellError, Source, numbered
+from hec_readers.source import Batch, CellError, Field, Source, numbered
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,19 @@ def matrix_rows(model: Model) -> int:
     return min(1 << 16, max(64, (1 << 21) // (len(schema.attributes) + len(schema.classes))))
 
 
+class LabelEncoder(CategoryEncoder):
+    """Encodes the true classes of rows to test on, as `MatrixRows` has them."""
+
+    def __init__(self, field: Field, schema: Schema, options: ReadOptions) -> None:
+        self._marks = (*options.missing, *(m for m in GAP_MARKS if m not in schema.classes))
+        self._classes = len(schema.classes)
+        super().__init__(field, schema.target, replace(options, missing=self._marks))
+
+    def encode(self, cells: Cells) -> Floats:
+        codes, given = super().encode(cells), bools(category_texts(cells, self._marks).is_valid())
+        return np.where(np.isnan(codes), self._classes + given, codes)
+
+
 class MatrixReader:
     """Streams any number of rows in bounded memory. `notices` is complete after the last."""
 
@@ -42,8 +60,13 @@ class MatrixReader:
         self, model: Model, options: ReadOptions | None = None, target: str | None = None
     ) -> None:
         """With a `target`, the true labels are read too, from the column of that name."""
-        options = options or ReadOptions()
-        self._options = replace(options, missing=(*model.schema.missing, *options.missing))
+        options, schema = options or ReadOptions(), model.schema
+        self._options = replace(
+            options,
+            missing=(*schema.missing, *options.missing),
+            earliest_year=options.earliest_year or schema.earliest_year,
+            time_zone=options.time_zone or schema.time_zone,
+        )
         self._model, self._target = model, target
         self._used = model.used_attributes()
         self._categories: dict[tuple[Attribute, bool], CategoryEncoder] = {}
@@ -78,16 +101,21 @@ class MatrixReader:
             for j, attribute in zip(wanted, attributes, strict=True)
         ]
         start = 0
-        for batch in _without_blank_end(source, source.batches(wanted)):
+        for batch, last in marking_last(_without_blank_end(source, source.batches(wanted))):
             columns = []
             for encoder, cells, attribute in zip(encoders, batch.columns, attributes, strict=True):
                 try:
-                    columns.append(encoder.encode(simplified(cells)))
+                    columns.append(encoder.encode(_for_model(cells, attribute, schema)))
                 except CellError as error:
-                    raise error.at(source.name, start + error.position, attribute.name) from None
-            labels = (
-                None if self._target is None else self._labels(batch.columns[-1], columns.pop())
-            )
+                    row, is_category = start + error.position, partial(_is_category, attributes)
+                    if isinstance(error, StrayError):
+                        error.training = False
+                    raise error.at(source.name, row, attribute.name, is_category) from None
+            if last and not self._options.allow_unseen:  # so a small file writes nothing
+                for encoder in encoders[: len(self._used)]:
+                    if isinstance(encoder, CategoryEncoder):
+                        encoder.check_mostly_known(source.name)
+            labels = None if self._target is None else columns.pop().astype(np.int64)
             yield from self._matrices(batch.rows, columns, labels)
             start += batch.rows
         self._notices += source.notices
@@ -104,22 +132,25 @@ class MatrixReader:
                 f"{source.name}: the model needs {quote(field.name)}, but {field.unusable}."
             )
         if not attribute.nominal:
+            trained = _trained_notation(attribute, schema)
             hints = Hints(
                 source.decimal,
                 source.proved_decimal,
-                _trained_notation(attribute, schema),
+                trained,
                 check_unit=schema.columns is not None,
                 same_scale=named_numeric,
+                as_format_2=schema.reads_as_format_2,
+                zone=schema.time_zone or ("UTC" if trained.zoned else None),
             )
             return OrderedEncoder(field, attribute.kind, self._options, hints)
         key = attribute, field.values is not None  # shared by files, to count unseen values once
         if key not in self._categories:
-            self._categories[key] = CategoryEncoder(field, attribute, self._options)
+            self._categories[key] = (
+                LabelEncoder(field, schema, self._options)
+                if attribute is schema.target
+                else CategoryEncoder(field, attribute, self._options)
+            )
         return self._categories[key]
-
-    def _labels(self, cells: Cells, codes: Floats) -> Ints:
-        given = bools(category_texts(simplified(cells), self._options.missing).is_valid())
-        return np.where(np.isnan(codes), len(self._model.schema.classes) + given, codes).astype(int)
 
     def _matrices(
         self, rows: int, columns: list[Floats], labels: Ints | None
@@ -131,6 +162,23 @@ class MatrixReader:
             for j, column in zip(self._used, columns, strict=True):
                 matrix[:, j] = column[part]
             yield MatrixRows(matrix, None if labels is None else labels[part])
+
+
+def _for_model(cells: Cells, attribute: Attribute, schema: Schema) -> Cells:
+    if attribute.kind == "numeric" and pa.types.is_boolean(cells.type):
+        return cells.cast(pa.int8())
+    if schema.reads_as_format_2:
+        if pa.types.is_dictionary(cells.type):
+            return _for_model(cells.dictionary, attribute, schema).take(cells.indices)
+        if pa.types.is_floating(cells.type):
+            return cells.cast(pa.float64())
+        if attribute.nominal and pa.types.is_duration(cells.type):
+            return cells.cast(pa.string())
+    return simplified(cells)
+
+
+def _is_category(attributes: list[Attribute], text: str) -> bool:
+    return any(text in attribute.values for attribute in attributes)
 
 
 def _trained_notation(attribute: Attribute, schema: Schema) -> Notation:

@@ -67,7 +67,8 @@ def arff_source(text: Text, options: ReadOptions, pool: Pool) -> Source:
     def batches(wanted: list[int]) -> Iterator[Batch]:
         for batch in parser.batches(wanted, pool):
             columns = zip(wanted, batch.columns, strict=True)
-            yield replace(batch, columns=[_dated(cells, formats.get(j)) for j, cells in columns])
+            dated = [_dated(cells, formats.get(j)) for j, cells in columns]
+            yield Batch(batch.rows, dated, weights=batch.weights if options.weights else None)
 
     return Source(text.name, fields, batches, target=target)
 

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from hec_miners.wording import listing
 from hec_readers.arrow import strings
 from hec_readers.formats.arff import arff_source, is_arff
 from hec_readers.formats.delimited import delimited_source
+from hec_readers.formats.json_lines import is_json, json_source
 from hec_readers.formats.names import names_source
 from hec_readers.formats.parquet import is_parquet, parquet_source
 from hec_readers.formats.streams import Text, decompressed
@@ -29,9 +31,22 @@ from hec_system.files import PathLike
 Paths = PathLike | Sequence[PathLike]
 
 _COMPRESSED = (".gz", ".zst", ".xz", ".bz2")
-_TABLES = (".csv", ".tsv", ".tab", ".parquet", ".pq", ".arff", ".dat", ".data")
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_TABLES = (
+    *(".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".parquet", ".pq", ".arff", ".dat", ".data"),
+    *(".xlsx", ".xlsm", ".xls", ".ods"),
+)
 WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+# Files that hec does not read, by how they start: what each is, and what reads it in Python.
+_OTHER_FORMATS = {
+    rb"\$FL[23]@": ("an SPSS file", "pandas.read_spss"),
+    rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01\x00": ("a Stata file", "pandas.read_stata"),
+    rb"\x00{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}": ("a SAS file", "pandas.read_sas"),
+    rb"SQLite format 3\x00": ("a SQLite database", "pandas.read_sql"),
+    rb"(?s:.{8})DUCK[^\x00]\x00": ("a DuckDB database", "duckdb.connect"),
+    rb"ARROW1\x00": ("an Arrow or Feather file", "pandas.read_feather"),
+}
+_START_BYTES = 32
+_WORKING_FOLDERS = ("_temporary", "__MACOSX", "__pycache__")
 # Tables whose log says which of their files hold current rows, by a file or folder that marks them.
 _LOGGED_TABLES = {
     "_delta_log": "a Delta Lake table",
@@ -67,22 +82,23 @@ def open_sources(paths: Paths, options: ReadOptions, pool: Pool) -> Iterator[Sou
             yield source
 
 
-def table_files(paths: Paths) -> Iterator[TableFile]:
+def table_files(paths: Paths, also: tuple[str, ...] = ()) -> Iterator[TableFile]:
+    """`also` are further endings of the files that count in a folder."""
     for given in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
         _check_not_within_logged_table(given)
-        files, others = _folder_tables(given) if given.is_dir() else ([given], [])
+        files, others = _folder_tables(given, also) if given.is_dir() else ([given], [])
         notices = [f"{given}: skipped {listing(others)}, as not tables."] if others else []
         for path in files:
             yield TableFile(path, path.relative_to(given).parts[:-1], notices)
             notices = []
 
 
-def _folder_tables(folder: Path) -> tuple[list[Path], list[str]]:
+def _folder_tables(folder: Path, also: tuple[str, ...]) -> tuple[list[Path], list[str]]:
     """The tables in order of name, and the names of the other files."""
     # Windows compares paths without their case, so compare their parts.
     files = sorted(_files_within(folder, set()), key=lambda path: path.parts)
-    tables = [p for p in files if _suffix(p) in _TABLES + _WORKBOOKS or _holds_parquet(p)]
-    tables = tables or [path for path in files if _suffix(path) in ("", ".txt")]
+    tables = [p for p in files if _suffix(p) in _TABLES + also or _holds_parquet(p)]
+    tables = tables or [path for path in files if _suffix(path) in ("", ".txt", ".json")]
     if not tables:
         raise HecError(f"the folder {folder} holds no tables. Name the files to read.")
     others = sorted(set(files) - set(tables), key=lambda path: path.parts)
@@ -98,11 +114,11 @@ def _files_within(folder: Path, visited: set[Path]) -> Iterator[Path]:
     for path in sorted(folder.iterdir(), key=lambda path: path.name):
         name = path.name
         # Spark and Office leave files such as _SUCCESS, .crc and ~$book.xlsx beside the data.
-        if name.startswith((".", "~$")) or (name.startswith("_") and "=" not in name):
+        if name.startswith((".", "~$")) or name in _WORKING_FOLDERS:
             continue
         if path.is_dir():
             yield from _files_within(path, visited)
-        elif path.stat().st_size:
+        elif path.stat().st_size and not (name.startswith("_") and _suffix(path) in ("", ".json")):
             yield path
 
 
@@ -165,11 +181,26 @@ def names_file(path: Path) -> Path | None:
     return names if _suffix(path) in (".data", ".test") and names.is_file() else None
 
 
+def plain_text(path: Path, stream: io.BufferedReader, options: ReadOptions) -> Text | None:
+    """The text of a file, unless its format has a reader or a refusal of its own."""
+    start = stream.peek(_START_BYTES)
+    if names_file(path) or _is_binary_table(str(path), start) or _other_format(start):
+        return None
+    name = "standard input" if str(path) == "-" else str(path)
+    text = Text(name, decompressed(stream), options.encoding)
+    return None if is_arff(text) or is_json(text) else text
+
+
 def _source(
     name: str, stream: io.BufferedReader, options: ReadOptions, pool: Pool, span: Span | None
 ) -> Source:
-    start = stream.peek(8)
-    if is_parquet(start) or start.startswith(WORKBOOK_MAGIC) or name.lower().endswith(".parquet"):
+    start = stream.peek(_START_BYTES)
+    if other := _other_format(start):
+        raise HecError(
+            f"{name} is {other[0]}, which hec does not read. Export the table as CSV or Parquet, "
+            f"or load it with {other[1]} and give that to hec in Python."
+        )
+    if _is_binary_table(name, start):
         seekable = stream if stream.seekable() else io.BytesIO(stream.read())
         if start.startswith(WORKBOOK_MAGIC):
             return workbook_source(name, seekable, options)
@@ -177,7 +208,18 @@ def _source(
     text = Text(name, decompressed(stream), options.encoding)
     if is_arff(text):
         return arff_source(text, options, pool)
+    if is_json(text):
+        return json_source(text, pool, span)
     return delimited_source(text, options, pool, span)
+
+
+def _is_binary_table(name: str, start: bytes) -> bool:
+    parquet = is_parquet(start) or name.lower().endswith(".parquet")
+    return parquet or start.startswith(WORKBOOK_MAGIC)
+
+
+def _other_format(start: bytes) -> tuple[str, str] | None:
+    return next((kind for mark, kind in _OTHER_FORMATS.items() if re.match(mark, start)), None)
 
 
 def _with_partitions(source: Source, folders: Sequence[str]) -> Source:

@@ -14,6 +14,12 @@ from hec_readers.arrow import Cells, from_numpy, whole
 from hec_readers.cells import category_texts, simplified, typed_field
 from hec_readers.source import Batch, Field, Source
 
+_NOT_IN_ARROW = ("Int128", "UInt128", "Object")  # types of Polars
+SPARSE = (
+    "sparse matrices are not supported. hec reads categories as they are, so it needs no encoder. "
+    "Leave that out, or give it sparse_output=False, or give X.toarray()."
+)
+
 
 def positional(columns: int) -> list[str]:
     """Names for columns that have none, as scikit-learn gives them."""
@@ -25,17 +31,34 @@ def is_number_matrix(data: Any) -> bool:
     return plain and data.ndim == 2 and data.dtype.kind in "iuf"
 
 
+def in_memory(data: Any) -> Any:
+    """An Arrow table for a DuckDB query, a Polars frame or an Arrow stream, and else `data`.
+
+    A query would run again each time that it is read, and a stream can be read only once.
+    """
+    library = type(data).__module__.partition(".")[0]
+    if library == "polars" and hasattr(data, "collect_schema"):
+        frame = data.collect() if hasattr(data, "collect") else data
+        return pa.Table.from_arrays(list(map(column_cells, frame.get_columns())), frame.columns)
+    if "duckdb" in library and hasattr(data, "arrow"):
+        data = data.arrow()
+    if hasattr(data, "iloc") or isinstance(data, pa.Table):
+        return data
+    streamed = hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema")
+    return pa.RecordBatchReader.from_stream(data).read_all() if streamed else data
+
+
 def frame_columns(data: Any) -> tuple[list[str] | None, list[Any]]:
     """The names, if the columns have any, and each column in a form that `column_cells` takes."""
+    data = in_memory(data)
     if hasattr(data, "iloc") and data.ndim == 2:
         names, columns = list(data.columns), [column for _, column in data.items()]
     elif isinstance(data, Mapping):
         names, columns = list(data), list(data.values())
         if all(map(_is_scalar, columns)):  # one row
             columns = [[cell] for cell in columns]
-    elif hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
-        table = pa.RecordBatchReader.from_stream(data).read_all()
-        names, columns = table.column_names, table.columns
+    elif isinstance(data, pa.Table):
+        names, columns = data.column_names, data.columns
     elif isinstance(data, Sequence) and data and isinstance(data[0], Mapping):
         names = list(dict.fromkeys(name for row in data for name in row))
         columns = [[row.get(name) for row in data] for name in names]
@@ -52,7 +75,9 @@ def column_cells(column: Any) -> Cells:
     if _is_scalar(column):
         raise HecError(f"{column!r} is one value, where a column is expected. Put it in a list.")
     if hasattr(column, "__arrow_c_stream__") and not hasattr(column, "iloc"):
-        return whole(pa.chunked_array(column))
+        if str(getattr(column, "dtype", "")) not in _NOT_IN_ARROW:
+            return whole(pa.chunked_array(column))
+        column = column.to_list()
     if type(column) is np.ndarray and column.dtype.kind in "biuf" and column.dtype.isnative:
         return from_numpy(column.astype(float) if column.dtype == np.longdouble else column)
     if hasattr(column, "iloc") and _holds_spans(column.dtype):
@@ -115,7 +140,7 @@ def _is_scalar(value: Any) -> bool:
 
 def _matrix(data: Any) -> Array:
     if hasattr(data, "toarray"):
-        raise HecError("sparse matrices are not supported. Give X.toarray().")
+        raise HecError(SPARSE)
     # Objects keep each cell's own type, where NumPy would find one type for all.
     matrix = np.array(data, dtype=object) if isinstance(data, Sequence) else np.asanyarray(data)
     if matrix.ndim != 2:

@@ -17,6 +17,7 @@ _SAMPLE_COLUMNS = 100
 # Loosely a number, a date or a time: enough to tell data from names.
 _VALUE = re.compile(r"[-+$€£]?[.,]?\d[\d.,:/ TZ+-]*([eE][-+]?\d+)?%?")
 _YEAR = re.compile(r"(19|20)\d\d")
+_CLASS_NAMES = {"class", "label", "target", "name", "id", "y"}
 _ORANGE_TYPE = re.compile(r"continuous|discrete|string|text|time|[cdst]|\S+( \S+)+|")
 _ORANGE_ROLE = re.compile(r"class|meta|ignore|weight|[cmiw]|")
 
@@ -185,7 +186,29 @@ def _is_data(header: Row, body: list[Row]) -> bool:
         return all(map(_VALUE.fullmatch, above))
     if not above and any(_is_one_more_figure(header, others, j) for j in header.sampled):
         return True
-    return 2 * _recurring(header, body) >= len(header.sampled)
+    recurring = _recurring(header, body)
+    return 2 * recurring >= len(header.sampled) or _is_styled_as_data(header, others, recurring)
+
+
+def _is_styled_as_data(row: Row, below: list[Row], recurring: int) -> bool:
+    """Whether each cell has the capitals of its own column, as in `Oslo,snow,stay`.
+
+    Names are nearly always written in one style, so that tells only if the columns' styles differ,
+    or if several of the cells also occur below.
+    """
+    styles = [_style(row.cell(j)) for j in row.sampled]
+    if len(styles) < 3 or re.search(r"\d", "".join(row.cells)):
+        return False
+    if _CLASS_NAMES & {cell.lower() for cell in row.cells}:
+        return False
+    return (len(set(styles)) > 1 or recurring > 1) and all(
+        {_style(other.cell(j)) for other in below if other.cell(j)} == {style}
+        for j, style in zip(row.sampled, styles, strict=True)
+    )
+
+
+def _style(cell: str) -> tuple[bool, ...]:
+    return cell.islower(), cell.isupper(), cell.istitle(), any(map(str.isdigit, cell[:100]))
 
 
 def _is_one_more_figure(row: Row, below: list[Row], column: int) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from hec_miners.arrays import Bools
@@ -15,6 +16,7 @@ from hec_readers.source import Batch, Source, Span
 T = TypeVar("T")
 
 MOST_FOOTNOTES = 10
+_END_ROWS = MOST_FOOTNOTES + 3  # enough to tell totals and footnotes from the data above them
 _FOOTNOTE = re.compile(
     r"(?i)(data )?(sources?|notes?|quelle|fuente|fonte)\s*:|©|[*#]+ \w|\(\d+ rows?\b"
     r"|(copyright|generated|exported|downloaded|last updated) \S+ "
@@ -32,12 +34,11 @@ def data_batches(
 ) -> Iterator[Batch]:
     """Batches of the wanted columns, from parts that each hold every column as text."""
     names, headers = source.names, 0
-    for columns, last_part in marking_last(part for part in parts if len(part[0])):
+    for (columns, blank), last_part in marking_last(_with_their_ends(parts)):
         last = last_part and (span is None or span.last)
         if has_header and len(names) > 1 and (repeats := _rows_like(columns, names)).any():
             headers += int(repeats.sum())
-            columns = [select(cells, ~repeats) for cells in columns]
-        blank = _rows_like(columns, [""] * len(names))
+            columns, blank = [select(cells, ~repeats) for cells in columns], blank[~repeats]
         if last and (footnotes := _footnote_rows(columns, blank)):
             source.notices.append(
                 footnote_notice(source, [columns[0][r].as_py() for r in footnotes])
@@ -72,6 +73,35 @@ def marking_last(parts: Iterator[T]) -> Iterator[tuple[T, bool]]:
         following = next(parts, None)
         yield part, following is None
         part = following
+
+
+def _with_their_ends(parts: Iterable[list[Cells]]) -> Iterator[tuple[list[Cells], Bools]]:
+    """Each part with its blank rows marked. One with hardly any others joins the part before it.
+
+    So the last part holds the end of the table, however many blank rows follow that.
+    """
+    held: list[list[Cells]] = []
+    blanks: list[Bools] = []
+
+    def joined() -> tuple[list[Cells], Bools]:
+        if len(held) == 1:
+            return held[0], blanks[0]
+        return [pa.concat_arrays(cells) for cells in zip(*held, strict=True)], np.hstack(blanks)
+
+    later_rows = 0  # that are filled, in the parts that have joined the first
+    for columns in parts:
+        if not len(columns[0]):
+            continue
+        blank = _rows_like(columns, [""] * len(columns))
+        filled = int(np.count_nonzero(~blank))
+        if held and (filled > _END_ROWS or (filled and later_rows > _END_ROWS)):
+            yield joined()
+            held, blanks, later_rows = [], [], 0
+        later_rows += filled if held else 0
+        held.append(columns)
+        blanks.append(blank)
+    if held:
+        yield joined()
 
 
 def _rows_like(columns: list[Cells], texts: list[str]) -> Bools:

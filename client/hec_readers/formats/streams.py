@@ -89,6 +89,8 @@ class Text:
         lines, self._held = data[:end], data[end:]
         if b"\r" in lines:
             lines = lines.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if codecs.BOM_UTF8[:1] in lines:  # files that were joined have a mark each
+            lines = lines.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
         self.line += _count_lines(lines)
         return lines
 

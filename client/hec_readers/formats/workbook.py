@@ -1,13 +1,17 @@
 """Spreadsheets. A sheet is read as the text that it would save as CSV, at full precision."""
 
+import io
 import itertools
+import re
+import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any, BinaryIO
+from xml.etree import ElementTree
 
 from hec_miners.errors import HecError
-from hec_miners.wording import listing, named, quote
+from hec_miners.wording import counted, listing, named, quote
 from hec_readers.arrow import Cells, strings
 from hec_readers.formats.header import Row, find_header, first_rows
 from hec_readers.formats.rows import data_batches
@@ -16,6 +20,10 @@ from hec_readers.source import Batch, Source
 
 _BATCH_CELLS = 1 << 19
 _COVER_ROWS = 20
+_FEW_REMARKS = 2  # beside the first rows. More are a column that lacks its name
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+
+Merged = list[tuple[tuple[int, int], tuple[int, int]]]  # the first and last row and column of each
 
 
 def workbook_source(name: str, stream: BinaryIO, options: ReadOptions) -> Source:
@@ -26,15 +34,25 @@ def workbook_source(name: str, stream: BinaryIO, options: ReadOptions) -> Source
     header = find_header(name, head, options.header)
     body, width = itertools.chain(head[header.body :], rows), len(header.fields)
 
+    beside = [row for row in head[header.body :] if row.used > width]
+    if len(beside) > max(_FEW_REMARKS, len(head) // 10):
+        raise HecError(
+            f"{name}, row {beside[0].line:,}: {quote(beside[0].cells[beside[0].used - 1])} is in "
+            "a column with no name. Name the column or empty it; if the header is further down, "
+            f"give {named('skip_rows')}."
+        )
+
     def parts() -> Iterator[list[Cells]]:
+        remarks: list[Row] = []
         while part := list(itertools.islice(body, max(100, _BATCH_CELLS // width))):
-            if long := next((row for row in part if row.used > width), None):
-                raise HecError(
-                    f"{name}, row {long.line:,}: {quote(long.cells[long.used - 1])} is in a column "
-                    "with no name. Name the column or empty it; if the header is further down, "
-                    f"give {named('skip_rows')}."
-                )
+            remarks += [row for row in part if row.used > width]
             yield [strings(row.cells[j] for row in part) for j in range(width)]
+        if remarks:
+            first = remarks[0]
+            source.notices.append(
+                f"{name}: skipped the cells beside the table in {counted(len(remarks), 'row')}, "
+                f"such as {quote(first.cells[first.used - 1])} in row {first.line:,}."
+            )
 
     def batches(wanted: list[int]) -> Iterator[Batch]:
         return data_batches(source, parts(), wanted, options.header is not False)
@@ -84,7 +102,7 @@ def sheet_rows(
             f"{name}: read the sheet {quote(sheet.name)}. For {listing(others)}, give "
             f"{named('sheet')}."
         )
-    return _rows(sheet), notices
+    return _rows(sheet, _merged(sheet, stream)), notices
 
 
 def _loaded(book: Any, title: str) -> Any:
@@ -103,14 +121,39 @@ def _is_cover(sheet: Any, later: Iterator[Any]) -> bool:
     return any(other.width > sheet.width and other.height > sheet.height for other in later)
 
 
-def _rows(sheet: Any) -> Iterator[list[object]]:
-    """A merged cell fills each of its rows. It is not spread sideways, as titles are merged so."""
+def _merged(sheet: Any, stream: BinaryIO) -> Merged:
     from python_calamine import MergedCellsNotLoaded, MergedCellsNotSupported
 
     try:
-        ranges = sheet.merged_cell_ranges
+        return list(sheet.merged_cell_ranges)
     except (MergedCellsNotLoaded, MergedCellsNotSupported):
-        ranges = []
+        return _merged_in_ods(sheet.name, stream)
+
+
+def _merged_in_ods(title: str, stream: BinaryIO) -> Merged:
+    """calamine does not tell of them."""
+    with zipfile.ZipFile(stream) as archive:
+        content = archive.read("content.xml") if "content.xml" in archive.namelist() else b""
+    ranges: Merged = []
+    if not re.search(rb'rows-spanned="(?!1")', content):
+        return ranges
+    row, wanted = 0, False
+    for event, element in ElementTree.iterparse(io.BytesIO(content), ("start", "end")):
+        if event == "start" and element.tag == f"{_ODS}table":
+            row, wanted = 0, element.get(f"{_ODS}name") == title
+        elif event == "end" and element.tag == f"{_ODS}table-row":
+            column = 0
+            for cell in element if wanted else ():
+                if (rows := int(cell.get(f"{_ODS}number-rows-spanned", 1))) > 1:
+                    ranges.append(((row, column), (row + rows - 1, column)))
+                column += int(cell.get(f"{_ODS}number-columns-repeated", 1))
+            row += int(element.get(f"{_ODS}number-rows-repeated", 1))
+            element.clear()
+    return ranges
+
+
+def _rows(sheet: Any, ranges: Merged) -> Iterator[list[object]]:
+    """A merged cell fills each of its rows. It is not spread sideways, as titles are merged so."""
     starting = defaultdict(list)
     for (top, left), (bottom, _) in ranges:
         starting[top].append((left - sheet.start[1], bottom))  # rows begin at the first used column

@@ -11,19 +11,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from hec_miners.arrays import Array, Bools, Floats
-from hec_miners.schema import Attribute
+from hec_miners.schema import Attribute, Schema, SetAside
 from hec_miners.table import MAX_LEVELS, Column
-from hec_miners.wording import quote
 from hec_readers.inference.kinds import unread_form
+from hec_readers.source import numbered
 
 SAMPLE_OF_WIDE = 200  # values that stand for a text column with too many to list
 
 _MIN_ROWS = 10  # in fewer, any column may look like an identifier
 _MANY_VALUES = 100
+_MANY_ROWS_EACH = 30  # on average, which is enough to tell which group a value belongs to
 _MIN_BITS_PER_VALUE = 0.1  # so that a few repeated rows do not make an identifier pay
 _ID_WORDS = {"id", "index", "idx", "key", "row", "rowid", "rownames", "serial", "unnamed"}
 _MEASURE_WORDS = {"age", "year", "time", "timestamp", "epoch"}
 _FIRST_TIMESTAMP = 1e9
+_NAMELESS = re.compile(r"Unnamed: 0(\.\d+)?|\.\.\.1|_c0|")  # as pandas, R, Spark and Polars read it
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,7 @@ class TrainedColumn:
     distinct: int | None  # values in all rows; None for a raw column
     labels: Array
     trained: Bools  # the rows to look at
+    nameless: bool = False
 
     def numbers(self) -> Floats:
         """Its values, or its codes if it is nominal."""
@@ -48,40 +51,57 @@ class TrainedColumn:
         )
 
 
-def is_suspect(attribute: Attribute, distinct: int | None, rows: int) -> bool:
+def is_nameless(attribute: Attribute, schema: Schema) -> bool:
+    """Whether it is a first column with no name, as the index of a saved data frame is."""
+    if attribute.name == numbered(0):  # in a file with no header, every column is named so
+        return numbered(1) not in (*(schema.columns or ()), schema.target.name)
+    return bool(_NAMELESS.fullmatch(attribute.name))
+
+
+def name_words(name: str) -> set[str]:
+    return set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
+def is_suspect(attribute: Attribute, distinct: int | None, rows: int, nameless: bool) -> bool:
     """Whether a column has no values, or enough to be an identifier among so many rows."""
     if distinct == 0:
         return True
     if attribute.nominal:
         return distinct is None or distinct >= min(_MANY_VALUES, 0.9 * rows)
-    has_unit = attribute.notation is not None and attribute.notation.unit is not None
-    return attribute.kind == "numeric" and not has_unit and (distinct is None or distinct >= rows)
+    if attribute.kind != "numeric" or (attribute.notation and attribute.notation.unit):
+        return False
+    # The index starts again in each of the frames or files that were joined.
+    return distinct is None or distinct >= (_MIN_ROWS if nameless else rows)
 
 
-def reason_to_set_aside(cells: TrainedColumn) -> str | None:
+def set_aside(cells: TrainedColumn) -> SetAside | None:
     attribute, rows = cells.attribute, int(np.count_nonzero(cells.trained))
     if cells.distinct == 0:
-        return "it has no values"
-    if rows < _MIN_ROWS or not is_suspect(attribute, cells.distinct, rows):
+        return SetAside(attribute.name, "it has no values")
+    if rows < _MIN_ROWS or not is_suspect(attribute, cells.distinct, rows, cells.nameless):
         return None
-    if not attribute.nominal:
-        return _number_reason(cells)
-    reason = _text_reason(cells, rows)
+    reason = _text_reason(cells, rows) if attribute.nominal else _number_reason(cells)
+    if reason is None or not attribute.nominal:
+        return SetAside(attribute.name, reason) if reason else None
+    values = cells.distinct or 0
     wide = len(attribute.values) > MAX_LEVELS
-    if reason and (example := unread_form(attribute.values[: SAMPLE_OF_WIDE if wide else None])):
-        return (
-            f"hec cannot read cells such as {quote(example)} as numbers or dates, and as "
-            "categories they are too many. To learn from them, write them like 1234.5 or "
-            "2024-01-31"
+    if unread_form(attribute.values[: SAMPLE_OF_WIDE if wide else None]):
+        reason = (
+            "hec cannot read its cells as numbers or dates, and as categories they are too many. "
+            "To learn from them, write them like 1234.5 or 2024-01-31"
         )
-    return reason
+    filled = np.count_nonzero(cells.trained & (cells.column.cells != values))
+    groupable = values <= MAX_LEVELS and bool(filled >= _MANY_ROWS_EACH * values)
+    return SetAside(attribute.name, reason, groupable)
 
 
 def _number_reason(cells: TrainedColumn) -> str | None:
     numbers, name = cells.numbers(), cells.attribute.name
     if (numbers % 1).any():  # NaN counts: identifiers have no gaps
         return None
-    words = set(re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    if cells.nameless and numbers.min() >= 0:
+        return "it looks like an identifier: the index of a data frame that was saved"
+    words = name_words(name)
     measure = words & _MEASURE_WORDS or numbers.min() >= _FIRST_TIMESTAMP
     counts_rows = numbers.max() - numbers.min() < len(cells.trained) and not measure
     if not (counts_rows or words & _ID_WORDS) or (np.diff(np.sort(numbers)) == 0).any():

@@ -10,19 +10,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hec_miners.schema import Attribute, Kind
-from hec_miners.wording import listing, named, quote
-from hec_readers.arrow import Cells, bools, floats, from_numpy, matches, select
+from hec_miners.wording import named, quote
+from hec_readers.arrow import Cells, among, floats, from_numpy, matches, select, strings
 from hec_readers.cells import as_text, category_texts, native_kind, ordered_texts
+from hec_readers.identity import BOOLEAN_NUMBERS, identities, identities_of
 from hec_readers.inference.notation import NOUNS, Decision, Parsed, likeliest, parse, possible_ways
+from hec_readers.inference.strays import StrayError, could_mark_a_gap
 from hec_readers.options import MAX_CELL_BYTES, ReadOptions
-from hec_readers.parsing.dates import MONTH_NAMES
+from hec_readers.parsing.dates import MONTH_NAMES, POINTED_MONTH
 from hec_readers.parsing.numerals import plain_numbers
 from hec_readers.source import CellError, Field
 
 # Every text of a kind starts with its outline, which is far cheaper to try than its notations.
 _OUTLINES: dict[Kind, str] = {
-    "numeric": r"\W*[a-zA-Z]{0,3}[^a-zA-Z]*\d|[-+]?(?i:inf)",
-    "datetime": r"\d+[-/.]\d+[-/.]\d|.{0,5}[a-zA-Z]{3}.*\d\d",
+    "datetime": r"(?i)\d+[-/.]\d+[-/.]\d|.{0,5}[a-z]{3}.*\d\d|\d{4}[-/ qm]|\d\d?[-/.]\d{4}|\d?q",
+    "numeric": r"\W*[a-zA-Z]{0,3}[^a-zA-Z]*\d|[-+]?(?i:inf)|\W+-$",
     "time": r"\d+:\d",
 }
 _HANDFUL = 5
@@ -47,7 +49,7 @@ def infer_kind(column: Field, values: Cells, options: ReadOptions) -> Verdict:
         return _numbers_or_codes(column, values)
     if native := native_kind(values):
         return Verdict(native)
-    if plain_numbers(values) is not None:
+    if plain_numbers(values) is not None and not _all_match(values, POINTED_MONTH):
         return _numbers_or_codes(column, values)
     texts = ordered_texts(values, options.missing)
     known = texts.drop_null()
@@ -55,10 +57,14 @@ def infer_kind(column: Field, values: Cells, options: ReadOptions) -> Verdict:
         # Words such as None and NA with nothing else may be answers, if there are two of them.
         words = category_texts(values, options.missing).drop_null().unique()
         return Verdict("nominal" if len(words) > 1 else "numeric")
+    if _all_match(known, r"(?i)true|false|[01](\.0)?") and plain_numbers(known) is None:
+        return Verdict("nominal")  # booleans, which some file has as numbers
     sample = known.take(from_numpy(np.arange(0, len(known), -(-len(known) // _SAMPLE))))
     starts = [text[:100] for text in sample.to_pylist()]
     for kind, outline in _OUTLINES.items():
         if sum(1 for text in starts if re.match(outline, text)) < len(starts) / 4:
+            continue
+        if kind == "datetime" and _only_look_like_months(known):
             continue
         if len(sample) < len(known):
             parsed, decision = _tried(sample, kind, options)
@@ -93,14 +99,36 @@ def unread_form(texts: Sequence[str]) -> str | None:
     return alike[0]
 
 
+def _all_match(texts: Cells, pattern: str) -> bool:
+    known = texts.drop_null()
+    return bool(len(known) and matches(known[:8], pattern).all() and matches(known, pattern).all())
+
+
+def _only_look_like_months(texts: Cells) -> bool:
+    """Such are prices like 10.2015, the years 2011-12 to 2020-21, and the days Jan-01 to Jan-31."""
+    if _all_match(texts, r"[-+]?[\d,]*\.?\d*"):
+        return not _all_match(texts, POINTED_MONTH)
+    if _all_match(texts, r"\d{4}[-/]\d\d"):
+        return not _all_match(texts, r".{5}(0[1-9]|1[0-2])")
+    if not _all_match(texts, r"\pL+-([012]\d|3[01])"):
+        return False
+    ends = pc.utf8_slice_codeunits(texts, -2).unique().to_pylist()
+    return len(ends) > 12 and max(ends) >= "30"
+
+
 def _tried(texts: Cells, kind: Kind, options: ReadOptions) -> tuple[Parsed, Decision]:
     ways = possible_ways(kind, options)
-    parsed = parse(texts, kind, ways, options.missing)
+    parsed = parse(texts, kind, ways, options)
     return parsed, likeliest(parsed.clues(), ways)
 
 
-def categories(column: Field, values: Cells, options: ReadOptions) -> Attribute:
-    """A nominal attribute, with its values as declared or else sorted by code point."""
+def categories(
+    column: Field, values: Cells, options: ReadOptions, as_typed: bool = False
+) -> Attribute:
+    """A nominal attribute, with its values as declared or else sorted by code point.
+
+    With `as_typed`, numbers and booleans that are spelt differently stay different values.
+    """
     if column.values is not None:
         return Attribute(column.name, "nominal", column.values)
     texts = category_texts(values, options.missing)
@@ -111,24 +139,26 @@ def categories(column: Field, values: Cells, options: ReadOptions) -> Attribute:
             f"the cell is larger than the limit of {MAX_CELL_BYTES >> 20} MiB. "
             f"Leave the column out with {named('ignore', column.name)}.",
         )
-    distinct = texts.drop_null().unique().sort()
-    names = distinct.to_pylist()
-    if not bools(pc.string_is_ascii(distinct)).all():
-        names = _one_spelling_each(names)
+    names = _one_spelling_each(texts.drop_null().unique(), as_typed).sort().to_pylist()
     order = None
     if column.order is not None:
-        ranks = {name: rank for rank, name in enumerate(column.order)}
-        order = tuple(sorted(range(len(names)), key=lambda code: ranks.get(names[code], -1)))
+        ranks = {name: rank for rank, name in enumerate(identities_of(column.order))}
+        places = [ranks.get(name, -1) for name in identities_of(names)]
+        order = tuple(sorted(range(len(names)), key=places.__getitem__))
     return Attribute(column.name, "nominal", tuple(names), order=order)
 
 
-def _one_spelling_each(names: list[str]) -> list[str]:
-    """An accent may be part of its letter or follow it. Where both occur, take the first way."""
-    spellings: dict[str, str] = {}
-    for name in names:
-        composed = unicodedata.normalize("NFC", name)
-        spellings[composed] = composed if composed in spellings else name
-    return sorted(spellings.values())
+def _one_spelling_each(spellings: Cells, as_typed: bool) -> Cells:
+    """The values as they are spelt, unless one is spelt in two ways: then all are standardised."""
+    standard = identities(spellings)
+    if as_typed:
+        standard = pc.if_else(pc.string_is_ascii(spellings), spellings, standard)
+    elif _all_match(standard, "True|False|[01]") and among(standard, BOOLEAN_NUMBERS).any():
+        booleans = {number: word for word, number in BOOLEAN_NUMBERS.items()}
+        standard = strings(booleans.get(text, text) for text in standard.to_pylist())
+    if standard.equals(spellings) or len(distinct := standard.unique()) == len(spellings):
+        return spellings
+    return distinct
 
 
 def lookalikes(column: Field, attribute: Attribute) -> list[str]:
@@ -137,7 +167,8 @@ def lookalikes(column: Field, attribute: Attribute) -> list[str]:
         return []
     seen: dict[str, str] = {}
     for value in attribute.values:
-        other = seen.setdefault(unicodedata.normalize("NFKC", value).casefold().rstrip("."), value)
+        look = re.sub(r"(?<=\d)[.,]0+$", "", unicodedata.normalize("NFKC", value))
+        other = seen.setdefault(look.casefold().rstrip("."), value)
         if other != value:
             return [
                 f"column {quote(column.name)} has both {quote(other)} and {quote(value)}, which "
@@ -158,7 +189,8 @@ def _numbers_or_codes(column: Field, values: Cells) -> Verdict:
         reason = f"numbers as long as {quote(long[0].as_py())} would be rounded"
     else:
         return Verdict("numeric")
-    return Verdict("nominal", [_as_categories(column, reason, "numeric")])
+    remedy = f"{named('numeric', column.name)} reads it as numbers."
+    return Verdict("nominal", [f"{_as_categories(column, reason)} {remedy}"])
 
 
 def _with_strays(column: Field, kind: Kind, parsed: Parsed, decision: Decision) -> Verdict:
@@ -169,27 +201,16 @@ def _with_strays(column: Field, kind: Kind, parsed: Parsed, decision: Decision) 
         measured = len(read) > _HANDFUL
     else:
         measured = len(read) > _FEW and len(strays) <= max(_HANDFUL, len(read) // 20)
-    noun, text = NOUNS[kind], strays[0].as_py()
+    noun, texts = NOUNS[kind], strays.to_pylist()
     if decision.unit:
         noun += f" in {quote(decision.unit)}"
-    if not measured:
-        return Verdict("nominal", [_as_categories(column, f"{quote(text)} is not a {noun}", kind)])
-    raise CellError(unread.argmax(), stray_problem(column, kind, noun, strays.to_pylist()))
+    if measured:
+        raise StrayError(unread.argmax(), column.name, noun, texts, kind)
+    notice = _as_categories(column, f"{quote(texts[0])} is not a {noun}")
+    if kind == "numeric" and all(map(could_mark_a_gap, texts)):
+        notice += f" {named('numeric', column.name)} reads it as numbers, and words as missing."
+    return Verdict("nominal", [notice])
 
 
-def stray_problem(column: Field, kind: Kind, noun: str, strays: list[str]) -> str:
-    text, *others = strays
-    more = f" Nor is {listing(others, 3)}." if others else ""
-    every = ""
-    if kind == "numeric":
-        every = f", {named('numeric', column.name)} to do so with all such cells,"
-    return (
-        f"{quote(text)} is not a {noun} like the rest of the column.{more} Mend the cell, "
-        f"or give {named('missing', text)} to count it as missing{every} or "
-        f"{named('categorical', column.name)} to read the column as categories."
-    )
-
-
-def _as_categories(column: Field, reason: str, kind: Kind) -> str:
-    remedy = f" {named('numeric', column.name)} reads it as numbers." if kind == "numeric" else ""
-    return f"column {quote(column.name)} is read as categories, since {reason}.{remedy}"
+def _as_categories(column: Field, reason: str) -> str:
+    return f"column {quote(column.name)} is read as categories, since {reason}."

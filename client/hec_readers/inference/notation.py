@@ -1,13 +1,14 @@
 """How a column of numbers, dates or times is written, in three steps that can run apart.
 
-1. `parse` reads one batch of cells in each *way*: with each decimal mark, or each order of day and
-   month. Its `clues` are small, and those of several batches can be `merged`.
+1. `parse` reads one batch of cells in each *way*: with each decimal mark, or each order of day,
+   month and year. Its `clues` are small, and those of several batches can be `merged`.
 2. `decide` chooses the way and the unit from the clues alone, or says why it cannot.
 3. `Parsed.numbers` converts a batch under that decision.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -18,8 +19,16 @@ from hec_miners.schema import Kind, Notation
 from hec_miners.wording import named, quote
 from hec_readers.arrow import Cells, bools
 from hec_readers.cells import ordered_texts, without_marks
+from hec_readers.inference.strays import StrayError, could_mark_a_gap
 from hec_readers.options import ReadOptions
-from hec_readers.parsing.dates import parse_dates, parse_times
+from hec_readers.parsing.dates import (
+    NO_YEAR,
+    POSIX_EARLIEST_YEAR,
+    Dates,
+    durations_in_seconds,
+    parse_dates,
+    parse_times,
+)
 from hec_readers.parsing.numerals import parse_numbers
 from hec_readers.parsing.units import PER_CENT, is_currency, split_units
 from hec_readers.source import CellError, Field
@@ -33,19 +42,13 @@ _WAY_NAMES = {
     ",": "a decimal comma",
     "dmy": "the day first",
     "mdy": "the month first",
+    "ymd": "the year first",
 }
+_DOUBTFUL_YEARS = range(40, 69)  # of two digits: as likely a birth as a date to come
 
 
 class AmbiguousError(CellError):
     """Later cells of the column may still settle it."""
-
-
-class UnreadError(CellError):
-    """No way of writing that the column allows explains this cell."""
-
-    def __init__(self, position: int, problem: str, text: str) -> None:
-        super().__init__(position, problem)
-        self.text = text
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,9 @@ class Clues:
     units: Mapping[str | None, Sighting] = field(default_factory=dict)  # None: bare, and not 0
     ambiguous: Sighting | None = None  # two ways read it, as different values
     marks: frozenset[str] = frozenset()  # points and commas within numbers
+    zoned: Mapping[bool, Sighting] = field(default_factory=dict)  # dates with a zone, and without
+    short_year: Sighting | None = None  # a date whose year has two digits
+    short_years: frozenset[tuple[str, int]] = frozenset()  # all those that each way finds
 
     @classmethod
     def of_numbers(cls, numbers: Floats) -> "Clues":
@@ -76,6 +82,15 @@ class Clues:
         first = int(bare.argmax())
         text = repr(float(numbers[first])).removesuffix(".0")
         return cls(len(numbers), units={None: Sighting(first, text, int(np.count_nonzero(bare)))})
+
+    @classmethod
+    def of_times(cls, cells: Cells) -> "Clues":
+        """For dates that needed no parsing."""
+        if not (known := bools(cells.is_valid())).any():
+            return cls(len(cells))
+        first = int(known.argmax())
+        seen = Sighting(first, str(cells[first:][:1].cast("string")[0]), int(known.sum()))
+        return cls(len(cells), zoned={getattr(cells.type, "tz", None) is not None: seen})
 
     def merged(self, later: "Clues") -> "Clues":
         def moved(seen: Sighting) -> Sighting:
@@ -96,7 +111,13 @@ class Clues:
             joined(self.units, later.units),
             self.ambiguous or (moved(later.ambiguous) if later.ambiguous else None),
             self.marks | later.marks,
+            joined(self.zoned, later.zoned),
+            self.short_year or (moved(later.short_year) if later.short_year else None),
+            self.short_years | later.short_years,
         )
+
+    def years(self, way: str) -> set[int]:
+        return {year for own, year in self.short_years if own == way}
 
 
 @dataclass(frozen=True)
@@ -108,6 +129,8 @@ class Hints:
     trained: Notation | None = None  # how the column was written for the model that needs it
     check_unit: bool = False  # against `trained`; a model of format 1 does not know its units
     same_scale: bool = False  # the user's word that a unit on one side alone does not matter
+    as_format_2: bool = False  # see `Schema.reads_as_format_2`
+    zone: str | None = None  # on whose clock the model's times are
 
 
 @dataclass(frozen=True)
@@ -122,17 +145,33 @@ class Parsed:
     readings: dict[str, Floats]  # by way; NaN where it fails
     units: dict[str | None, Bools]  # the cells with each, as in `Clues`
     marks: frozenset[str]
+    dates: dict[str, Dates] = field(default_factory=dict)  # by way
+
+    @property
+    def zoned(self) -> Bools:
+        return np.asarray(np.any([dates.zoned for dates in self.dates.values()], axis=0))
 
     def clues(self) -> Clues:
         known = bools(self.texts.is_valid())
         first, *others = self.readings.values()
         differ = (first < others[0]) | (first > others[0]) if others else np.zeros(0, bool)
-        return Clues(
+        clues = Clues(
             len(self.texts),
             self._sightings({way: known & np.isnan(n) for way, n in self.readings.items()}),
             self._sightings(self.units),
             self._sighting(differ) if differ.any() else None,
             self.marks,
+        )
+        if not self.dates:
+            return clues
+        years = {way: dates.short_years for way, dates in self.dates.items()}
+        short = np.logical_or.reduce([own != NO_YEAR for own in years.values()])
+        found = ((way, int(year)) for way in years for year in np.unique(years[way][short]))
+        return replace(
+            clues,
+            zoned=self._sightings({True: known & self.zoned, False: known & ~self.zoned}),
+            short_year=self._sighting(short) if short.any() else None,
+            short_years=frozenset(pair for pair in found if pair[1] != NO_YEAR),
         )
 
     def numbers(self, decision: Decision) -> Floats:
@@ -159,20 +198,21 @@ def possible_ways(kind: Kind, options: ReadOptions) -> list[str]:
         return [options.decimal] if options.decimal else [".", ","]
     if kind == "time":
         return ["clock"]
-    return [options.date_order] if options.date_order else ["dmy", "mdy"]
+    return [options.date_order] if options.date_order else ["dmy", "mdy", "ymd"]
 
 
-def parse(cells: Cells, kind: Kind, ways: Sequence[str], missing: tuple[str, ...]) -> Parsed:
-    texts = ordered_texts(cells, missing)
+def parse(cells: Cells, kind: Kind, ways: Sequence[str], options: ReadOptions) -> Parsed:
+    texts = ordered_texts(cells, options.missing)
     if kind == "time":
         return Parsed(texts, {ways[0]: parse_times(texts)}, {}, frozenset())
     if kind != "numeric":
-        return Parsed(texts, {way: parse_dates(texts, way) for way in ways}, {}, frozenset())
-    bare, found = split_units(texts)
+        dates = parse_dates(texts, ways, options.earliest_year)
+        return Parsed(texts, {way: dates[way].seconds for way in ways}, {}, frozenset(), dates)
+    bare, found = split_units(durations_in_seconds(texts))
     readings = {way: parse_numbers(bare, way) for way in ways}
     numbers = np.fmin.reduce(list(readings.values()))
     read = ~np.isnan(numbers)
-    unitless = np.abs(without_marks(numbers, missing)) > 0
+    unitless = np.abs(without_marks(numbers, options.missing)) > 0
     units: dict[str | None, Bools] = {}
     for unit, with_unit in found.items():
         units[unit] = with_unit & read
@@ -192,18 +232,17 @@ def likeliest(clues: Clues, ways: Sequence[str]) -> Decision:
 
 def decide(clues: Clues, ways: Sequence[str], column: Field, kind: Kind, hints: Hints) -> Decision:
     """Raises CellError, at a position among all the cells that gave the clues."""
+    if len(ways) > 1 and "ymd" in ways:
+        others = [way for way in ways if way != "ymd"]
+        year_first = not hints.as_format_2 and _is_year_first(clues, others, hints)
+        ways = ["ymd"] if year_first else others
     fewest = min(_failures(clues, way) for way in ways)
     if fewest and not column.forced:
         seen = max((clues.unread[way] for way in ways), key=lambda seen: seen.position)
         how = ""
-        if len(ways) == 1 and ways[0] in _WAY_NAMES:
+        if len(ways) == 1 and ways[0] in _WAY_NAMES and not could_mark_a_gap(seen.text):
             how = f" (with {_WAY_NAMES[ways[0]]})"
-        raise UnreadError(
-            seen.position,
-            f"{quote(seen.text)} is not a {NOUNS[kind]}{how}, as the cells of this column must "
-            f"be. Mend the cell, or give {named('missing', seen.text)} to count it as missing.",
-            seen.text,
-        )
+        raise StrayError(seen.position, column.name, NOUNS[kind] + how, [seen.text], kind)
     best = [way for way in ways if _failures(clues, way) == fewest]
     way = best[0]
     if clues.ambiguous and len(ways) > 1:
@@ -224,8 +263,9 @@ def notation(clues: Clues, decision: Decision, kind: Kind, hints: Hints) -> Nota
             OTHER_MARK[way] if OTHER_MARK[way] in marks else None,
         )
     else:
-        mattered = kind != "time" and (clues.ambiguous or clues.unread)
-        shown = Notation(date_order=way if mattered else None)
+        mattered = clues.ambiguous or clues.unread.keys() - {"ymd"} or way == "ymd"
+        zoned: Any = ("some" if False in clues.zoned else "all") if True in clues.zoned else None
+        shown = Notation(date_order=way if mattered and kind != "time" else None, zoned=zoned)
     return None if shown == Notation() else shown
 
 
@@ -235,6 +275,59 @@ def trained_way(trained: Notation | None, kind: Kind) -> str | None:
     if kind != "numeric":
         return trained.date_order
     return OTHER_MARK[trained.group_mark] if trained.group_mark else trained.decimal_mark
+
+
+def check_century(clues: Clues, way: str) -> None:
+    """Raises CellError if the user must say which hundred years two digits stand for."""
+    years = clues.years(way)
+    if not clues.short_year or not (doubtful := years.intersection(_DOUBTFUL_YEARS)):
+        return
+    # If they are past, the hundred years start in the widest gap below them.
+    below = sorted(year for year in {0, *years} if year <= min(doubtful))
+    start, end = max(pairwise(below), key=lambda gap: gap[1] - gap[0])
+    year = min(doubtful)
+    raise CellError(
+        clues.short_year.position,
+        f"the years have two digits, as in {quote(clues.short_year.text)}, and {year} may be "
+        f"19{year} or 20{year}. Give {named('earliest_year', 1901 + (start + end) // 2)} if it is "
+        f"past, or {named('earliest_year', POSIX_EARLIEST_YEAR)} if it is to come.",
+    )
+
+
+def check_zones(clues: Clues, trained: Notation) -> None:
+    """Raises CellError if the times name their zone and the model's did not, or the reverse."""
+    if len(clues.zoned) != 1 or trained.zoned == "some":
+        return
+    [(zoned, seen)] = clues.zoned.items()
+    if zoned and not trained.zoned:
+        problem = "names its zone, but the model learnt from times that did not. Say where those"
+    elif trained.zoned and not zoned:
+        problem = "names no zone, but the model learnt from times that did. Say where these"
+    else:
+        return
+    examples = f"{named('time_zone', 'UTC')} or {named('time_zone', 'America/New_York')}"
+    raise CellError(seen.position, f"{quote(seen.text)} {problem} were taken, as in {examples}.")
+
+
+def _is_year_first(clues: Clues, others: list[str], hints: Hints) -> bool:
+    """Whether 24-03-15 is in 2024. That is rare, so it is asked only if the cells suggest it."""
+    seen, fewest = clues.short_year, min(_failures(clues, way) for way in others)
+    if seen is None or _failures(clues, "ymd") > fewest or not clues.years("ymd"):
+        return False
+    if _failures(clues, "ymd") < fewest:
+        return True
+    if trained := trained_way(hints.trained, "date"):
+        return trained == "ymd"
+    rivals = [way for way in others if _failures(clues, way) == fewest]
+    # A column has fewer different years than days of the month, unless it has few cells.
+    more_years = len(clues.years("ymd")) - len(clues.years(rivals[0]))
+    by_day = clues.years("ymd") != clues.years(rivals[0])
+    if not by_day or more_years > 0 or (more_years == 0 and "-" not in seen.text[:8]):
+        return False
+    remedy = " or ".join(named("date_order", way) for way in ("ymd", *rivals))
+    raise AmbiguousError(
+        seen.position, f"{quote(seen.text)} may have the year first or last. Give {remedy} to say."
+    )
 
 
 def _way_of_ambiguous(seen: Sighting, best: list[str], kind: Kind, hints: Hints) -> str:
@@ -287,12 +380,19 @@ def _unit(clues: Clues, column: Field, hints: Hints) -> str | None:
             f"is in {quote(unit)}, but the model learnt this column in {quote(trained)}. "
             f"Convert the column to {quote(trained)}."
         )
-    elif hints.same_scale or (trained and trained not in PER_CENT):
+    elif hints.same_scale or (trained and is_currency(trained)):
         return unit
     elif unit:
         problem = (
             f"is in {quote(unit)}, but the model learnt this column from numbers with no unit. "
             f"Convert the column, or give {vouch} if those were in {quote(unit)} too."
+        )
+    elif trained not in PER_CENT:
+        if hints.as_format_2:
+            return unit
+        problem = (
+            f"has no unit, but the model learnt this column in {quote(str(trained))}. Give {vouch} "
+            "if these numbers are in that unit too, or else convert them."
         )
     else:
         problem = (

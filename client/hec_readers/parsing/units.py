@@ -1,6 +1,7 @@
 """What stands around a number: a currency before it, a unit after it, and brackets for a loss.
 
 ($1,200.50)  ->  -1,200.50 in $          5 km/h  ->  5 in km/h
+5.57-        ->  -5.57                   $ -     ->  0 in $
 """
 
 import unicodedata
@@ -37,6 +38,7 @@ _ANY_FORM = _form(f"(?P<before>{_CURRENCY})?", f"(?P<after>{_UNIT})?")
 
 def split_units(texts: Cells) -> tuple[Cells, dict[str, Bools]]:
     """The texts as bare, signed numbers where they can be, and the cells that had each unit."""
+    texts = _without_account_dashes(texts)
     bare, units = texts, dict[str, Bools]()
     left = floats(pc.binary_length(pc.ascii_trim(texts, "0123456789.,+-"))) > 0
     if not left.any():
@@ -65,6 +67,18 @@ def split_units(texts: Cells) -> tuple[Cells, dict[str, Bools]]:
 
 def is_currency(unit: str) -> bool:
     return unicodedata.category(unit[-1]) == "Sc" or unit.rstrip(".") in _CURRENCY_NAMES.split()
+
+
+def _without_account_dashes(texts: Cells) -> Cells:
+    """Accounts may put the minus after a sum, and write a dash for no money."""
+    last, first = (bools(test(texts, "-")) for test in (pc.ends_with, pc.starts_with))
+    if last.any():
+        money = rf"(?:{_CURRENCY}){_BLANK}"
+        texts = pc.replace_substring_regex(texts, rf"^({money})-$", r"\10")
+        texts = pc.replace_substring_regex(texts, rf"^((?:{money})?{_DIGITS}){_BLANK}-$", r"-\1")
+    if first.any() and matches(texts, nothing := rf"-{_BLANK}({_CURRENCY})").any():
+        texts = pc.replace_substring_regex(texts, f"^{nothing}$", r"0 \1")
+    return texts
 
 
 def _singular(unit: str) -> str:

@@ -22,6 +22,7 @@ from hec_miners.table import LABELS, MAX_LEVELS, WEIGHTS, Column, cells_name, co
 from hec_readers.arrow import Cells, select
 from hec_readers.cells import category_texts, simplified
 from hec_readers.encoding.columns import ColumnBuilder, Dictionary
+from hec_readers.identity import identities
 from hec_readers.options import ReadOptions
 from hec_readers.parts.copies import CHANGED
 from hec_readers.parts.inputs import WorkerData, on_worker
@@ -161,7 +162,7 @@ class _ParsedColumn:
         cells: Array
         if coder.hashed:
             assert self.dictionary
-            cells = hashed(category_texts(self.dictionary.values, missing))
+            cells = hashed(identities(category_texts(self.dictionary.values, missing)))
         elif coder.lookup is not None:
             cells = coder.lookup
         else:

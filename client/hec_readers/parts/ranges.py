@@ -24,6 +24,7 @@ from hec_readers.parts.copies import Checksum, read_range, stamp_of
 from hec_readers.source import Span
 
 _QUOTE, _FEED, _RETURN = b'"\n\r'
+_IN_BLANK_ROWS = b',;|\t "\r\n'
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,12 @@ class Scan:
     quotes: int
     lines: int
     starts: tuple[LineStart | None, LineStart | None]  # after even and after odd quotes
+    filled: int  # the offset after its last byte that a blank row could not hold, or 0
 
 
 def scan(path: Path, start: int, stop: int, is_text: bool) -> Scan:
     stamp, crc = stamp_of(path), 0
-    offset, quotes, lines = start, 0, 0
+    offset, quotes, lines, filled = start, 0, 0, 0
     starts: list[LineStart | None] = [None, None]
     # A carriage return ends a line, and so does a line feed unless it follows one.
     after_return = start > 0 and b"".join(read_range(path, start - 1, start)) == b"\r"
@@ -54,21 +56,25 @@ def scan(path: Path, start: int, stop: int, is_text: bool) -> Scan:
                 if starts[parity] is None and (end := _line_end(block, (parity - quotes) % 2)):
                     ended = lines + _count_lines(block[:end], after_return)
                     starts[parity] = LineStart(offset + end, ended)
+            if length := len(block.rstrip(_IN_BLANK_ROWS)):
+                filled = offset + length
             quotes += _count(block, _QUOTE)
             lines += _count_lines(block, after_return)
             offset, after_return = offset + len(block), block.endswith(b"\r")
-    return Scan(Checksum(start, stop, crc), stamp, quotes, lines, (starts[0], starts[1]))
+    return Scan(Checksum(start, stop, crc), stamp, quotes, lines, (starts[0], starts[1]), filled)
 
 
 def text_spans(scans: Sequence[Scan]) -> list[Span]:
     """A file's ranges, moved on to where rows most likely start. One with no such place is lost."""
     size = scans[-1].checksum.stop
+    # Totals and footnotes are looked for in the last span, so it must hold the last filled rows.
+    latest_start = max(own.filled for own in scans) - size // (4 * len(scans))
     starts = [LineStart(0, 0)]
     quotes = lines = 0
     for before, own in pairwise(scans):
         quotes, lines = quotes + before.quotes, lines + before.lines
         found = own.starts[quotes % 2] or own.starts[1 - quotes % 2]
-        if found is not None and found.offset < size:
+        if found is not None and found.offset < latest_start:
             starts.append(LineStart(found.offset, lines + found.lines))
     stops = [*(start.offset for start in starts[1:]), size]
     return [

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
 from typing import Any, ClassVar, cast
 
@@ -16,6 +17,7 @@ from hec_readers.encoding.columns import ColumnBuilder
 from hec_readers.encoding.target import TargetBuilder
 from hec_readers.formats.rows import header_notices
 from hec_readers.inference.identifiers import SAMPLE_OF_WIDE
+from hec_readers.inference.strays import has_category
 from hec_readers.options import ReadOptions
 from hec_readers.parts import files
 from hec_readers.parts.columns import (
@@ -187,7 +189,7 @@ class TableInParts:
         wanted, field = self._wanted, self._wanted.fields[j]
         is_target = self._labelled and j == len(wanted.fields) - 1
         builder = (
-            TargetBuilder(field, wanted.options, self.rows)
+            TargetBuilder(field, wanted.options, np.hstack([own.rows for own in listings]))
             if is_target
             else ColumnBuilder(field, wanted.options, wanted.first.decimal)
         )
@@ -202,12 +204,23 @@ class TableInParts:
         except CellError as error:
             i = int(starts.searchsorted(error.position, "right")) - 1
             row = int(listings[i].first_rows[error.position - starts[i]])
-            raise error.at(*self._place(i, row), field.name) from None
+            raise error.at(
+                *self._place(i, row), field.name, partial(self._is_category, j)
+            ) from None
         if any(listing.least is not None for listing in listings):
             self._want_listed([j], complete=True)
             return None
         lookups = np.split(column.cells, starts[1:-1])
         return Settled(attribute, builder.notices, [Coder(column.levels, own) for own in lookups])
+
+    def _is_category(self, column: int, text: str) -> bool:
+        """Whether another column has it."""
+        return any(
+            has_category(unpacked(own.values), text)
+            for described in self._described
+            for j, own in enumerate(described.columns)
+            if j != column and isinstance(own, Listing)
+        )
 
     def _hashed(self, j: int, listings: list[Listing], notices: list[str]) -> Settled:
         least: set[str] = set()

@@ -61,7 +61,7 @@ def importances(model: Model, view: ModelView) -> str:
 
 
 def columns(model: Model) -> str:
-    schema, used = model.schema, set(model.used_attributes())
+    schema, used = model.without_untested_cells().schema, set(model.used_attributes())
     rows = [
         [text(attribute.name), _understood(attribute), "tested" if j in used else "not tested"]
         for j, attribute in enumerate(schema.attributes)
@@ -95,7 +95,8 @@ def _setting(value: object) -> str:
 def _understood(attribute: Attribute) -> str:
     if not attribute.nominal:
         return _KINDS[attribute.kind]
-    return f"{counted(len(attribute.values), 'category', 'categories')} {_chips(attribute.values)}"
+    count = counted(attribute.value_count, "category", "categories")
+    return f"{count} {_chips(attribute.values)}".rstrip()
 
 
 def _chips(values: tuple[str, ...]) -> str:

@@ -16,7 +16,6 @@ from hec.exports.marks import marked_numbers
 from hec.exports.sql.moments import date_reading, time_reading
 from hec.exports.sql.syntax import BREAK, block, case, exact_number, name, string, strings
 from hec_miners.schema import Attribute, Notation, Schema
-from hec_readers.encoding.encoders import loose_spelling
 from hec_readers.inference.notation import trained_way
 from hec_readers.parsing.numerals import MISSING_WORDS
 from hec_readers.parsing.units import PER_CENT, is_currency
@@ -168,8 +167,8 @@ def _reformatted_codes(values: Sequence[str]) -> dict[str, str]:
 
 
 def _respellings(values: Sequence[str], text: str) -> list[Arm]:
-    """The other texts that the readers take for a value, as `loose_spelling` has them."""
-    keys = _unrivalled((loose_spelling(value, number=False), value) for value in values)
+    """The other texts that the readers take for a value, as `identity.Matcher` has them."""
+    keys = _unrivalled((_stem(value), value) for value in values)
     unstopped = f"SUBSTR({text}, 1, LENGTH({text}) - CAST({text} LIKE '%.' AS INTEGER))"
     stem = f"TRIM({unstopped}, '''')"
     forms = {
@@ -177,14 +176,21 @@ def _respellings(values: Sequence[str], text: str) -> list[Arm]:
         for key, value in keys.items()
         for form in ("NFC", "NFD")
     }
-    truths = {key: value for key, value in keys.items() if key in ("true", "false")}
-    arms = [*_lookup(stem, forms), *_lookup(f"LOWER({stem})", truths)]
+    # Engines agree on the lower case of ASCII alone.
+    any_case = _unrivalled((_stem(v).lower(), v) for v in values if v.isascii() and not v.isdigit())
+    arms = [*_lookup(stem, forms), *_lookup(f"LOWER({stem})", any_case)]
     if wholes := {key: value for key, value in keys.items() if re.fullmatch(r"-?\d+", key)}:
         to_point = f"RTRIM({stem}, '0')"
         whole = f"SUBSTR({stem}, 1, LENGTH({to_point}) - 1)"
         zeros_follow = f"{stem} LIKE '%0' AND {to_point} LIKE '%.'"
         arms += [(f"{zeros_follow} AND {test}", value) for test, value in _lookup(whole, wholes)]
     return arms
+
+
+def _stem(value: str) -> str:
+    stem = value.removesuffix(".").strip("'")
+    whole = re.fullmatch(r"(-?\d+)\.0+", stem)
+    return whole[1] if whole else unicodedata.normalize("NFC", stem)
 
 
 def _lookup(key: str, values: dict[str, str]) -> list[Arm]:

@@ -1,0 +1,31 @@
+"""Files that disagree on types, or end untidily, give one model here and on workers."""
+
+import pytest
+
+import hec
+from hec.model_file import model_bytes
+from tests.cluster.conftest import lab, site  # noqa: F401
+
+pytest.importorskip("pandas")
+from tests.readers import mixed
+
+
+def test_mixed_types_and_formats_give_the_model_of_the_clean_table(site):  # noqa: F811
+    site.workers(3)
+    for seed in range(8):
+        whole, parts = mixed.parts(seed)
+        folder = mixed.save(parts, site.data / f"mixed{seed}", seed)
+        clean = hec.C45Classifier(categorical="shop", n_jobs=1).fit(whole, "label")
+        assert len(clean.model_.used_attributes()) == 5
+        model = site.agrees(folder.name, categorical=("shop",)).result.model
+        assert model_bytes(model) == model_bytes(clean.model_), seed
+        assert clean.score(folder, "label") == clean.score(whole, "label"), seed
+
+
+def test_totals_before_many_blank_rows(site):  # noqa: F811
+    site.workers(3)
+    rows = "".join(f"city{i % 3},{i % 7},{i % 2}\n" for i in range(600))
+    for blank_rows in (300, 1500, 3300, 20_000):
+        content = "city,x,y\n" + rows + "Total,12.5,10958\n" + ",,\n" * blank_rows
+        (site.data / "t.csv").write_text(content)
+        assert site.agrees("t.csv").result.model.schema.classes == ("0", "1")
