@@ -1,15 +1,25 @@
 """`--cost` and `--costs`: two ways to write the setting `cost`."""
 
-import csv
+import itertools
+import math
+import re
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 
 import click
+import numpy as np
 
 from hec_miners.costs import Cost, checked_cost
 from hec_miners.errors import HecError, message_of
-from hec_miners.wording import counted, quote
+from hec_miners.wording import counted, listing, quote, spelt
+from hec_readers import ReadOptions
+from hec_readers.arrow import strings
+from hec_readers.cells import as_text, simplified
+from hec_readers.formats.files import open_sources
+from hec_readers.identity import identities_of
+from hec_readers.parallel import Pool
+from hec_readers.parsing.numerals import MISSING_WORDS, parse_numbers
+from hec_readers.parsing.units import is_currency, split_units
 
 cost_option = click.option(
     "--cost",
@@ -22,10 +32,21 @@ costs_option = click.option(
     "--costs",
     metavar="FILE",
     type=click.Path(exists=True, dir_okay=False),
-    help="A CSV matrix of costs, with the true classes down and the answers across.",
+    help="A table of costs, with the true classes down and the answers across.",
 )
 
 _LAYOUT = "Write the answers across its first line, and start each other line with a true class."
+_MOST_ROWS = 1100  # the most classes that can have costs, and some titles
+# The name of an axis, such as `predicted class →`.
+_AXIS = re.compile(
+    r"""(?ix) \W* (?: (?:rows?|columns?|cols?) \W+ )? (?:y_)?
+    (?: (?P<true> true|truth|actual|real|observed|reference )
+      | pred|predicted|predictions?|answers?|decisions?|classified[ ]as )
+    (?: [\s_]* (?:class|classes|labels?|values?|outcomes?) )?
+    (?: \W+ (?:down|across|rows?|columns?|cols?) )? \W*"""
+)
+_BETWEEN_AXES = re.compile(r"[\\/|\n]|\bvs?\b\.?|\bby\b")
+_ACROSS, _DOWN = re.compile(r"(?i)[→>]|across|\bcol"), re.compile(r"(?i)↓|down|\brow")
 
 
 def given_cost(pairs: Sequence[str], path: str | None) -> Cost | None:
@@ -33,11 +54,10 @@ def given_cost(pairs: Sequence[str], path: str | None) -> Cost | None:
         return _from_pairs(pairs) if pairs else None
     if pairs:
         raise HecError("--cost and --costs both give the costs. Use one of them.")
+    rows, decimal = _read_rows(path)
     try:
-        return _from_lines(Path(path).read_text(encoding="utf-8-sig").strip("\n").splitlines(True))
-    except UnicodeDecodeError:
-        raise HecError(f"{path} is not UTF-8 text. Save the costs as CSV in UTF-8.") from None
-    except (HecError, csv.Error) as problem:
+        return _from_rows(rows, decimal)
+    except HecError as problem:
         raise HecError(f"{path}: {message_of(problem)}") from None
 
 
@@ -50,29 +70,120 @@ def _from_pairs(pairs: Sequence[str]) -> Cost:
     return checked_cost({label.strip(): _number(figure) for label, _, figure in parts})
 
 
-def _from_lines(lines: list[str]) -> Cost:
-    if len(lines) < 2:
-        raise HecError(f"it holds no matrix. {_LAYOUT}")
-    delimiter = max(";\t,", key=lines[0].count)
-    cells = ([cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter))
-    rows = [row for row in cells if any(row)]
+def _read_rows(path: str) -> tuple[list[list[str]], str | None]:
+    """The rows that are not blank, with the header among them, and the file's decimal mark."""
+    rows: list[list[str]] = []
+    try:
+        with Pool(1) as pool:
+            for source in open_sources(path, ReadOptions(header=False, short_rows=True), pool):
+                # A saved frame has its labels in an index, which Parquet puts last.
+                fields = source.fields
+                order = sorted(range(len(fields)), key=lambda j: not fields[j].index)
+                rows = [] if source.headerless else [[fields[j].name for j in order]]
+                for batch in source.batches(order):
+                    columns = (as_text(simplified(cells)).to_pylist() for cells in batch.columns)
+                    texts = ([(c or "").strip() for c in row] for row in zip(*columns, strict=True))
+                    rows += filter(any, texts)
+                    if len(rows) > _MOST_ROWS:
+                        raise HecError(f"{path} has too many rows for a matrix of costs.")
+    except HecError as problem:
+        # The reader's advice names options, and those of the command are for the data.
+        cause = spelt(problem.message.partition(". ")[0].rstrip("."), lambda setting, _: setting)
+        remedy = "Save the costs as CSV in UTF-8." if "UTF-8" in cause else _LAYOUT
+        cause = f"{path} holds no matrix" if cause.endswith("is empty") else cause
+        raise HecError(f"{cause}. {remedy}") from None
+    return rows, source.decimal
+
+
+def _from_rows(rows: list[list[str]], decimal: str | None) -> Cost:
+    """The header is the first row whose cells label the rows below it. Above it may be titles."""
     if len(rows) < 2:
         raise HecError(f"it holds no matrix. {_LAYOUT}")
-    header, *rows = rows
-    answers = header if len(header) == len(rows[0]) - 1 == len(rows) else header[1:]  # as R writes
-    _check_distinct(answers)
-    _check_distinct([row[0] for row in rows])
+    for top, left in itertools.product(range(min(len(rows), 20)), range(min(len(rows[0]), 4))):
+        body = [row[left:] for row in rows[top + 1 :] if any(row[left + 1 :])]
+        labels = identities_of(row[0] for row in body)
+        # R leaves out the corner cell.
+        for corner, *across in rows[top][left:], ["", *rows[top][left:]]:
+            across = _trimmed(across)
+            if not across or set(identities_of(across)) != set(labels):
+                continue
+            _check_distinct(identities_of(across))
+            _check_distinct(labels)
+            spelling = dict(zip(identities_of(across), across, strict=True))
+            cells = {spelling[label]: row[1:] for label, row in zip(labels, body, strict=True)}
+            matrix = _figures(cells, across, decimal)
+            # The axes may also be named above the header, and beside or above the labels.
+            above = [cell for row in rows[:top] for cell in row[left + 1 :]]
+            beside = [cell for row in rows[top:] for cell in row[:left]]
+            beside += [row[left] for row in rows[top + 1 :] if not any(row[left + 1 :])]
+            if _has_answers_down(corner, above, beside):
+                matrix = {
+                    true: {answer: matrix[answer][true] for answer in across} for true in across
+                }
+            return checked_cost(matrix)
+    raise HecError(f"its rows and its columns do not name the same classes. {_LAYOUT}")
+
+
+def _figures(
+    rows: dict[str, list[str]], across: list[str], decimal: str | None
+) -> dict[str, dict[str, float]]:
+    """The whole diagonal may be left empty, for 0."""
+    diagonal = [rows[label][j] for j, label in enumerate(across)]
+    if MISSING_WORDS.issuperset(map(str.lower, diagonal)):
+        rows = {
+            label: [*rows[label][:j], "0", *rows[label][j + 1 :]] for j, label in enumerate(across)
+        }
     matrix = {}
-    for label, *figures in rows:
-        if len(figures) != len(answers):
+    for label, cells in rows.items():
+        texts = list(filter(None, cells))
+        if len(texts) != len(across) or texts != _trimmed(cells):
             raise HecError(
-                f"the row for {quote(label)} has {counted(len(figures), 'figure')}, but the first "
-                f"line names {counted(len(answers), 'answer')}. {_LAYOUT}"
+                f"the row for {quote(label)} has {counted(len(texts), 'figure')}, and needs one "
+                f"under each of {listing(across)}."
             )
-        matrix[label] = dict(zip(answers, map(_number, figures), strict=True))
-    if matrix.keys() != set(answers):
-        raise HecError(f"its rows and its columns do not name the same classes. {_LAYOUT}")
-    return checked_cost(matrix)
+        matrix[label] = dict(zip(across, _numbers(texts, decimal), strict=True))
+    return matrix
+
+
+def _has_answers_down(corner: str, above: list[str], beside: list[str]) -> bool:
+    """Whether the names of the axes turn the matrix. A corner reads `rows \\ columns`."""
+    parts = [part for part in _BETWEEN_AXES.split(corner) if part.strip()]
+    names = [(name, False) for name in above] + [(name, True) for name in beside]
+    for position, part in enumerate(parts):
+        if _ACROSS.search(part) or _DOWN.search(part) or len(parts) == 2:
+            names.append((part, bool(_DOWN.search(part) or not (_ACROSS.search(part) or position))))
+    axes = [(_AXIS.fullmatch(name), down) for name, down in names]
+    turned = {bool(axis["true"]) != down for axis, down in axes if axis}
+    # Alone in the corner, `predicted` may head the first column or the row beside it.
+    open_question = len(parts) > 1 or re.search(r"(?i)\b(predict|answer)", corner)
+    if len(turned) > 1 or (not turned and open_question):
+        raise HecError(
+            f"the corner cell, {quote(corner)}, leaves it unclear which way the matrix runs. Write "
+            "'true \\ answer' there if each row is a true class, or 'answer \\ true' if each "
+            "column is."
+        )
+    return True in turned
+
+
+def _numbers(texts: list[str], decimal: str | None) -> list[float]:
+    """As a table's numbers are read. With no known decimal mark, both must give the same."""
+    bare, units = split_units(strings(texts))
+    bare = bare if all(map(is_currency, units)) else strings(texts)
+    readings = np.array([parse_numbers(bare, mark) for mark in decimal or ".,"])
+    least, most = np.fmin.reduce(readings).tolist(), np.fmax.reduce(readings).tolist()
+    for text, low, high in zip(texts, least, most, strict=True):
+        if math.isnan(low):
+            raise HecError(f"the cost {quote(text)} is not a number such as 10 or 2.5.")
+        if low != high:
+            raise HecError(
+                f"the cost {quote(text)} may be {low:g} or {high:g}. Write one of those."
+            )
+    return list(least)
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    """Without the empty cells at the end."""
+    return cells[: max((j + 1 for j, cell in enumerate(cells) if cell), default=0)]
 
 
 def _number(text: str) -> float:
