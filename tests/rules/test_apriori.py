@@ -207,7 +207,7 @@ def test_support_is_an_exact_fraction():
     assert len(frequent_itemsets([["a"]] * 7 + [["b"]] * 93, min_support=0.07)) == 2
 
 
-@pytest.mark.parametrize("by", ["support", "leverage"])
+@pytest.mark.parametrize("by", ["support", "leverage", "confidence", "lift", "conviction"])
 def test_top_needs_no_support(by):
     baskets = random_baskets(4, count=400)
     every = association_rules(baskets, min_count=1, by=by)
@@ -216,12 +216,12 @@ def test_top_needs_no_support(by):
     assert frequent_itemsets(baskets, top=30)["count"] == every["count"][:30]
 
 
-def test_top_by_lift_says_which_rules_it_ranked():
-    baskets = random_baskets(4, count=400)
-    with pytest.warns(UserWarning, match=r"at least \d+ baskets") as caught:
-        top = association_rules(baskets, top=5, by="lift")
-    count = int(re.search(r"\d+", str(caught[0].message))[0])
-    assert top == association_rules(baskets, min_count=count, by="lift")[:5]
+def test_a_top_that_cannot_be_searched_stops_with_a_count_that_can():
+    baskets = [*random_baskets(4, count=400), range(100, 130)]
+    with pytest.raises(HecError, match=r"top 5 by lift.*min_count=\d+") as caught:
+        association_rules(baskets, top=5, by="lift", max_results=50_000)
+    count = int(re.search(r"min_count=(\d+)", str(caught.value))[1])
+    top = association_rules(baskets, min_count=count, by="lift", max_results=50_000)[:5]
     assert top == association_rules(baskets, min_count=count, by="lift", top=5)
 
 
@@ -256,8 +256,8 @@ def test_too_large_a_result_is_refused_with_advice():
         frequent_itemsets(baskets, min_count=1, max_results=10_000)
     with pytest.raises(HecError, match="more than 3,000 rules"):
         association_rules(baskets, min_count=1, max_length=2, max_results=3000)
-    with pytest.warns(UserWarning, match="too many itemsets"):
-        assert len(frequent_itemsets([*baskets, ["x"], ["x"], ["x"]], top=5, max_results=999)) == 1
+    with pytest.raises(HecError, match=r"too many such itemsets.*min_count=3"):
+        frequent_itemsets([*baskets, ["x"], ["x"], ["x"]], top=5, max_results=999)
 
 
 def test_items_go_under_their_closest_class():

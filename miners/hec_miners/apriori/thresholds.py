@@ -11,12 +11,12 @@ from hec_miners.apriori.mining import BasketCensus, mine
 from hec_miners.apriori.patterns import Patterns
 from hec_miners.apriori.settings import DEFAULT_SUPPORT, AprioriSettings
 from hec_miners.counting.thresholds import minimum_count
+from hec_miners.errors import HecError
 from hec_miners.seam import Plan
 from hec_miners.wording import counted, named
 
 _STEP = 0.8  # by which a search lowers the minimum count
-_POOL = 1000  # rules to choose the top ones from, at least
-_CHANCE_COUNT = 5  # rules rarer than this are not sought just to fill that pool
+_POOL = 1000  # rules to choose the top ones from, at the count that a stop advises
 
 
 def find_fitting(
@@ -75,30 +75,35 @@ def _descend(
 def find_top(
     counter: BasketCounter, census: BasketCensus, settings: AprioriSettings, top: int
 ) -> Plan[tuple[int, Patterns]]:
-    """Support and leverage have an exact top. The other measures peak on rules seen once."""
+    """The exact top of all patterns, however rare, or a stop that names a count that can be had."""
     by, baskets = settings.measure, counter.baskets
-    exact = by in ("support", "leverage")
-    pool = top if exact else max(_POOL, 10 * top)
+    pool = top if by in ("support", "leverage") else max(_POOL, 10 * top)
 
-    def enough(found: Patterns, count: int) -> bool:
-        if len(found) < top:
-            return False
-        if exact:  # no rule's leverage reaches its support
-            return by == "support" or found.measure(by)[-1] * baskets >= count - 1
-        return len(found) == pool or count <= _CHANCE_COUNT
+    def proved(found: Patterns, count: int) -> bool:
+        """Whether nothing rarer than `count` can enter the top. Of equals, the commoner wins."""
+        if count == 1 or len(found) < top:
+            return count == 1
+        last = found.measure(by)[top - 1]
+        if by == "leverage":  # no rule's leverage reaches its support
+            return bool(last * baskets >= count - 1)
+        return by == "support" or (by != "lift" and found.measure("confidence")[top - 1] == 1)
 
-    count, found = yield from _descend(
-        counter, census, replace(settings, top=pool), baskets, enough
-    )
-    if count > 1 and not enough(found, count):
-        counter.context.notices.append(
-            f"Ranked only what occurs in at least {count:,} baskets, because below that there are "
-            f"too many itemsets. Give {named('max_length')} to search further."
-        )
-    elif count > 1 and not exact:
-        counter.context.notices.append(
-            f"Ranked the rules that hold in at least {count:,} baskets. Give {named('min_count')} "
-            f"or {named('min_support')} to choose that yourself."
+    def plenty(found: Patterns, count: int) -> bool:
+        return proved(found, count) or len(found) == pool
+
+    pooled = replace(settings, top=pool)
+    advised, found = yield from _descend(counter, census, pooled, baskets, plenty)
+    count = advised
+    if plenty(found, count) and not proved(found, count):
+        # A rule that is seen once can have the highest lift, so no count above 1 proves that top.
+        with suppress(TooManyError):
+            start = 1 if by == "lift" else _lower(count)
+            count, found = yield from _descend(counter, census, settings, start, proved)
+    if not proved(found, count):
+        raise HecError(
+            f"the top {top:,} by {by} may hold in very few baskets, and there are too many such "
+            f"itemsets to search. Give {named('min_count', advised)} to rank what occurs at least "
+            f"that often, or give {named('max_length')}."
         )
     return count, found.best(by, top)
 
