@@ -1,19 +1,23 @@
 """Writing results: never over an input, as the file's ending says, and without losing them."""
 
 import bz2
+import errno
 import gzip
+import io
 import lzma
 import os
 import re
+import stat
 import sys
 import tempfile
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
 from hec_miners.errors import HecError
-from hec_system.files import Draft, PathLike
+from hec_system.files import Draft, PathLike, sync_folder
 
 T = TypeVar("T")
 
@@ -102,12 +106,57 @@ def replacing(path: PathLike | None) -> Iterator[BinaryIO]:
 
 @contextmanager
 def appending(path: PathLike) -> Iterator[BinaryIO]:
-    if stream := _open_stream(path):
-        yield stream
-        stream.flush()
-    else:
-        with Path(path).open("ab") as stream:
+    with _naming(path):
+        if stream := _open_stream(path):
             yield stream
+            stream.flush()
+        else:
+            with Path(path).open("ab") as stream:
+                yield stream
+
+
+def sync(path: PathLike) -> None:
+    """Put what was written to a file, and its name, on the disk. A pipe or terminal has none."""
+    with _naming(path):
+        if stream := _open_stream(path):
+            with suppress(io.UnsupportedOperation):  # a program has put its own stream there
+                if stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
+                    os.fsync(stream.fileno())
+        elif Path(path).is_file():
+            with Path(path).open("ab") as file:
+                os.fsync(file.fileno())
+            sync_folder(Path(os.path.realpath(path)).parent)
+
+
+def remove_drafts(path: PathLike) -> None:
+    """Remove the drafts of this one file that killed runs have left. No other run may write it."""
+    target = Path(os.path.realpath(path))
+    for draft in target.parent.glob(_OutputDraft.pattern(target)):
+        with suppress(OSError):
+            draft.unlink()
+
+
+class _OutputDraft(Draft):
+    """A draft whose name tells which file it is for."""
+
+    def __init__(self, target: Path) -> None:
+        self.PATTERN = self.pattern(target)
+        super().__init__(target)
+
+    @staticmethod
+    def pattern(target: Path) -> str:
+        return Draft.PATTERN.replace("*", f"{zlib.crc32(os.fsencode(target.name)):08x}-*")
+
+
+@contextmanager
+def _naming(path: PathLike) -> Iterator[None]:
+    """The system's errors in writing, such as that of a full disk, do not name the file."""
+    try:
+        yield
+    except OSError as problem:
+        if problem.filename is None and problem.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            problem.filename = "standard output" if path == "-" else os.fspath(path)
+        raise
 
 
 @contextmanager
@@ -119,7 +168,7 @@ def _drafted(path: PathLike) -> Iterator[BinaryIO]:
             yield stream
         return
     try:
-        with draft.replacing(keep=True) as stream:
+        with _naming(path), draft.replacing(keep=True) as stream:
             yield stream
     except OSError as problem:
         if not draft.complete:
@@ -163,7 +212,7 @@ def _draft(path: PathLike) -> Draft:
     target = Path(os.path.realpath(path))
     with suppress(FileNotFoundError):
         target.open("r+b").close()  # fails if it is read-only, or open in Excel on Windows
-    return Draft(target)
+    return _OutputDraft(target)
 
 
 def _check_replaceable(path: PathLike) -> None:

@@ -56,6 +56,10 @@ def text(baskets):
     return lines.getvalue()
 
 
+def names(folder):
+    return {path.relative_to(folder) for path in folder.rglob("*")}
+
+
 def rows(content):
     return list(csv.DictReader(io.StringIO(content)))
 
@@ -156,6 +160,7 @@ def test_a_kill_at_any_write_loses_nothing_and_a_retry_counts_once(tmp_path, mon
         mine(line)
         for name in "r.csv", "c.csv", "shop/manifest.json":
             assert Path(name).read_bytes() == (tmp_path / "run" / name).read_bytes()
+        assert names(copy) == names(tmp_path / "run")  # so no draft is left
 
 
 def test_changes_come_while_the_pipe_is_open():

@@ -2,8 +2,11 @@
 
 import dataclasses
 import functools
+import os
+import shlex
+import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import UnionType
@@ -16,9 +19,10 @@ from hec.cli.executor_options import Placement, executor_options
 from hec.cli.job_tables import label
 from hec.cli.mine_stream import Feed, follow
 from hec.cli.reading_options import reading_options
+from hec.mining.delivery import Delivery
 from hec.mining.job import mine, mine_unread
 from hec.mining.results import FORMATS, save_mined
-from hec.mining.stream import Stream, StreamSettings
+from hec.mining.stream import Arrival, Stream, StreamSettings
 from hec.mining.words import in_words
 from hec.output import check_output, save_text
 from hec_jobs.mining import UnreadBaskets
@@ -29,8 +33,10 @@ from hec_miners.settings import meaning_of
 from hec_miners.wording import as_flag, counted, named
 from hec_readers import ReadOptions
 from hec_readers.baskets import BasketReading, Layout, Shape, read_baskets
-from hec_readers.baskets.arrivals import arrivals
-from hec_readers.baskets.opening import basket_files, is_pipe
+from hec_readers.baskets.opening import arriving_text, basket_files, is_pipe
+from hec_readers.baskets.reading import arrivals
+from hec_readers.baskets.shape import BEFORE_OPTIONS
+from hec_system.files import PathLike
 
 Command = Callable[..., None]
 
@@ -70,7 +76,22 @@ def _form(field: dataclasses.Field[Any]) -> dict[str, Any]:
     return {"type": kind, "metavar": _METAVARS.get(field.name, "N" if kind is int else "X")}
 
 
-@click.command("mine")
+class _WithCommandsToPaste(click.Command):
+    """Where a message offers the options for a way to read the input, it gets the whole command."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["typed"] = (subprocess.list2cmdline if os.name == "nt" else shlex.join)(args)
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except HecError as problem:
+            whole = f"{BEFORE_OPTIONS}hec mine {ctx.meta['typed']} "
+            raise HecError(problem.message.replace(BEFORE_OPTIONS, whole)) from None
+
+
+@click.command("mine", cls=_WithCommandsToPaste)
 @click.argument("paths", metavar="BASKETS...", nargs=-1, required=True)
 @click.option("-o", "--output", metavar="FILE", help="Write here: .csv, .tsv, .csv.gz or .parquet.")
 @click.option("--test", metavar="FILE", help="Add each rule's figures on these other baskets.")
@@ -107,23 +128,31 @@ def command(
         raise HecError("standard input can be read only once. Give BASKETS or --test as a file.")
     on_terminal = output is None and sys.stdout.isatty()
 
-    def read(given: tuple[str, ...], like: Layout | None) -> BasketReading:
+    def read(given: Sequence[PathLike], like: Layout | None) -> BasketReading:
         with console.phase("reading"):
-            reading = read_baskets([*map(Path, given)], shape, options, placement.threads, like)
+            return read_baskets([*map(Path, given)], shape, options, placement.threads, like)
+
+    def announced(reading: BasketReading) -> BasketReading:
         console.say(reading.summary())
         console.notices(reading.notices)
         return reading
 
-    def arriving(every: int | None, like: Layout | None) -> Iterator[BasketReading]:
+    def awaited(readings: Iterator[BasketReading]) -> Iterator[BasketReading]:
+        """No progress is shown while the command only waits for input."""
+        for reading in readings:
+            console.notices(reading.notices)
+            yield replace(reading, notices=())
+            console.report(None)
+
+    def batches(delivery: Delivery, every: int | None, like: Layout | None) -> Iterator[Arrival]:
         if not every or len(paths) > 1 or not is_pipe(paths[0]) or shape.needs_columns:
-            yield read(paths, like)
+            reading = delivery.read([*map(Path, paths)], lambda given: read(given, like))
+            yield from delivery.batches(announced(reading), every)
             return
         console.report(None)
-        for number, reading in enumerate(arrivals(paths[0], shape, options, every, like)):
-            if number == 0:
-                console.say(reading.summary())
-            yield reading
-            console.report(None)
+        with arriving_text(paths[0], options, every, delivery.watch) as text:
+            readings = awaited(arrivals(text, shape, options, like))
+            yield from delivery.batches(announced(next(readings)), every, readings)
 
     if streaming or feeding:
         if test:
@@ -132,10 +161,12 @@ def command(
             raise HecError("a stream reads its batches on this machine. Leave --on-workers out.")
         feed = Feed(**feeding)
         feed.check(output, inputs)
-        stream = Stream(settings, StreamSettings(**streaming), feed.state)
+        stream = Stream(settings, StreamSettings(**streaming), feed.state, shape.separate_ids)
         console = Console(verbose, live=not feed.every)
         with stream.locked(), console, placement.executor() as executor:
-            follow(stream, arriving(feed.every, stream.layout), feed, executor, console, output)
+            delivery = Delivery(stream, feed.batch_id)
+            arriving = batches(delivery, feed.every, stream.layout)
+            follow(stream, delivery, arriving, feed, executor, console, output)
         return
     if on_terminal and chosen.keys() <= _KEEP_SHORTLIST:
         settings = replace(settings, shortlist=_SHORTLIST)
@@ -149,8 +180,8 @@ def command(
                 unread, settings, executor, lambda u: console.say(u.summary), console.report, name
             )
         else:
-            reading = read(paths, None)
-            held_out = read((test,), reading.layout).baskets if test else None
+            reading = announced(read(paths, None))
+            held_out = announced(read((test,), reading.layout)).baskets if test else None
             outcome, _ = mine(reading.baskets, settings, executor, held_out, console.report, name)
         console.outcome(outcome)
     mined = outcome.result

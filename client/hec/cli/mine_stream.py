@@ -3,21 +3,21 @@
 import itertools
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from hec.cli.console import Console
+from hec.mining.delivery import Delivery
 from hec.mining.results import save_mined, with_sets_as_text
-from hec.mining.stream import Stream, StreamUpdate
-from hec.output import appending, check_output, replacing
-from hec.spreadsheet import csv_line, write_rows
+from hec.mining.stream import Arrival, Stream, StreamUpdate
+from hec.output import appending, check_output, remove_drafts, replacing, sync
+from hec.spreadsheet import csv_line, guard_notices, write_rows
 from hec_miners.errors import HecError
 from hec_miners.seam import Executor
 from hec_miners.settings import check_count, setting
-from hec_miners.wording import counted, named, quote
-from hec_readers.baskets import BasketReading, merge
-from hec_readers.baskets.parts import no_baskets
+from hec_miners.wording import counted, named
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,8 @@ class Feed:
 
 def follow(
     stream: Stream,
-    readings: Iterable[BasketReading],
+    delivery: Delivery,
+    batches: Iterable[Arrival],
     feed: Feed,
     executor: Executor,
     console: Console,
@@ -48,48 +49,38 @@ def follow(
     """Standard output gets the changes with `every`, or else the rules after the last batch."""
     changes = feed.changes or ("-" if feed.every and output != "-" else None)
     log = None if changes is None else _ChangeLog(changes)
-    update, repeats, told = None, 0, set[str]()
+    files = [path for path in (output, changes) if path and path != "-"]
+    rules_to_print = output == "-" or (output is None and changes != "-")
+    update, told = None, set[str]()
 
-    def publish(update: StreamUpdate) -> None:
+    def publish(update: StreamUpdate, last: bool, added: bool = True) -> None:
+        nonlocal rules_to_print, told
+        notices = list(update.outcome.notices)
         if output not in (None, "-"):
-            save_mined(update.outcome.result, output)
-        if log:
-            log.add(update.changes, stream.manifest.accepted if repeats else None)
+            notices += save_mined(update.outcome.result, output)
+        if log and (added or not delivery.is_retry):
+            notices += log.add(update.changes, stream.manifest.accepted if delivery.is_retry else 0)
+        if last and rules_to_print:
+            notices += save_mined(update.outcome.result, None)
+            rules_to_print = False
+        for path in [*files, "-"]:
+            sync(path)
+        console.notices(notice for notice in dict.fromkeys(notices) if notice not in told)
+        told = set(notices)
 
-    for number, batch in enumerate(_batches(readings, feed.every) if feed.every else readings, 1):
-        batch_id = f"{feed.batch_id} #{number}" if feed.batch_id and number > 1 else feed.batch_id
-        if stream.has(batch_id):
-            repeats += 1
-            continue
-        update = stream.add(batch, batch_id, executor, console.report, publish)
-        console.notices(notice for notice in update.outcome.notices if notice not in told)
-        told = set(update.outcome.notices)
-    if repeats:
-        console.notices([f"{quote(str(feed.batch_id))} was added before, so it counts once."])
+    for path in files:
+        remove_drafts(path)
+    for batch in batches:
+        update = stream.add(batch, executor, console.report, partial(publish, last=batch.last))
+    console.notices(delivery.notices)
     if update is None:
         update = stream.unchanged(executor)
-        if output not in (None, "-"):
-            save_mined(update.outcome.result, output)
-        if log and not repeats:
-            log.add(update.changes, None)
-    if output == "-" or (output is None and changes != "-"):
-        save_mined(update.outcome.result, None)
+        publish(update, last=True, added=False)
+    elif rules_to_print:  # a pipe has ended just after a full batch
+        console.notices(save_mined(update.outcome.result, None))
     found = counted(len(update.table), "itemset" if stream.manifest.settings.itemsets else "rule")
     held = counted(len(stream.baskets), "basket")
     console.say(f"After batch {stream.manifest.accepted:,}, the {held} held give {found}.")
-
-
-def _batches(readings: Iterable[BasketReading], size: int) -> Iterator[BasketReading]:
-    """Each has `size` baskets, but for the last."""
-    waiting = BasketReading(no_baskets())
-    for reading in readings:
-        baskets = merge([waiting.baskets, reading.baskets])
-        while len(baskets) >= size:
-            yield replace(reading, baskets=baskets.first(size))
-            baskets = baskets.after(size)
-        waiting = replace(reading, baskets=baskets)
-    if len(waiting.baskets):
-        yield waiting
 
 
 class _ChangeLog:
@@ -98,19 +89,17 @@ class _ChangeLog:
     def __init__(self, path: str) -> None:
         self._path, self._begun = path, False
 
-    def add(self, changes: Any, resumed_after: int | None) -> None:
-        """A retry that has passed over batches keeps what the first try wrote about them."""
+    def add(self, changes: Any, resumed_after: int) -> list[str]:
+        """Returns notices. A retry keeps the rows of the batches that were accepted before it."""
         rows = with_sets_as_text(changes)
-        if self._begun:
-            with appending(self._path) as stream:
-                write_rows(rows, stream)
-            return
-        with replacing(self._path) as stream:
-            stream.write(csv_line(changes.column_names).encode())
-            if resumed_after is not None and Path(self._path).is_file():
-                stream.writelines(_rows_until(Path(self._path), resumed_after))
-            write_rows(rows, stream)
+        with (appending if self._begun else replacing)(self._path) as stream:
+            if not self._begun:
+                stream.write(csv_line(changes.column_names).encode())
+                if resumed_after and self._path != "-" and Path(self._path).is_file():
+                    stream.writelines(_rows_until(Path(self._path), resumed_after))
+            guarded = write_rows(rows, stream)
         self._begun = True
+        return guard_notices(guarded)
 
 
 def _rows_until(path: Path, last_batch: int) -> Iterator[bytes]:

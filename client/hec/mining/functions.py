@@ -102,20 +102,28 @@ class RuleStream:
         from hec.mining.stream import Stream, StreamSettings
 
         self._request = _request(options, n_jobs, cluster)
-        self._stream = Stream(self._request.settings, StreamSettings(window, min_change), state)
+        chosen, separate_ids = StreamSettings(window, min_change), self._request.shape.separate_ids
+        self._stream = Stream(self._request.settings, chosen, state, separate_ids)
         self._update: StreamUpdate | None = None
         self._itemsets: Any = None
 
     def partial_fit(self, baskets: Any, batch_id: str | int | None = None) -> Self:
-        """Add a batch. One whose id the stream has already accepted changes nothing."""
-        name = None if batch_id is None else str(batch_id)
-        if self._stream.has(name):
-            self._update = None
-            return self
-        batch = self._request.read(baskets, self._stream.layout)
-        self._update = self._stream.add(batch, name, self._request.executor)
-        self._itemsets = None
-        _warn([*batch.notices, *self._update.outcome.notices], 3)
+        """Add a batch.
+
+        With `batch_id`, a retry adds only the baskets that the first try did not. Other baskets
+        under an id that the stream has seen are refused.
+        """
+        from hec.mining.delivery import Delivery
+
+        stream, request, update = self._stream, self._request, None
+        with stream.locked():
+            delivery = Delivery(stream, None if batch_id is None else str(batch_id))
+            reading = delivery.read(baskets, lambda data: request.read(data, stream.layout))
+            for batch in delivery.batches(reading, None):
+                update = stream.add(batch, request.executor)
+        self._update, self._itemsets = update, None
+        if update:
+            _warn([*reading.notices, *delivery.notices, *update.outcome.notices], 3)
         return self
 
     @property

@@ -1,31 +1,35 @@
 """A stream's folder.
 
-    manifest.json     the options, the batch ids, and the names and checksums of the other files
-    batch-N.arrow     one batch's items, cells and sizes, as lists in one row of an Arrow stream
+    manifest.json     the options, the receipts, and the names and checksums of the other files
+    batch-N.arrow     one batch's items, cells, sizes and any ids, as lists in one row of Arrow
     result-N.arrow    the rules after the last batch, to find the next changes by
 
 Files are written once. Replacing the manifest accepts a batch, so a kill leaves the state before it
-or the state after it, and at most some files that the manifest does not name.
+or the state after it, and at most some files that the manifest does not name. Only the owner can
+read them, since they hold the baskets.
 """
 
 import hashlib
 import json
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
 
+from hec.mining.window import Window
 from hec_miners.apriori.settings import AprioriSettings
 from hec_miners.errors import HecError
-from hec_miners.records import STORED_VERSION, from_plain, to_plain
+from hec_miners.records import STORED_VERSION, Upgrades, from_plain, to_plain
 from hec_readers.arrow import from_numpy, view, whole
 from hec_readers.baskets import Baskets
-from hec_system.files import Draft, PathLike, sync_folder
+from hec_readers.baskets.opening import COPY_PREFIX
+from hec_system.files import Draft, PathLike, private_folder, sync_folder, write_private
 
 FORMAT = "hec-stream"
 _OWN_FILE = re.compile(r"(batch|result)-\d+\.arrow")
@@ -34,8 +38,33 @@ _OWN_FILE = re.compile(r"(batch|result)-\d+\.arrow")
 @dataclass(frozen=True)
 class StoredFile:
     name: str
-    rows: int
+    rows: int  # a batch's file may hold more baskets, which a retry has withdrawn
     checksum: str
+
+    @property
+    def number(self) -> int:
+        """The number of its batch."""
+        return int(self.name.partition("-")[2].removesuffix(".arrow"))
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """What the stream has taken under one batch id."""
+
+    batch_id: str
+    baskets: int
+    checksum: str  # of the baskets' fingerprints
+    input_size: int  # in bytes, as far as the input had been read
+    input_checksum: str
+    batches: tuple[int, ...]  # the numbers of those that may still reach into the window
+
+
+def _with_receipts(fields: dict[str, Any]) -> dict[str, Any]:
+    """Version 2 listed the ids in order, which gives their batches if every batch had one."""
+    ids, numbered = fields["ids"], len(fields["ids"]) == fields["accepted"]
+    bare_ids = {name: number if numbered else 0 for number, name in enumerate(ids, 1)}
+    kept = {name: value for name, value in fields.items() if name != "ids"}
+    return kept | {"receipts": [], "bare_ids": bare_ids, "guessed": True, "columns": []}
 
 
 @dataclass(frozen=True)
@@ -44,10 +73,16 @@ class Manifest:
     window: int | None
     min_change: float | None
     accepted: int = 0  # batches, ever
-    ids: tuple[str, ...] = ()
+    receipts: tuple[Receipt, ...] = ()
+    # The ids that version 2 kept with no receipt, each with its batch's number or 0 if unknown.
+    bare_ids: dict[str, int] = field(default_factory=dict)
     delimiter: str | None = None  # of the batches' text, for one that shows none
+    guessed: bool = True  # the user never gave that delimiter
+    columns: tuple[str, ...] = ()  # with a row per item, the item's column and then the id's
     batches: tuple[StoredFile, ...] = ()  # those that reach into the window, the oldest first
     result: StoredFile | None = None
+
+    upgrades: ClassVar[Upgrades] = {2: _with_receipts}
 
 
 class State:
@@ -56,14 +91,15 @@ class State:
 
         self.folder = Path(folder)
         self._manifest = self.folder / "manifest.json"
-        self._lock = filelock.FileLock(self.folder / "lock", timeout=0)
+        self._lock = filelock.FileLock(self.folder / "lock", timeout=0, mode=0o600)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """May be nested. The system lets go of the lock when its holder dies."""
         if self.folder.exists() and not self.folder.is_dir():
             raise HecError(f"{self.folder} is a file. A stream's state needs a folder.")
-        self.folder.mkdir(parents=True, exist_ok=True)
+        if not self.folder.exists():
+            sync_folder(private_folder(self.folder).parent)
         try:
             self._lock.acquire()
         except TimeoutError:
@@ -98,32 +134,43 @@ class State:
         plain = to_plain(manifest)
         stored = {"format": FORMAT, "version": STORED_VERSION, "checksum": _plain_checksum(plain)}
         sync_folder(self.folder)
-        with Draft(self._manifest).replacing() as stream:
-            stream.write(json.dumps(stored | {"state": plain}).encode() + b"\n")
+        self._save(self._manifest, json.dumps(stored | {"state": plain}).encode() + b"\n")
         sync_folder(self.folder)
-        named = {file.name for file in (*manifest.batches, manifest.result) if file}
+        self.tidy(manifest)
+
+    def tidy(self, manifest: Manifest | None) -> None:
+        """Remove the files that the manifest does not need, and those that a kill has left."""
+        needed = (*manifest.batches, manifest.result) if manifest else ()
+        named = {file.name for file in needed if file}
         for path in self.folder.iterdir():
-            if path.match(Draft.PATTERN) or (
-                _OWN_FILE.fullmatch(path.name) and path.name not in named
-            ):
-                with suppress(OSError):  # the next batch will try again
+            unnamed = _OWN_FILE.fullmatch(path.name) and path.name not in named
+            with suppress(OSError):  # the next batch will try again
+                if path.name.startswith(COPY_PREFIX):
+                    shutil.rmtree(path)
+                elif unnamed or path.match(Draft.PATTERN):
                     path.unlink()
 
-    def read_batch(self, file: StoredFile) -> Baskets:
-        items, cells, sizes = (whole(lists).flatten() for lists in self.read_table(file).columns)
-        return Baskets(items, view(cells, np.uint32), view(sizes, np.uint32))
-
-    def write_batch(self, number: int, baskets: Baskets) -> StoredFile:
-        arrays = (
-            baskets.items,
-            from_numpy(baskets.cells),
-            from_numpy(baskets.sizes.astype(np.uint32)),
+    def read_batch(self, file: StoredFile) -> Window:
+        items, cells, sizes, *ids = (whole(c).flatten() for c in self.read_table(file).columns)
+        baskets = Baskets(items, view(cells, np.uint32), view(sizes, np.uint32)).first(file.rows)
+        return Window.of(
+            baskets, file.number, view(ids[0], np.uint64)[: file.rows] if ids else None
         )
+
+    def write_batch(self, number: int, batch: Window) -> StoredFile:
+        arrays = {
+            "items": batch.baskets.items,
+            "cells": from_numpy(batch.baskets.cells),
+            "sizes": from_numpy(batch.baskets.sizes.astype(np.uint32)),
+        }
+        if batch.ids.any():
+            arrays["ids"] = from_numpy(batch.ids)
         lists = [
-            pa.LargeListArray.from_arrays(from_numpy(np.array([0, len(a)])), a) for a in arrays
+            pa.LargeListArray.from_arrays(from_numpy(np.array([0, len(array)])), array)
+            for array in arrays.values()
         ]
-        table = pa.Table.from_arrays(lists, ["items", "cells", "sizes"])
-        return self._write(f"batch-{number}.arrow", table, len(baskets))
+        table = pa.Table.from_arrays(lists, list(arrays))
+        return self._write(f"batch-{number}.arrow", table, len(batch))
 
     def write_result(self, number: int, table: Any) -> StoredFile:
         return self._write(f"result-{number}.arrow", table, len(table))
@@ -141,9 +188,16 @@ class State:
         with pa.ipc.new_stream(content, table.schema) as writer:
             writer.write_table(table)
         data = content.getvalue()
-        with Draft(self.folder / name).replacing() as stream:
-            stream.write(data)
+        self._save(self.folder / name, data)
         return StoredFile(name, rows, hashlib.sha256(data).hexdigest())
+
+    def _save(self, path: Path, content: bytes) -> None:
+        try:
+            write_private(path, content)
+        except OSError as problem:
+            raise HecError(
+                f"cannot write {path}: {problem.strerror}. The batch was not added."
+            ) from None
 
     def _damaged(self, problem: str) -> HecError:
         return HecError(

@@ -1,27 +1,37 @@
 """Rules kept current. After each batch, the baskets in the window are mined afresh."""
 
 import dataclasses
+from collections import Counter
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
+
+import numpy as np
+import pyarrow as pa
 
 from hec.mining.changes import compare
 from hec.mining.job import mine
 from hec.mining.results import to_table
-from hec.mining.state import Manifest, State
+from hec.mining.state import Manifest, Receipt, State
+from hec.mining.window import Window
 from hec_miners.apriori.plan import APRIORI
 from hec_miners.apriori.result import Mined
 from hec_miners.apriori.settings import AprioriSettings
+from hec_miners.arrays import Bools
 from hec_miners.errors import HecError
 from hec_miners.seam import Executor, Outcome, Report
 from hec_miners.settings import check_count, check_fraction, setting
 from hec_miners.threads import Threads
-from hec_miners.wording import named, quote
+from hec_miners.wording import counted, named, quote
 from hec_readers.baskets import BasketReading, Baskets, Layout, merge
-from hec_readers.baskets.lines import Lines, plain_lines
-from hec_readers.baskets.parts import no_baskets
+from hec_readers.baskets.columns import ID_JOINT, ItemColumn
+from hec_readers.baskets.lines import Lines, mark_name, mark_option
+from hec_readers.baskets.splitting import BLANKS
 from hec_readers.baskets.tables import FEW_VALUES, TableItems
+from hec_readers.identity import identities
+from hec_readers.parts.texts import hashed
 from hec_system.files import PathLike
 
 _TIDY_BATCHES = 16  # between the passes that forget the names of items that have left
@@ -41,6 +51,16 @@ class StreamSettings:
             check_fraction("min_change", self.min_change)
 
 
+@dataclass(frozen=True, eq=False)
+class Arrival:
+    """A batch that is ready to be added."""
+
+    reading: BasketReading
+    receipt: Receipt | None  # of all that has come under its id, with this batch
+    withdrawn: Bools | None  # the baskets of the window that it takes the place of
+    last: bool  # it is known to end its input
+
+
 @dataclass(frozen=True)
 class StreamUpdate:
     outcome: Outcome[Mined]
@@ -49,15 +69,22 @@ class StreamUpdate:
 
 
 class Stream:
+    """With `separate_ids`, a basket's id in one batch says nothing about that id in another."""
+
     def __init__(
-        self, settings: AprioriSettings, chosen: StreamSettings, folder: PathLike | None
+        self,
+        settings: AprioriSettings,
+        chosen: StreamSettings,
+        folder: PathLike | None,
+        separate_ids: bool,
     ) -> None:
         if settings.itemsets and chosen.min_change is not None:
             raise HecError(f"itemsets have no confidence, so leave out {named('min_change')}.")
         self.manifest = Manifest(
             replace(settings, absent_ok=True), chosen.window, chosen.min_change
         )
-        self.baskets = no_baskets()
+        self.window = Window.joined([])
+        self._separate_ids = separate_ids
         self._known: Any = None
         self._state = None if folder is None else State(folder)
         if self._state:
@@ -65,15 +92,23 @@ class Stream:
                 self._load(self._state)
 
     @property
+    def baskets(self) -> Baskets:
+        return self.window.baskets
+
+    @property
     def layout(self) -> Layout | None:
         """What to read the next batch like."""
-        return plain_lines(self.manifest.delimiter) if self.manifest.delimiter else None
+        if columns := self.manifest.columns:
+            return ItemColumn(columns[0], columns[1:])
+        return Lines(self.manifest.delimiter) if self.manifest.delimiter else None
+
+    @property
+    def scratch(self) -> Path | None:
+        """The folder for a copy of standard input. A later run removes one that a kill left."""
+        return self._state.folder if self._state else None
 
     def locked(self) -> AbstractContextManager[None]:
         return self._state.locked() if self._state else nullcontext()
-
-    def has(self, batch_id: str | None) -> bool:
-        return batch_id in self.manifest.ids
 
     def current(
         self, executor: Executor, report: Report | None = None, **changed: Any
@@ -87,59 +122,83 @@ class Stream:
 
     def add(
         self,
-        batch: BasketReading,
-        batch_id: str | None,
+        batch: Arrival,
         executor: Executor,
         report: Report | None = None,
         publish: Callable[[StreamUpdate], None] | None = None,
     ) -> StreamUpdate:
         """The batch is accepted only after `publish`, so no kill can lose its changes."""
         old, state = self.manifest, self._state
-        entering = _used(batch.baskets.last(old.window or len(batch.baskets)))
-        staying = self.baskets.last(old.window - len(entering)) if old.window else self.baskets
-        _check_type(self.baskets, entering)
-        baskets = merge([staying, entering])
+        held = self.window if batch.withdrawn is None else self.window.only(~batch.withdrawn)
+        entering = self._entering(batch.reading, held)
+        staying = held.last(old.window and old.window - len(entering))
+        _check_delimiter(old, staying, batch.reading.layout)
+        window = Window.joined(
+            [staying.tidied() if batch.withdrawn is not None else staying, entering]
+        )
         if old.accepted % _TIDY_BATCHES == 0:
-            baskets = _used(baskets)
-        _check_table(batch.layout, baskets)
+            window = window.tidied()
+        _check_table(batch.reading.layout, window)
         with self.locked():
             stored = state.manifest() if state else None
             if (stored.accepted if stored else 0) != (old.accepted if state else 0):
                 raise HecError("another process has added to this stream meanwhile. Open it again.")
-            outcome = _mine(baskets, old.settings, executor, report)
-            table = to_table(outcome.result, baskets.items)
+            outcome = _mine(window.baskets, old.settings, executor, report)
+            table = to_table(outcome.result, window.baskets.items)
             changes, known = compare(self._known, table, old.accepted + 1, old.min_change)
-            new = replace(old, accepted=old.accepted + 1)
-            if batch_id is not None:
-                new = replace(new, ids=(*old.ids, batch_id))
-            if isinstance(lines := batch.layout, Lines) and len(entering) and not lines.nested:
-                new = replace(new, delimiter=lines.delimiter)
+            new = _after(old, batch)
             if state:
                 if stored is None:
                     state.commit(old)  # so that batches without a manifest always mean damage
-                new = _stored(state, new, entering, known)
+                withdrawn = Counter[int]()
+                if batch.withdrawn is not None:
+                    withdrawn.update(self.window.batches[batch.withdrawn].tolist())
+                new = _stored(state, new, withdrawn, entering, known)
             update = StreamUpdate(outcome, table, changes)
             if publish:
                 publish(update)
             if state:
                 state.commit(new)
-        self.manifest, self.baskets, self._known = new, baskets, known
+        self.manifest, self.window, self._known = new, window, known
         return update
+
+    def _entering(self, reading: BasketReading, held: Window) -> Window:
+        """The baskets of a batch that reach into the window."""
+        ids = None
+        if reading.ids is not None and not self._separate_ids:
+            texts = identities(reading.ids)
+            ids = hashed(texts)
+            if (again := np.isin(ids, held.ids)).any():
+                example = texts[int(again.argmax())].as_py().replace(ID_JOINT, " ")
+                raise HecError(
+                    f"this batch has {counted(int(again.sum()), 'basket id')} that the stream "
+                    f"holds already, such as {quote(example)}, so nothing was added. If ids start "
+                    f"again in each batch, give {named('separate_ids', True)}. If not, keep all "
+                    f"the rows of a basket in one batch, and give a retry its {named('batch_id')}."
+                )
+        baskets = _in_type_of(held.baskets, reading.baskets)
+        return (
+            Window.of(baskets, self.manifest.accepted + 1, ids).last(self.manifest.window).tidied()
+        )
 
     def _load(self, state: State) -> None:
         stored = state.manifest()
-        if stored is None or stored.result is None:
-            return
-        mine, theirs = _options(self.manifest), _options(stored)
-        if differing := [name for name in mine if mine[name] != theirs[name]]:
-            made = (_as_given(name, theirs[name]) for name in differing)
-            raise HecError(
-                f"the stream in {state.folder} was made with {' and '.join(made)}. Give the same "
-                "options, or start a new folder."
-            )
-        baskets = merge(map(state.read_batch, stored.batches))
-        self.baskets = _used(baskets.last(stored.window or len(baskets)))
-        self.manifest, self._known = stored, state.read_table(stored.result)
+        if stored is not None and stored.result is not None:
+            stored = _with_support(stored, self.manifest.settings)
+            mine, theirs = _options(self.manifest), _options(stored)
+            if differing := [name for name in mine if mine[name] != theirs[name]]:
+                made = (_as_given(name, theirs[name]) for name in differing)
+                raise HecError(
+                    f"the stream in {state.folder} was made with {' and '.join(made)}. Give the "
+                    "same options, or start a new folder."
+                )
+            assert stored.result
+            window = Window.joined(map(state.read_batch, stored.batches))
+            if stored.delimiter:  # version 2 kept such items as 12.0 apart from 12
+                window = replace(window, baskets=merge([window.baskets.tidied(())]))
+            self.window = window.last(stored.window).tidied()
+            self.manifest, self._known = stored, state.read_table(stored.result)
+        state.tidy(stored)
 
 
 def _mine(
@@ -150,19 +209,44 @@ def _mine(
     return mine(baskets, settings, executor, report=report, label="mine a stream")[0]
 
 
-def _used(baskets: Baskets) -> Baskets:
-    """Without the names of items that no basket holds."""
-    return baskets.without(baskets.item_counts() == 0)
+def _after(manifest: Manifest, batch: Arrival) -> Manifest:
+    """The manifest with a batch's receipt, and with what the batch shows of the input's layout."""
+    new, layout = replace(manifest, accepted=manifest.accepted + 1), batch.reading.layout
+    if receipt := batch.receipt:
+        others = (other for other in manifest.receipts if other.batch_id != receipt.batch_id)
+        new = replace(new, receipts=(*others, receipt))
+    if not len(batch.reading.baskets):
+        return new
+    if isinstance(layout, ItemColumn) and layout.ids:
+        return replace(new, columns=(layout.item, *layout.ids))
+    if isinstance(layout, Lines) and not layout.nested:
+        given_before = layout.delimiter == manifest.delimiter and not manifest.guessed
+        guessed = layout.guessed and not given_before
+        return replace(new, delimiter=layout.delimiter, guessed=guessed, columns=())
+    return new
 
 
-def _stored(state: State, manifest: Manifest, entering: Baskets, known: Any) -> Manifest:
-    batches = list(manifest.batches)
+def _stored(
+    state: State, manifest: Manifest, withdrawn: Counter[int], entering: Window, known: Any
+) -> Manifest:
+    """Write a batch's files. `withdrawn` counts the baskets to take off the end of earlier ones."""
+    shortened = (replace(f, rows=f.rows - withdrawn[f.number]) for f in manifest.batches)
+    batches = [file for file in shortened if file.rows]
     if len(entering):
         batches.append(state.write_batch(manifest.accepted, entering))
     while manifest.window and sum(file.rows for file in batches[1:]) >= manifest.window:
         del batches[0]
     result = state.write_result(manifest.accepted, known)
     return replace(manifest, batches=tuple(batches), result=result)
+
+
+def _with_support(stored: Manifest, given: AprioriSettings) -> Manifest:
+    """A search for the top may come to need a support, so a stream that has none may gain one."""
+    old = stored.settings
+    if not old.top or old.min_count is not None or old.min_support is not None:
+        return stored
+    settings = replace(old, min_count=given.min_count, min_support=given.min_support)
+    return replace(stored, settings=settings)
 
 
 def _options(manifest: Manifest) -> dict[str, Any]:
@@ -176,19 +260,39 @@ def _as_given(name: str, value: Any) -> str:
     return named(name, ",".join(value) if isinstance(value, tuple) else value)
 
 
-def _check_type(held: Baskets, entering: Baskets) -> None:
-    if len(held.items) and len(entering.items) and held.items.type != entering.items.type:
+def _in_type_of(held: Baskets, entering: Baskets) -> Baskets:
+    """A batch with its items in the stream's type, if that leaves each the same item."""
+    kind = held.items.type
+    if not len(held.cells) or not len(entering.items) or entering.items.type == kind:
+        return entering
+    texts = identities(entering.items)
+    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        if identities(texts.cast(kind)) == texts:
+            return replace(entering, items=texts.cast(kind))
+    raise HecError(
+        f"this batch's items are of type {entering.items.type}, and the stream's of type "
+        f"{kind}. Give every batch in the same form."
+    )
+
+
+def _check_delimiter(manifest: Manifest, held: Window, layout: Layout | None) -> None:
+    """Blanks are guessed for lines that show no other mark, so a later mark puts that in doubt."""
+    if not isinstance(layout, Lines) or layout.nested or layout.delimiter == BLANKS:
+        return
+    if manifest.delimiter == BLANKS and manifest.guessed and (held.baskets.sizes > 1).any():
         raise HecError(
-            f"this batch's items are of type {entering.items.type}, and the stream's of type "
-            f"{held.items.type}. Give every batch in the same form."
+            f"this batch has {mark_name(layout.delimiter)} between items, but the stream's earlier "
+            "lines had none and were split at blanks. If each of those was one item, start a new "
+            f"stream with {mark_option(layout.delimiter)}, and add every batch again. If blanks do "
+            f"separate the items, give {mark_option(BLANKS)}."
         )
 
 
-def _check_table(layout: Layout | None, baskets: Baskets) -> None:
+def _check_table(layout: Layout | None, window: Window) -> None:
     """Intervals would move from one window to the next."""
     if not isinstance(layout, TableItems):
         return
-    names = _used(baskets).names()
+    names = window.tidied().baskets.names()
     for name in (attribute.name for attribute in layout.attributes if not attribute.nominal):
         if name in layout.cuts or sum(n.startswith(f"{name} = ") for n in names) > FEW_VALUES:
             raise HecError(

@@ -1,113 +1,100 @@
-"""Telling from a table's names and first rows how it holds baskets."""
+"""Telling from a table's first rows how it holds baskets, by the rules in docs/mining.md."""
 
 from collections import Counter
+from itertools import chain, compress, groupby, pairwise, product
+from statistics import fmean
 
 from hec_miners.errors import HecError
 from hec_miners.wording import listing, named, quote
-from hec_readers.arrow import Cells
 from hec_readers.baskets import signs
 from hec_readers.baskets.columns import ItemColumn, ItemColumns, holds_lists
-from hec_readers.baskets.shape import Shape
+from hec_readers.baskets.lines import mark_option
+from hec_readers.baskets.shape import AS_TABLE, Shape, choice, unclear
 from hec_readers.baskets.splitting import BLANKS, cell_items, find_mark, is_list
-from hec_readers.cells import as_text, simplified
+from hec_readers.identity import identities
 from hec_readers.options import ReadOptions
-from hec_readers.source import Source, numbered
+from hec_readers.source import Source
 
-_SAMPLE_CELLS = 50_000
-_Sample = dict[str, list[str]]  # each column's first cells, as trimmed text
+_SAMPLE_ROWS, _SAMPLE_CELLS = 1000, 20_000
+_MOST_COLUMNS = 50  # to try as the id or the item
+_Sample = dict[str, list[str]]  # each column's first cells, as text
 
 
 def find_columns(
-    source: Source, shape: Shape, options: ReadOptions
+    source: Source, shape: Shape, options: ReadOptions, like: object = None
 ) -> ItemColumn | ItemColumns | None:
     """None for an ordinary table. This uses up the source."""
+    sample, lists = _sample(source, options)
+    units, gaps, form = _take_units(sample), options.missing, shape.format
+    ids = tuple(source.names[j] for j in sorted(source.chosen(shape.id_column, "id_column")))
+    item, mark = shape.item_column, shape.item_mark
+    if item is not None:
+        item = source.names[source.position(item, "which should hold the items")]
+        if not ids and form != "long":
+            mark = mark or _mark_within(sample.get(item, [])) or ","
+    elif isinstance(like, ItemColumn) and like.ids and {like.item, *like.ids} <= {*source.names}:
+        item, ids = like.item, like.ids
+    elif len(lists) == 1 and form in (None, "baskets"):
+        item = lists[0]
+    elif form != "long":
+        rest = {name: cells for name, cells in sample.items() if not _is_label(name, sample)}
+        if form == "table" or options.numeric or options.categorical:
+            words = set(chain(*rest.values())) - {"", "0", "1", "True", "False"}
+            if words or not (form and rest) or options.categorical:
+                return None
+            form = "matrix"
+        if form != "matrix":
+            item, mark = _basket_column(source.name, rest, mark)
+        if item is None and (found := _item_columns(source, sample, rest, form)):
+            others = tuple(sorted(set(source.names) - set(found[1]), key=source.names.index))
+            return ItemColumns(found[0], others, gaps, units)
+    if not ids and (item is None or form == "long"):
+        item, ids = _row_per_item(source, sample, form == "long", item)
+    return None if item is None else ItemColumn(item, ids, mark, gaps, units, shape.separate_ids)
+
+
+def _sample(source: Source, options: ReadOptions) -> tuple[_Sample, list[str]]:
+    """The first rows that are not blank, and the names of the columns that hold lists."""
     ignored, gaps = source.chosen(options.ignore, "ignore"), options.missing
-    if shape.id_column and shape.item_column is not None:
-        ids = sorted(source.chosen(shape.id_column, "id_column"))
-        source.position(shape.item_column, f"which {named('item_column')} names")
-        keys = tuple(source.names[j] for j in ids)
-        return ItemColumn(shape.item_column, keys, shape.item_mark, gaps)
     wanted = [j for j in range(len(source.fields)) if j not in ignored]
     if not wanted:
         raise HecError("there are no columns left to mine. Leave fewer out.")
-    names, left_out = [source.names[j] for j in wanted], tuple(source.names[j] for j in ignored)
     batch = next(source.batches(wanted), None)
-    if batch is None:
-        return ItemColumns("places", left_out, gaps)
-    rows = min(signs.SAMPLE_ROWS, max(100, _SAMPLE_CELLS // len(names)))
-    columns = dict(zip(names, batch.columns, strict=True))
-    lists = [name for name, cells in columns.items() if holds_lists(cells)]
-    usable = [name for name, j in zip(names, wanted, strict=True) if not source.fields[j].unusable]
-    sample = _without_blank_rows({name: _texts(columns[name][:rows], gaps) for name in usable})
-
-    if shape.item_column is not None and shape.format != "long":
-        item = source.names[source.position(shape.item_column, "which should hold the items")]
-        mark = shape.item_mark or _mark_within(sample.get(item, [])) or ","
-        return ItemColumn(item, (), mark, gaps)
-    if shape.format == "long":
-        return _long(source.name, sample, shape, gaps)
-    if len(lists) == 1 and shape.format in (None, "baskets"):
-        return ItemColumn(lists[0], (), None, gaps)
-    labels = [name for j, name in enumerate(sample) if _is_label(name, j, sample)]
-    others = (*left_out, *labels, *(name for name in names if name not in usable))
-    rest = {name: cells for name, cells in sample.items() if name not in labels}
-    if shape.format == "matrix":
-        return ItemColumns("matrix", others, gaps)
-    if shape.format == "table" or options.numeric or options.categorical:
-        words = {cell.lower() for cells in sample.values() for cell in cells}
-        plain = shape.format and words <= {"", "0", "1", "0.0", "1.0", "true", "false"}
-        return ItemColumns("matrix", others, gaps) if plain and not options.categorical else None
-    if cell := _basket_column(source.name, sample, shape):
-        return ItemColumn(cell[0], (), cell[1], gaps)
-    flags = rest and signs.are_flags(cell for cells in rest.values() for cell in cells)
-    if flags and not shape.format and (len(rest) > 1 or not labels):
-        return ItemColumns("matrix", others, gaps)
-    places = [name for name in rest if signs.is_heading(name) and name[-1].isdigit()]
-    if len(places) > 1 and not _are_amounts(rest) and _seldom_repeat(sample, places):
-        others = (*left_out, *(name for name in names if name not in places))
-        return ItemColumns("places", others, (*gaps, *signs.GAP_WORDS))
-    if shape.format == "baskets" or _hold_places(names, rest):
-        return ItemColumns("places", others, (*gaps, *signs.GAP_WORDS))
-    if len(rest) > 1 and _are_quantities(source.name, rest):
-        return ItemColumns("matrix", others, gaps)
-    if len(sample) == 2 and _id_of_two(sample, sure=True) is not None:
-        return _long(source.name, sample, shape, gaps)
-    if len(names) == 2 or (any(map(signs.names_id, names)) and any(map(signs.names_item, names))):
-        raise HecError(
-            f"{source.name} has the columns {listing(names)}, which can be read in two ways. Give "
-            f"{named('id_column')} and {named('item_column')} for a row per item, or "
-            f"{named('format', 'table')} for a row per basket."
-        )
-    return None
+    count, sample, lists = min(_SAMPLE_ROWS, max(100, _SAMPLE_CELLS // len(wanted))), {}, []
+    for j, cells in zip(wanted, batch.columns if batch else (), strict=False):
+        if holds_lists(cells):
+            lists.append(source.fields[j].name)
+        elif not source.fields[j].unusable:
+            texts = identities(cells[:count]).to_pylist()
+            sample[source.fields[j].name] = ["" if t is None or t in gaps else t for t in texts]
+    filled = list(map(any, zip(*sample.values(), strict=True)))
+    return {name: [*compress(cells, filled)] for name, cells in sample.items()}, lists
 
 
-def _texts(cells: Cells, gaps: tuple[str, ...]) -> list[str]:
-    texts = ((text or "").strip() for text in as_text(simplified(cells)).to_pylist())
-    return ["" if text in gaps else text for text in texts]
+def _take_units(sample: _Sample) -> tuple[str, ...]:
+    """Remove a first row of units: one that occurs nowhere else, with a word above figures."""
+    columns = [cells for cells in sample.values() if len(cells) > 5 and cells[0]]
+    recurring = any(cells[0] in cells[1:] for cells in columns)
+    if recurring or not any(signs.names_figures(cells[0], cells[1:]) for cells in columns):
+        return ()
+    return tuple(cells.pop(0) for cells in sample.values())
 
 
-def _without_blank_rows(sample: _Sample) -> _Sample:
-    filled = [i for i, row in enumerate(zip(*sample.values(), strict=True)) if any(row)]
-    return {name: [cells[i] for i in filled] for name, cells in sample.items()}
-
-
-def _is_label(name: str, position: int, sample: _Sample) -> bool:
-    """Whether a column is about each row, and no item of it."""
-    cells = sample[name]
+def _is_label(name: str, sample: _Sample) -> bool:
+    """Whether a column tells which row this is or when it was, and is no item of it."""
+    cells, different = sample[name], len(set(sample[name]))
     if signs.are_flags(cells):
         return False
-    if len(set(cells)) == 1 < len(cells) and len(sample) > 3 and not signs.is_number(cells[0]):
-        return True  # a remark that is the same in every row
-    if signs.names_id(name) or signs.names_date(name):
-        return 2 * len(set(cells)) > len(cells) or not any(map(signs.is_number, cells))
-    if position > 0 or len(set(cells)) < len(cells):
+    remark = different == 1 < len(cells) and len(sample) > 3 and not signs.are_numbers(cells)
+    if remark or signs.are_dates(cells):
+        return True
+    if name != next(iter(sample)) or different < len(cells) or len(sample) == 1:
         return False
-    many = len(cells) > signs.SURE_ROWS
-    if name == numbered(0) or not any(map(signs.is_number, cells)):
-        return many or signs.are_codes(cells)
-    # Other numbers may be measurements, unless they count the rows.
-    counting = all(map(str.isdecimal, cells)) and sorted(cells, key=int) == cells
-    return many and counting and len(sample) > 3
+    if not signs.are_numbers(cells):
+        return different > signs.SURE_ROWS or signs.are_codes(cells)
+    # Numbers may be measurements, if the few other columns are not alike as a matrix's are.
+    others = set(chain(*list(sample.values())[1:3])) - {""}
+    return signs.are_codes(cells) and (len(sample) != 3 or len(others) <= 2)
 
 
 def _mark_within(cells: list[str]) -> str | None:
@@ -119,107 +106,137 @@ def _mark_within(cells: list[str]) -> str | None:
     return find_mark(filled) or (BLANKS if numbers and any(BLANKS in c for c in filled) else None)
 
 
-def _basket_column(source: str, sample: _Sample, shape: Shape) -> tuple[str, str] | None:
+def _basket_column(source: str, rest: _Sample, given: str | None) -> tuple[str | None, str | None]:
     """The column with a whole basket in each cell, and its delimiter."""
-    for name, cells in sample.items():
-        beside = [other for key, other in sample.items() if key != name]
-        one_row_each = len(beside) < 2 and all(len(set(other)) == len(other) for other in beside)
-        # Python's lists of words are baskets anywhere, but (1, 2) could be a place on a map.
-        lists = any("'" in c or '"' in c for c in cells) and all(map(is_list, filter(None, cells)))
-        if not (one_row_each or signs.names_basket(name) or lists):
+    for name, cells in rest.items():
+        mark, different = given or _mark_within(cells), set(cells) - {""}
+        if not (mark or len(rest) == 1) or None not in map(signs.quantity, different):
             continue
-        mark = shape.item_mark or _mark_within(cells)
-        if mark != BLANKS and signs.are_codes(cells) and not signs.names_basket(name):
-            continue  # figures such as 1,5
-        holders = Counter(i for cell in set(cells) for i in set(cell_items(cell, mark or BLANKS)))
-        shared = any(count > 1 for count in holders.values())
-        if mark and (shared or not beside or signs.names_basket(name)):
+        # Lists of quoted words are baskets anywhere, but (1, 2) could be a place on a map.
+        quoted = any("'" in c or '"' in c for c in different) and all(map(is_list, different))
+        if mark and (quoted or len(rest) == 1):
             return name, mark
-        if shared and one_row_each and len(holders) < len(set(cells)):
-            raise HecError(
-                f"{source}: each cell of {quote(name)} may be one item or several. Give "
-                f"{named('item_column', name)}, with {named('item_delimiter', 'space')} if blanks "
-                "separate the items."
-            )
+        items = {item for cell in different for item in cell_items(cell, mark or BLANKS)}
+        if len(items) < len(different):
+            options = named("item_column", name), mark_option(mark or BLANKS, "item_delimiter")
+            problem = f"{source}: each cell of {quote(name)} may be one item or several"
+            raise unclear(problem, choice("a basket in each cell", *options), AS_TABLE)
+    return None, given
+
+
+def _item_columns(
+    source: Source, sample: _Sample, rest: _Sample, form: str | None
+) -> tuple[bool, list[str]] | None:
+    """If a row is a basket: whether the table is a matrix, and the columns of the items."""
+    names = [] if source.headerless else list(sample)
+    numbered = [names[j] for j in signs.numbered_names(names)]
+    used = numbered if 2 * len(numbered) >= len(rest) else list(rest)
+    rows = list(zip(*(sample[name] for name in used), strict=True))
+    places = form != "matrix" and signs.hold_places(rows, used is numbered)
+    if places or form == "baskets" or not any(sample.values()):
+        return False, used
+    cells = set(chain(*rest.values()))
+    quantities = all(signs.quantity(cell) is not None for cell in cells)
+    if form == "matrix" or (signs.are_flags(cells) and len(rest) >= min(2, len(sample))):
+        return True, list(rest)
+    nothing = {cell for cell in cells if quantities and not signs.quantity(cell)}
+    absent = [sum(map(nothing.__contains__, own)) / len(own) for own in rest.values()]
+    if len(rest) > 1 and sum(map(bool, absent)) >= 0.7 * len(rest) and fmean(absent) >= 0.3:
+        if fmean(absent) >= 0.4 and all(map(str.isalnum, cells - nothing)):
+            return True, list(rest)
+        matrix = choice("quantities of items", named("format", "matrix"))
+        raise unclear(f"{source.name} holds only numbers, and many are 0", matrix, AS_TABLE)
+    if places is None and not _long_choices(sample, source.headerless):
+        options = named("format", "baskets"), named("header", not source.headerless)
+        problem = f"{source.name} has the same kind of cells in {listing(used)}"
+        raise unclear(problem, choice("a basket in each row", *options), AS_TABLE)
     return None
 
 
-def _seldom_repeat(sample: _Sample, names: list[str]) -> bool:
-    """Whether no row has an item twice, as it may well have an answer."""
-    rows = zip(*(sample[name] for name in names), strict=True)
-    items = [[cell for cell in row if not signs.is_gap(cell)] for row in rows]
-    return 2 * sum(len(set(row)) < len(row) for row in items) < len(items)
+def _row_per_item(
+    source: Source, sample: _Sample, asked: bool, item: str | None
+) -> tuple[str | None, tuple[str, ...]]:
+    """The item's column and the id's. Only of two columns can the cells leave no doubt."""
+    if len(sample) == 2:
+        first, second = sample
+        one_coded = _is_coded(sample[first]) != _is_coded(sample[second])
+        if item == first or (item is None and one_coded and _is_coded(sample[second])):
+            first, second = second, first
+        ids, items = sample[first], sample[second]
+        turned = item is None and not one_coded and _in_runs(items) and not _in_runs(ids)
+        if not turned and (asked or _are_ids(ids, items, one_coded, source.headerless)):
+            return second, (first,)
+    choices = _long_choices(sample, source.headerless)
+    varied = len(sample) < 2 or any(len(set(cells)) > 1 for cells in sample.values())
+    if not (choices or asked) and len(sample) != 2 and varied:
+        return None, ()
+    key, item = sample if len(sample) == 2 else ("ID", "ITEM")
+    other = _as_long([key], item, source.headerless)
+    choices = [*(choices or [other]), AS_TABLE] if choices or asked else [AS_TABLE, other]
+    raise unclear(f"{source.name} has the columns {listing(list(sample))}", *choices)
 
 
-def _hold_places(names: list[str], sample: _Sample) -> bool:
-    """Whether each row lists a basket's items, with gaps after them."""
-    rows = list(zip(*sample.values(), strict=True))
-    gaps = [[*map(signs.is_gap, row)] for row in rows]
-    if len(sample) < 2 or any(row != sorted(row) for row in gaps):
-        return False
-    if not signs.are_positions(names):
-        return len(sample) > 2 and any(map(any, gaps)) and signs.like_baskets(rows)
-    repeats = not _seldom_repeat(sample, list(sample))
-    words = not any(signs.is_number(cell) for row in rows for cell in row)
-    moving = len({(j, c) for row in rows for j, c in enumerate(row) if c}) > len(
-        {cell for row in rows for cell in row if cell}
-    )
-    return moving and not repeats and (words or any(map(any, gaps)))
+def _are_ids(ids: list[str], items: list[str], one_coded: bool, headerless: bool) -> bool:
+    # An item seldom comes twice in a basket, unless every row is there twice.
+    repeats = Counter(Counter(zip(ids, items, strict=True)).values())
+    seldom_twice = max(repeats[1], 2 * repeats[2]) >= 0.7 * len(ids)
+    different = set(ids) - {""}
+    if not one_coded or _are_amounts(items):
+        return seldom_twice and _in_runs(ids) and not (headerless or _are_amounts(items))
+    if not all(map(str.isdecimal, different)):
+        return seldom_twice or len(different) > signs.SURE_ROWS
+    # Whole numbers may be measurements, unless they count or are very many.
+    numbers = [int(cell[-18:]) for cell in ids if cell]
+    rising = sum(a > b for a, b in pairwise(numbers)) <= len(numbers) / 4
+    dense = len(different) > max(5, 0.9 * (max(numbers) - min(numbers)))
+    counting = len(different) < len(numbers) and (rising or dense or _in_runs(ids))
+    kinds = len(set(items))
+    return seldom_twice and (counting or kinds == 1 or (kinds > 2 and len(different) > 100))
 
 
-def _are_amounts(sample: _Sample) -> bool:
-    cells = {cell for cells in sample.values() for cell in cells}
-    return not cells.isdisjoint(["0", "0.0"]) and None not in map(signs.quantity, cells)
+def _long_choices(sample: _Sample, headerless: bool) -> list[str]:
+    """The likeliest reading with a row per item: a column repeats, and another varies within it."""
+    dates = [name for name, cells in sample.items() if signs.are_dates(cells)]
+    days = [name for name in dates if ":" not in sample[name][0]]
+    kinds = {name: len(set(cells)) for name, cells in sample.items() if not _are_amounts(cells)}
+    names = sorted(kinds, key=lambda name: (name in dates, -kinds[name]))[:_MOST_COLUMNS]
+    coded = [name for name in names if _is_coded(sample[name]) and kinds[name] > signs.SURE_ROWS]
+    words = [name for name in names if name not in dates and not signs.are_numbers(sample[name])]
+
+    def joined(*columns: str) -> list[str]:
+        return list(map("\t".join, zip(*map(sample.__getitem__, columns), strict=True)))
+
+    def grouping(name: str) -> bool:
+        return _in_runs(sample[name]) or (name in coded and _in_runs(joined(name, *days)))
+
+    # The rows of a narrow table may be in any order, and only grouped ones have numbered items.
+    keys = [*filter(grouping, names), *(coded if len(sample) - len(dates) <= 3 else [])]
+    numbered = coded if len(sample) == 2 else filter(grouping, coded)
+    for key, item in chain(product(keys, words), product(numbered, coded)):
+        # Numbers may start again each day, and a customer's basket is that of one day.
+        ids = [key, *(day for day in days if len(set(joined(key, day))) > kinds[key])]
+        rows, baskets = len(sample[key]), len(set(joined(*ids)))
+        recurring = kinds[item] < rows and (kinds[item] > 2 or len(sample) == 2)
+        if recurring and len(set(joined(*ids, item))) - baskets > 0.6 * (rows - baskets):
+            return [_as_long(ids, item, headerless)]
+    return []
 
 
-def _are_quantities(source: str, sample: _Sample) -> bool:
-    """Whether the columns hold amounts, of which many are nothing."""
-    amounts: Counter[float | None] = Counter()
-    lacking = 0
-    for cells in sample.values():
-        own = Counter(cells)
-        found = {cell: signs.quantity(cell) for cell in own}
-        if None in found.values():
-            return False
-        lacking += 0 in found.values()
-        for cell, count in own.items():
-            amounts[found[cell]] += count
-    if not amounts or lacking < 0.7 * len(sample):
-        return False
-    nothing = amounts[0] / amounts.total()
-    whole = all(amount is not None and amount >= 0 and amount % 1 == 0 for amount in amounts)
-    if nothing >= (0.4 if whole else 0.6):
-        return True
-    if nothing >= 0.3:
-        raise HecError(
-            f"{source} holds only numbers, and many are 0. Give {named('format', 'matrix')} if "
-            f"they are quantities of items, or {named('format', 'table')} for an ordinary table."
-        )
-    return False
+def _as_long(ids: list[str], item: str, headerless: bool) -> str:
+    options = named("format", "long"), named("id_column", ",".join(ids)), named("item_column", item)
+    return choice("a row per item", *options, *[named("header", False)] * headerless)
 
 
-def _id_of_two(sample: _Sample, sure: bool) -> int | None:
-    """Which of two columns names the basket, by their names or else by their cells."""
-    names = list(sample)
-    ids = [j for j, name in enumerate(names) if signs.names_id(name) and not signs.names_item(name)]
-    if len(ids) == 1 and (ids == [0] or signs.names_item(names[0]) or not sure):
-        return ids[0]
-    items = [j for j, name in enumerate(names) if signs.names_item(name)]
-    if len(items) == 1 and not sure:
-        return 1 - items[0]
-    coded = [j for j, cells in enumerate(sample.values()) if signs.are_codes(cells)]
-    return coded[0] if len(coded) == 1 and (signs.are_positions(names) or not sure) else None
+def _is_coded(cells: list[str]) -> bool:
+    return signs.are_codes(cells) and not signs.are_dates(cells)
 
 
-def _long(source: str, sample: _Sample, shape: Shape, gaps: tuple[str, ...]) -> ItemColumn:
-    names = list(sample)
-    if len(names) != 2:
-        raise HecError(
-            f"{source} has the columns {listing(names)}. Name the ones to read with "
-            f"{named('id_column')} and {named('item_column')}."
-        )
-    if shape.item_column in names:
-        key = 1 - names.index(shape.item_column)
-    else:
-        key = _id_of_two(sample, sure=False) or 0
-    return ItemColumn(names[1 - key], (names[key],), shape.item_mark, gaps)
+def _are_amounts(cells: list[str]) -> bool:
+    return signs.are_numbers(cells) and not signs.are_codes(cells)
+
+
+def _in_runs(cells: list[str]) -> bool:
+    """Whether values repeat, and the rows of each are together, as those of a basket often are."""
+    filled = list(filter(None, cells))
+    runs = len([*groupby(filled)])
+    return 1 < runs <= 1.1 * len(set(filled)) and 1.2 * runs <= len(filled)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from itertools import chain, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -10,14 +10,19 @@ import pyarrow.compute as pc
 
 from hec_miners.arrays import Array, Bools, UInt32s
 from hec_miners.errors import HecError
-from hec_miners.wording import counted, listing, named, quote
+from hec_miners.wording import listing, named, quote
 from hec_readers.arrow import Cells, among, bools, floats, from_numpy, nulled, select, strings, view
 from hec_readers.baskets.lines import mark_name
-from hec_readers.baskets.parts import Baskets, alike, flattened, is_text, merge, numbered
+from hec_readers.baskets.parts import Baskets, Tally, alike, flattened, merge, numbered, plain
 from hec_readers.baskets.signs import GAP_WORDS, quantity
 from hec_readers.baskets.splitting import split_cells
+from hec_readers.baskets.tables import refuse_weights
 from hec_readers.cells import as_text, native_kind, simplified
+from hec_readers.identity import identities
 from hec_readers.source import Source
+
+ID_JOINT = "\x1f"  # between the cells of an id that has several columns
+_File = tuple[list[Baskets], list[Cells]]  # a basket for each row, and the rows' keys, in batches
 
 
 @dataclass(frozen=True)
@@ -26,8 +31,10 @@ class ItemColumn:
 
     item: str
     ids: tuple[str, ...]
-    delimiter: str | None  # between the items in a cell of text; None if the cell is one item
-    gaps: tuple[str, ...]
+    delimiter: str | None = None  # between the items in a cell; None if the cell is one item
+    gaps: tuple[str, ...] = ()
+    units: tuple[str, ...] = ()  # the cells of a first row that is no data
+    separate_ids: bool = False  # rows of different files are never joined
 
     def describe(self) -> str:
         if self.ids:
@@ -50,41 +57,41 @@ class ItemColumn:
         return numbered(*split_cells(texts, self.delimiter)).tidied([*self.gaps, *GAP_WORDS])
 
     def keys(self, columns: list[Cells]) -> Cells:
-        """What names each row's basket, or null."""
-        keys = [self._known(simplified(cells)) for cells in columns[1:]]
-        if len(keys) == 1:
-            return keys[0]
-        return pc.binary_join_element_wise(*map(as_text, keys), strings(["\x1f"])[0])
+        """What names each row's basket. Keys with the same identity name the same basket."""
+        if len(columns) == 2:
+            return plain(columns[1])
+        keys = (self.known_ids(plain(cells).dictionary_encode()) for cells in columns[1:])
+        return pc.binary_join_element_wise(*keys, strings([ID_JOINT])[0])
 
-    def _known(self, cells: Cells) -> Cells:
-        if is_text(cells):
-            cells = pc.utf8_trim_whitespace(cells)
-            return nulled(cells, among(cells, ["", *self.gaps]))
-        return nulled(cells, bools(pc.is_nan(cells))) if cells.type == pa.float64() else cells
+    def known_ids(self, keys: Cells) -> Cells:
+        """The keys' identities, or null for those that stand for no id."""
+        ids = identities(keys)
+        return nulled(ids, among(ids, ["", *GAP_WORDS, *self.gaps]))
 
 
 @dataclass(frozen=True)
 class ItemColumns:
     """A row is a basket. In a matrix the columns' names are the items, and otherwise its cells."""
 
-    form: Literal["matrix", "places"]
+    matrix: bool
     others: tuple[str, ...]  # the columns that are neither
     gaps: tuple[str, ...]
+    units: tuple[str, ...]
 
     def describe(self) -> str:
-        how = "a column for each item" if self.form == "matrix" else "a basket in each row"
+        how = "a column for each item" if self.matrix else "a basket in each row"
         return f"{how}, without {listing(self.others)}" if self.others else how
 
     def wanted(self, source: Source) -> list[int]:
         return [j for j, name in enumerate(source.names) if name not in self.others]
 
     def part(self, names: Sequence[str], columns: list[Cells]) -> Baskets:
-        if self.form == "matrix":
+        if self.matrix:
             holders = [np.flatnonzero(self._held(*c)) for c in zip(names, columns, strict=True)]
             items = np.arange(len(names), dtype=np.uint32).repeat([*map(len, holders)])
             return _by_owner(strings(names), items, np.concatenate(holders), len(columns[0]))
         ones = np.ones(len(columns[0]), np.uint32)
-        cells = merge(numbered(_unpadded(c), ones).tidied(self.gaps) for c in columns)
+        cells = merge(numbered(c, ones).tidied([*self.gaps, *GAP_WORDS]) for c in columns)
         owners = np.tile(np.arange(len(ones)), len(columns)).repeat(cells.sizes)
         return _by_owner(cells.items, cells.cells, owners, len(ones))
 
@@ -114,53 +121,66 @@ def holds_lists(cells: Cells) -> bool:
 def read_rows(
     layout: ItemColumn | ItemColumns,
     sources: Iterable[Source],
+    tally: Tally,
     own_keys: Callable[[Cells], Bools] | None = None,
-) -> tuple[Baskets, list[str], int]:
-    """Also gives notices, and how many rows had no basket id. `own_keys` picks the rows to keep."""
-    parts, keys, notices = [], [], []
+) -> tuple[Baskets, Cells | None, list[str]]:
+    """The baskets, their ids if they have some, and notices. `own_keys` picks the rows to keep."""
+    files, notices = list[_File](), list[str]()
     for source in sources:
-        wanted = layout.wanted(source)
+        wanted, parts, keys = layout.wanted(source), list[Baskets](), list[Cells]()
         names = [source.names[j] for j in wanted]
         for batch in source.batches(wanted):
+            refuse_weights(batch.weights is not None)
             columns = batch.columns
             if batch.blank is not None:
                 columns = [select(cells, ~batch.blank) for cells in columns]
+            if isinstance(layout, ItemColumn) and layout.ids and own_keys is not None:
+                own = own_keys(layout.keys(columns))
+                columns = [select(cells, own) for cells in columns]
+            if layout.units and not parts and _start_with(columns, layout.units):
+                columns = [cells[1:] for cells in columns]
+                tally.rows_of_units += 1
             if isinstance(layout, ItemColumn) and layout.ids:
-                if own_keys is not None:
-                    own = own_keys(layout.keys(columns))
-                    columns = [select(cells, own) for cells in columns]
                 keys.append(layout.keys(columns))
             parts.append(layout.part(names, columns))
+        files += [(parts, keys)] if parts else []
         notices += source.notices
-    baskets, lost = _grouped(merge(parts), keys) if keys else (merge(parts), 0)
-    return baskets, notices, lost
+    if not (isinstance(layout, ItemColumn) and layout.ids and files):
+        return merge(part for parts, _ in files for part in parts), None, notices
+    if layout.separate_ids:
+        return merge(_grouped(layout, [file], tally)[0] for file in files), None, notices
+    return *_grouped(layout, files, tally), notices
 
 
-def lost_notices(lost: int) -> list[str]:
-    return [f"skipped {counted(lost, 'row')} with no basket id."] if lost else []
+def _start_with(columns: list[Cells], units: tuple[str, ...]) -> bool:
+    first = (identities(cells[:1]).to_pylist() for cells in columns if not holds_lists(cells))
+    return set() < set(filter(None, chain(*first))) <= set(units)
 
 
-def _grouped(rows: Baskets, keys: list[Cells]) -> tuple[Baskets, int]:
-    """Join the rows that have one key, wherever they are."""
-    ids = pa.concat_arrays(alike(keys))
-    known = bools(ids.is_valid())
-    lost = int(np.count_nonzero(~known & (rows.sizes > 0)))
-    coded = select(ids, known).dictionary_encode()
-    cells = rows.cells[known.repeat(rows.sizes)] if lost else rows.cells
-    owners = view(coded.indices, np.int32).repeat(rows.sizes[known])
-    return _by_owner(rows.items, cells, owners, len(coded.dictionary)), lost
+def _grouped(layout: ItemColumn, files: list[_File], tally: Tally) -> tuple[Baskets, Cells]:
+    """Join the rows that have one id, wherever they are. Also gives the baskets' ids."""
+    rows = merge(part for parts, _ in files for part in parts)
+    coded = pa.concat_arrays(alike([key for _, keys in files for key in keys])).dictionary_encode()
+    if not pa.types.is_integer(coded.dictionary.type) or layout.gaps:
+        ids = layout.known_ids(coded.dictionary)
+        if ids != coded.dictionary:
+            coded = ids.dictionary_encode().take(coded.indices)
+    known, owners = bools(coded.is_valid()), view(coded.indices, np.int32)
+    if len(files) > 1:
+        holders = np.zeros(len(coded.dictionary), np.int32)  # how many files have each id
+        ends = np.cumsum([0, *(sum(map(len, keys)) for _, keys in files)])
+        for start, stop in pairwise(ends):
+            holders[owners[start:stop][known[start:stop]]] += 1
+        tally.ids_in_several_files += int(np.count_nonzero(holders > 1))
+    cells, sizes = rows.cells, rows.sizes
+    if coded.null_count:
+        tally.rows_without_id += int(np.count_nonzero(~known & (sizes > 0)))
+        cells, sizes, owners = cells[known.repeat(sizes)], sizes[known], owners[known]
+    ids = coded.dictionary
+    return _by_owner(rows.items, cells, owners.repeat(sizes), len(ids)), ids
 
 
 def _by_owner(items: Cells, cells: UInt32s, owners: Array, baskets: int) -> Baskets:
-    order = view(pc.sort_indices(from_numpy(owners)), np.int64)
-    return Baskets(items, cells[order], np.bincount(owners, minlength=baskets))
-
-
-def _unpadded(cells: Cells) -> Cells:
-    """pandas turns whole numbers into floats where it pads them."""
-    if pa.types.is_floating(cells.type):
-        numbers = floats(cells)
-        gaps = np.isnan(numbers)
-        if ((numbers[~gaps] % 1 == 0) & (abs(numbers[~gaps]) < 2**53)).all():
-            return nulled(from_numpy(np.where(gaps, 0, numbers).astype(np.int64)), gaps)
-    return cells
+    if (owners[1:] < owners[:-1]).any():
+        cells = cells[view(pc.sort_indices(from_numpy(owners)), np.int64)]
+    return Baskets(items, cells, np.bincount(owners, minlength=baskets))

@@ -1,46 +1,37 @@
-"""Telling from its first lines whether text has a basket a line, and how."""
+"""Telling from its first lines whether text has a basket a line, by the rules in docs/mining.md."""
 
 import itertools
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
 
 from hec_miners.errors import HecError
-from hec_miners.wording import named
+from hec_miners.wording import listing, named
 from hec_readers.baskets import signs
-from hec_readers.baskets.lines import Lines, unclear_delimiter, unwrapped, without_comments
-from hec_readers.baskets.shape import Shape
-from hec_readers.baskets.signs import GAP_WORDS, SAMPLE_ROWS, SURE_ROWS
+from hec_readers.baskets.lines import Lines, unclear_delimiter, unwrapped
+from hec_readers.baskets.parts import Tally
+from hec_readers.baskets.shape import AS_TABLE, Shape, choice, unclear
+from hec_readers.baskets.signs import GAP_WORDS, SURE_ROWS
 from hec_readers.baskets.splitting import BLANKS, cell_items, find_mark, is_list, split_rows
 from hec_readers.formats.delimited import choose_delimiter
-from hec_readers.formats.header import Row
+from hec_readers.formats.header import Row, find_header
 from hec_readers.formats.streams import Text
 from hec_readers.options import ReadOptions
 from hec_readers.source import Field, Source, numbered
 
-_SAMPLE_BYTES = 1 << 17
+_SAMPLE_ROWS, _SAMPLE_BYTES = 500, 1 << 17
 _TITLE_ROWS = 5
 _DECLARATIONS = re.compile(r"(?:@[A-Z_]+(?:=.*)?\n|[#%].*\n|\n)*+")  # SPMF's
+_AS_BASKETS = choice("a basket on every line", named("format", "baskets"), named("header", False))
 
 
-class _UnclearError(HecError):
-    """The text could be baskets or a table."""
+def find_lines(text: Text, shape: Shape, options: ReadOptions, like: object) -> Lines | ReadOptions:
+    """The lines' layout or, for a table, the options to open it with.
 
-
-@dataclass(frozen=True)
-class Tabular:
-    """The text is a table, whose columns must tell how it holds baskets."""
-
-    header: bool | None
-    delimiter: str
-    skip_rows: int
-
-
-def find_lines(
-    text: Text, shape: Shape, options: ReadOptions, usual: str | None, expect_table: bool = False
-) -> Lines | Tabular:
-    """`usual` is the delimiter of like data, for lines that show none."""
+    `like` is the layout of data that this goes with, which settles what a few lines leave open.
+    """
     text.skip(options.skip_rows)
     names, start = _declared_names(text), text.line
     given: str | None = choose_delimiter(text, options.delimiter)
@@ -50,13 +41,15 @@ def find_lines(
     head = head[: head.find(b"\n", _SAMPLE_BYTES) + 1 or len(head)]
     if b"\0" in head:
         raise text.wrong_encoding(text.line)
-    if re.match(rb"""\s*(\[\s*[\[{]|\{\s*"[^"]*"\s*:)""", head):
+    if re.match(rb"\s*\[\s*[\[{]", head):
         raise HecError(f"{text.name} is JSON. Save a basket a line, or load it in Python.")
-    comments = _comment_starts(text.decode(head, text.line).split("\n")[:SAMPLE_ROWS])
-    lines = without_comments(head, comments).decode().split("\n")
-    lines = lines[: SAMPLE_ROWS + next((i for i, line in enumerate(lines) if line), 0)]
+    raw = text.decode(head, text.line).split("\n")
+    layout = Lines(BLANKS) if shape.keep_comments else _with_comments(raw[:_SAMPLE_ROWS])
+    lines = layout.without_comments(head, Tally()).decode().split("\n")
+    lines = lines[: _SAMPLE_ROWS + next((i for i, line in enumerate(lines) if line), 0)]
     if given != options.delimiter and _within_cells(lines):
         given = None
+    usual = like.delimiter if isinstance(like, Lines) and not like.nested else None
     delimiter, nested = _find_delimiter(text.name, lines, given or shape.item_mark, usual)
     if nested:
         cells = (cell_items(unwrapped(line), delimiter) for line in lines)
@@ -65,38 +58,34 @@ def find_lines(
         every = list(split_rows("\n".join(lines), delimiter, text.line))
     width = max((row.used for row in every), default=0)  # without any trailing separators
     rows = [Row(row.line, row.cells[:width]) for row in every if row.used]
-    if not nested and shape.format != "baskets":
-        try:
-            header = _table_header(text.name, rows, shape, options.header, expect_table)
-        except _UnclearError:
-            if usual is None:
-                raise
-            header = None  # like data had a basket a line
-        if header:
-            return Tabular(options.header, delimiter, options.skip_rows)
-        if header is not None:
-            return Tabular(False, delimiter, _title_lines(rows, options))
-    heading, body = _heading(rows, options.header)
+    if rows and not nested and shape.format != "baskets":
+        table = _as_table(text.name, rows, shape, options, like)
+        if table is not None:
+            return replace(table, delimiter=BLANKS) if delimiter == BLANKS else table
     if options.numeric or options.categorical:
         raise HecError(
             f"{text.name} is read as a basket a line, so its columns have no kinds. If it is a "
             f"table, give {named('format', 'table')}."
         )
+    top = int(bool(options.header and rows))
+    if options.header is None and rows:
+        lists = [is_list(unwrapped(lines[row.line - text.line])) for row in rows[:_TITLE_ROWS]]
+        top = lists.index(True) if nested and any(lists) else _count_titles(text.name, rows, like)
+    body = rows[top:]
+    heading = max(rows[:top], key=lambda row: row.used, default=Row(0, []))
     padding, gaps = _padding(body)
     dropped = _other_columns(heading, body, gaps) | _ignored(text.name, heading, body, options)
-    first_line = text.line
-    if len(body) < len(rows):
-        first_line = body[0].line if body else rows[-1].line + 1
-    return Lines(
-        delimiter,
-        given is None,
-        nested,
-        first_line,
-        comments,
-        tuple(sorted(dropped)),
-        padding,
-        (*gaps, *options.missing),
-        names,
+    return replace(
+        layout,
+        delimiter=delimiter,
+        guessed=given is None,
+        nested=nested,
+        first_line=text.line if not top else body[0].line if body else rows[-1].line + 1,
+        remarks=(*layout.remarks, *(raw[row.line - text.line] for row in rows[:top])),
+        dropped=tuple(sorted(dropped)),
+        padding=padding,
+        gaps=(*gaps, *options.missing),
+        names=names,
     )
 
 
@@ -110,21 +99,21 @@ def _declared_names(text: Text) -> dict[str, str]:
         text.skip(found[0].count("\n"))
 
 
-def _comment_starts(lines: list[str]) -> tuple[str, ...]:
-    """A sign with a blank after it, or alone if it starts no item, as it would a hashtag."""
-    starts = []
-    for sign in "#", "%", "//":
-        marked = [line for line in lines if line.startswith(sign)]
-        others = "\n".join(
-            line for line in lines if sign in line and not line.startswith(f"{sign} ")
-        )
-        firsts = [
-            re.split(r"[\s,;|]", line)[0] for line in marked if line[len(sign) :][:1].isalnum()
-        ]
-        in_items = re.search(rf"[ \t,;|]{sign}\w", others) or len(set(firsts)) < len(firsts)
-        in_items = in_items or any(re.match(r"#[A-Z/0]+[!?A]", line) for line in marked)  # #N/A
-        starts.append(sign if marked and not in_items else f"{sign} ")
-    return (*starts, "```")  # the fence of text that was pasted from a page
+def _with_comments(lines: list[str]) -> Lines:
+    """A comment starts with a sign and a blank, unless items do so too. `#10 envelopes` is none.
+
+    Above the first basket the blank may be left out, in a line that shares no item with the others.
+    """
+    signed = ("#", "%", "//")
+    top = list(itertools.takewhile(lambda line: not line or line.startswith(signed), lines))
+    below = lines[len(top) :]
+    plain = "\n".join(line for line in below if not line.startswith(signed))
+    marks = r"\s*[,;|\t]\s*" if re.search(r"[,;|\t]", plain) else r"\s+"
+    items = {item for line in below if top for item in re.split(marks, line)} - {""}
+    remarks = [line for line in top if plain.strip() and items.isdisjoint(re.split(marks, line))]
+    starts = [f"{sign} " for sign in signed if not re.search(rf"[,;|\t] ?{sign} ", plain)]
+    # Three backticks fence text that was pasted from a page.
+    return Lines(BLANKS, comments=(*starts, "## ", "```"), remarks=("#", *filter(None, remarks)))
 
 
 def _find_delimiter(
@@ -156,117 +145,90 @@ def _within_cells(lines: list[str]) -> str | None:
     return None if find_mark(lines) else find_mark(list(map(unwrapped, lines)))
 
 
-def _table_header(
-    source: str, rows: list[Row], shape: Shape, header: bool | None, expected: bool
-) -> bool | None:
-    """Whether the table has a header, or None if the rows are baskets."""
-    if len(rows) < 2:
-        return header is not False if shape.needs_columns else None
+def _as_table(
+    source: str, rows: list[Row], shape: Shape, options: ReadOptions, like: object
+) -> ReadOptions | None:
+    """The options to open the text with if it is a table, or None if its lines are baskets."""
     [(width, usual)] = Counter(len(row.cells) for row in rows).most_common(1)
-    even = width > 1 and usual >= 0.9 * len(rows) - (len(rows) > SURE_ROWS)
-    if not even:
-        return header is not False if shape.needs_columns else None
-    # A table may have a title above its header.
-    first = next((row for row in rows if len(row.cells) == width and row.cells[1]), rows[0])
-    body = [row.cells for row in rows if row.line > first.line and row.cells != first.cells]
-    body = [cells for cells in body if len(cells) == width]
-    names = [name for name in first.cells if name]
-    if header is None:
-        repeats = sum(row.cells == first.cells for row in rows) - 1  # as where files were joined
-        header = _names_columns(names, body) and repeats <= len(rows) // 50
-        if header and width == 2 and signs.are_codes([names[0], *(row[0] for row in body)]):
-            header = False
-        if not header and shape.format == "table":
-            return True  # the tables' own rule will tell
+    even = width > 1 and usual > 1 and usual >= 0.9 * len(rows) - (len(rows) > SURE_ROWS)
+    first, headed = next((r for r in rows if len(r.cells) == width and r.cell(1)), rows[0]), False
+    with suppress(HecError):  # such as that the header seems to be missing
+        first, headed = rows[find_header(source, rows[:20], options.header).body - 1], True
+    body = [row for row in rows if row.line > first.line and row.cells != first.cells]
+    names, below = first.cells[: first.used], set().union(*(row.cells for row in body)) - {""}
+    columns = [[row.cell(j) for row in body[:40]] for j in range(min(len(names), 100))]
+    figures = below.isdisjoint(names[:1]) and any(map(signs.names_figures, names, columns))
+    if options.header is None:  # names occur nowhere else, but where files were joined
+        repeats = sum(row.cells == first.cells for row in rows) - 1
+        recurring = 2 * len(below.intersection(names)) >= len(names) or repeats > len(rows) // 50
+        one_more_id = set(map(signs.pattern, columns[0])) == {signs.pattern(names[0])}
+        headed = figures or (headed and not (recurring or one_more_id))
+    if options.header is False or not headed:
+        by_name = shape.item_column not in (None, *map(numbered, range(width)))
+        if options.header is None and (by_name or shape.format == "table"):
+            return options  # the tables' own rule will tell
+        if not (shape.needs_columns or (even and _start_with_ids(rows))):
+            return None
+        titles = options.skip_rows if options.header is False else first.line - 1
+        return replace(options, header=False, skip_rows=titles)
     if shape.needs_columns:
-        return header or shape.item_column not in (None, *map(numbered, range(width)))
-    flags = width > 2 and signs.are_flags(cell for row in body for cell in row[1:])
-    if not header:
-        return _headerless_table(source, [first.cells, *body], flags)
-    if (width > 2 and sum(map(signs.is_heading, names)) > 1) or signs.are_positions(names):
-        return True if flags else None
-    if flags or expected or (width == 2 and any(map(signs.names_id, names))):
-        return True
-    if len(rows) > SURE_ROWS and not signs.like_baskets(body):
-        return True
-    raise _unclear_format(source, width)
-
-
-def _title_lines(rows: list[Row], options: ReadOptions) -> int:
-    """The lines above a table that has no header."""
-    first = next((row for row in rows[:_TITLE_ROWS] if row.used > 1), None)
-    return options.skip_rows if first is None or options.header is False else first.line - 1
-
-
-def _headerless_table(source: str, rows: list[list[str]], flags: bool) -> bool | None:
-    """False for a table, or None for baskets that are all of one size."""
-    firsts, lasts = [row[0] for row in rows], [row[-1] for row in rows]
-    ids, width = set(firsts), len(rows[0])
-    if flags and any(row.count("0") > 1 for row in rows):
-        return False
-    if len(ids) <= SURE_ROWS // 2 and len(set(lasts)) <= SURE_ROWS // 2 and len(rows) > SURE_ROWS:
+        return options
+    places = signs.numbered_names(names)
+    grid = [[row.cell(j) for j in places or range(len(names))] for row in body[:200]]
+    in_places = signs.hold_places(grid, bool(places))
+    if in_places or (in_places is None and (isinstance(like, Lines) or not even)):
         return None
-    apart, coded = ids.isdisjoint(lasts), signs.are_codes(ids)
-    filled = sum(map(bool, lasts)) >= 0.9 * len(lasts)
-    if width == 2 and filled and apart and len(rows) > 2:
-        if coded != signs.are_codes(lasts):
-            return False
-        if len(rows) > SURE_ROWS:
-            raise _unclear_format(source, width)
-    grouped = len([*itertools.groupby(firsts)]) == len(ids)
-    if coded and grouped and SURE_ROWS < len(ids) < len(rows) and filled:
-        raise _unclear_format(source, width)
-    return None
+    if not even:
+        return options if figures and max(row.used for row in body) <= len(names) else None
+    if figures or options.header or len(rows) > SURE_ROWS:
+        return options
+    if like is not None:
+        return None if isinstance(like, Lines) else options
+    as_long = [choice("a row per item", named("format", "long"))] if width == 2 else []
+    raise unclear(f"{source} has {width} cells in every line", _AS_BASKETS, *as_long, AS_TABLE)
 
 
-def _unclear_format(source: str, width: int) -> HecError:
-    return _UnclearError(
-        f"{source} has {width} cells in every line, so it could be a table. Give "
-        f"{named('format', 'baskets')} for a basket a line, {named('format', 'long')} for a row "
-        f"per item, or {named('format', 'table')} for an ordinary table."
-    )
+def _start_with_ids(rows: list[Row]) -> bool:
+    """Whether rows of one width, with no header, may be a matrix or have a row per item."""
+    rows = [row for row in rows if row.used > 1] or rows
+    ids, seconds = {row.cell(0) for row in rows}, {row.cell(1) for row in rows}
+    cells, many = {cell for row in rows for cell in row.cells[1:]}, len(rows) > SURE_ROWS
+    if signs.are_flags(cells) and any(row.cells.count("0") > 1 for row in rows):
+        return True
+    if len(rows) < 3 or not ids.isdisjoint(seconds):
+        return False
+    if len(rows[0].cells) == 2:
+        varied = many and max(len(ids), len(seconds)) > SURE_ROWS // 2
+        return varied or signs.are_codes(ids) != signs.are_codes(seconds)
+    several = many and len(ids) < len(rows) and len({row.used for row in rows}) == 1
+    return several and signs.are_codes(ids) and not all(map(signs.are_codes, zip(cells)))
 
 
-def _names_columns(names: list[str], body: Sequence[Sequence[str]]) -> bool:
-    """A header's words occur only there."""
-    below = {cell for row in body for cell in row}
-    if len(names) > 2 and signs.are_positions(names):
-        return not all(map(signs.is_number, filter(None, below))) or signs.are_flags(below)
-    if len(set(names)) == len(names) > 2:
-        amounts = {cell for row in body for cell in row[1:]}
-        if signs.are_flags(amounts):
-            return not signs.are_flags(names[1:])
-        # Items may be named by numbers, above their quantities.
-        worded = None in map(signs.quantity, names[1:]) or signs.names_id(names[0])
-        if worded and names[0] not in below and None not in map(signs.quantity, amounts):
-            return not signs.are_codes([names[0], *(row[0] for row in body)])
-    return below.isdisjoint(names) and 3 * sum(map(signs.is_number, names)) < len(names)
-
-
-def _heading(rows: list[Row], header: bool | None) -> tuple[Row | None, list[Row]]:
-    """The row that names the columns, if any, and the baskets below it and any title."""
-    if header is not None:
-        return (rows[0], rows[1:]) if header and rows else (None, rows)
+def _count_titles(source: str, rows: list[Row], like: object) -> int:
+    """How many rows above the baskets are titles or headings."""
+    holders = Counter(itertools.chain(*(set(row.cells) for row in rows)))
+    alone = [all(holders[cell] == 1 for cell in row.cells if cell) for row in rows]
+    apart = [b.line > a.line + 1 for a, b in itertools.pairwise(rows)]
+    top, strangers = 0, len([*itertools.takewhile(bool, alone)])
     for i, row in enumerate(rows[:_TITLE_ROWS]):
-        names, body = list(filter(None, row.cells)), rows[i + 1 :]
-        below = {cell for other in body if other.cells != row.cells for cell in other.cells}
-        if body and len(names) > 2 and signs.are_positions(names):
-            if not all(map(signs.is_number, filter(None, below))):
-                return row, body
-        elif not below.isdisjoint(names):
+        body = [other for other in rows[i + 1 :] if other.cells != row.cells]
+        places = signs.numbered_names(row.cells)
+        below = {signs.pattern(other.cell(j)) for other in body[:40] for j in places}
+        if places and (signs.pattern(row.cell(places[0])) not in below or not row.cell(0)):
+            if len(rows) == 1 and like is None:
+                raise unclear(f"{source} may have a heading and no baskets", _AS_BASKETS)
+            top = i + 1 if body else top
+        elif not alone[i]:
             break
-        if any(map(signs.is_heading, names)) and not any(map(signs.is_heading, below)):
-            known = signs.is_heading, signs.names_id, signs.names_date
-            if all(any(test(name) for test in known) for name in names) or _numbered(names):
-                return row, body
-        gaps = [b.line > a.line + 1 for a, b in itertools.pairwise(rows)]
-        if len(body) > SURE_ROWS and gaps[i] and 4 * sum(gaps) < len(gaps):
-            return _heading(body, None)
-    return None, rows
-
-
-def _numbered(names: Sequence[str]) -> bool:
-    return sum(signs.is_heading(name) and name[-1].isdigit() for name in names) > 1
+        elif len(body) > SURE_ROWS and apart[i] and 4 * sum(apart) < len(apart):
+            top = i + 1
+    # Where nearly every line shares an item with another, a first one that does not stands out.
+    standing_out = len(rows) - strangers >= 5 and 50 * sum(alone[strangers:]) <= len(rows)
+    if like is None and standing_out and top < strangers <= _TITLE_ROWS:
+        line, cells = rows[strangers - 1].line, [*filter(None, rows[strangers - 1].cells)]
+        title = choice("a title or heading above the baskets", named("skip_rows", line))
+        raise unclear(f"{source}: only line {line} has {listing(cells)}", title, _AS_BASKETS)
+    return top
 
 
 def _padding(rows: list[Row]) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -281,29 +243,26 @@ def _padding(rows: list[Row]) -> tuple[tuple[str, ...], tuple[str, ...]]:
     return tuple(sorted({cell for cells in filled for cell in cells}.intersection(gaps))), gaps
 
 
-def _other_columns(heading: Row | None, rows: list[Row], gaps: tuple[str, ...]) -> set[int]:
-    """The columns that name the basket or count its items."""
-    dropped = set()
-    if heading and any(map(signs.is_heading, heading.cells)):
-        numbered_places = _numbered(heading.cells)
-        for j, name in enumerate(heading.cells[: heading.used - (not numbered_places)]):
-            if not (signs.is_heading(name) and name[-1].isdigit()):
-                dropped.add(j)
-    for j in range(2):
-        own = [row.cell(j) for row in rows]
-        rests = [[c for c in row.cells[j + 1 :] if c and c not in gaps] for row in rows]
-        if j not in dropped and not _counts_or_names(own, rests):
+def _other_columns(heading: Row, rows: list[Row], gaps: tuple[str, ...]) -> set[int]:
+    """The columns that name or date the basket, or count its items."""
+    places = signs.numbered_names(heading.cells)
+    dropped = set(range(heading.used if places else 0)).difference(places)
+    for j in range(3):
+        rests = ([c for c in row.cells[j + 1 :] if c and c not in gaps] for row in rows)
+        if j not in dropped and not _is_about_baskets([row.cell(j) for row in rows], rests):
             break
         dropped.add(j)
     return dropped
 
 
-def _counts_or_names(cells: list[str], baskets: list[list[str]]) -> bool:
-    if len(cells) < 3 or not signs.are_codes(cells) or not all(cells):
+def _is_about_baskets(cells: list[str], rests: Iterable[list[str]]) -> bool:
+    if len(cells) < 3 or not all(cells) or len(set(map(signs.pattern, set(cells)))) > 1:
         return False
-    items = Counter(itertools.chain.from_iterable(baskets))
-    unlike_items = not any(signs.are_codes([cells[0], item]) for item in items)
-    many = len(cells) > SURE_ROWS
+    baskets = list(rests)
+    items, form = Counter(itertools.chain.from_iterable(baskets)), signs.pattern(cells[0])
+    unlike_items, many = form not in map(signs.pattern, items), len(cells) > SURE_ROWS
+    if signs.are_dates(cells):
+        return bool(items) and unlike_items
     if cells == [str(len(basket)) for basket in baskets]:
         return len(set(cells)) > 1 and (many or unlike_items)
     if len(set(cells)) < len(cells) or len(items) == items.total():
@@ -313,14 +272,10 @@ def _counts_or_names(cells: list[str], baskets: list[list[str]]) -> bool:
     return (many and (in_turn or unlike_items)) or (in_turn and unlike_items and numbers[0] <= 1)
 
 
-def _ignored(source: str, heading: Row | None, rows: list[Row], options: ReadOptions) -> set[int]:
-    if not options.ignore:
-        return set()
+def _ignored(source: str, heading: Row, rows: list[Row], options: ReadOptions) -> set[int]:
     width = max((row.used for row in rows), default=0)
-    names = [(heading and heading.cell(j)) or numbered(j) for j in range(width)]
+    fields = [Field(heading.cell(j) or numbered(j)) for j in range(width) if options.ignore]
     try:
-        return Source(source, [*map(Field, names)], lambda _: iter(())).chosen(
-            options.ignore, "ignore"
-        )
+        return Source(source, fields, lambda _: iter(())).chosen(options.ignore, "ignore")
     except HecError as problem:
         raise HecError(f"{problem.message} To leave out items, give {named('exclude')}.") from None

@@ -39,7 +39,9 @@ def from_lists(given: Any) -> Baskets:
     with suppress(struct.error):
         packed = struct.Struct(f"{len(items)}q").pack(*items)
         return numbered(from_numpy(np.frombuffer(packed, np.int64)), sizes)
-    return numbered(column_cells(items), sizes)
+    mixed = len(set(map(type, items)) - {type(None)}) > 1  # then 1.0 and 1 come as texts
+    found = numbered(column_cells(items), sizes)
+    return found.tidied(()) if mixed else found
 
 
 def _texts(baskets: list[Any], sizes: Ints) -> Baskets | None:

@@ -1,8 +1,8 @@
 """Baskets with their items numbered, and merging those that were numbered apart."""
 
-import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -10,9 +10,12 @@ import pyarrow.compute as pc
 
 from hec_miners.apriori.baskets import basket_dataset, count_items
 from hec_miners.arrays import Array, Bools, Ints, UInt32s
-from hec_miners.dataset import Dataset, even_blocks
+from hec_miners.dataset import Dataset
 from hec_miners.errors import HecError
+from hec_miners.wording import counted, named
 from hec_readers.arrow import Cells, among, bools, from_numpy, ints, nulled, select, strings, view
+from hec_readers.cells import simplified
+from hec_readers.identity import identities, identities_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,23 +31,16 @@ class Baskets:
         return item_names(self.items)
 
     def dataset(self, blocks: Sequence[int] | None = None) -> Dataset:
-        blocks = even_blocks(len(self)) if blocks is None else blocks
         return basket_dataset(self.names(), self.cells, self.sizes, blocks)
 
     def item_counts(self) -> Ints:
         return count_items(self.cells, self.sizes, len(self.items))
-
-    def last(self, count: int) -> "Baskets":
-        return self.after(max(0, len(self) - count))
 
     def first(self, count: int) -> "Baskets":
         return Baskets(self.items, self.cells[: int(self.sizes[:count].sum())], self.sizes[:count])
 
     def after(self, count: int) -> "Baskets":
         return Baskets(self.items, self.cells[int(self.sizes[:count].sum()) :], self.sizes[count:])
-
-    def filled(self) -> "Baskets":
-        return Baskets(self.items, self.cells, self.sizes[self.sizes > 0])
 
     def without(self, unwanted: Bools) -> "Baskets":
         """Without the cells of some items. Every basket stays."""
@@ -58,19 +54,37 @@ class Baskets:
         return Baskets(select(self.items, ~unwanted), cells[:kept], sizes)
 
     def tidied(self, gaps: Iterable[str]) -> "Baskets":
-        """With text trimmed, and without empty cells and the words that stand for them."""
+        """With each text as its identity, and without empty cells and the words for them."""
         if not is_text(self.items):
             return self
-        items = pc.utf8_trim_whitespace(self.items)
-        if not bools(pc.string_is_ascii(items)).all():  # what looks the same is the same
-            texts = (unicodedata.normalize("NFC", item) for item in items.to_pylist())
-            items = strings(text.replace("\N{NO-BREAK SPACE}", " ") for text in texts)
-        return Baskets(items, self.cells, self.sizes).without(among(items, ["", *gaps]))
+        items = identities(pc.replace_substring(self.items, "\N{NO-BREAK SPACE}", " "))
+        return replace(self, items=items).without(among(items, identities_of(["", *gaps])))
+
+
+@dataclass
+class Tally:
+    """What a reading has left out or joined."""
+
+    comments: int = 0
+    rows_of_units: int = 0
+    rows_without_id: int = 0
+    ids_in_several_files: int = 0
+
+    def notices(self) -> list[str]:
+        texts = [
+            f"left out {counted(self.comments, 'line')} as comments or repeated headings. If lines "
+            f"that start with a sign such as # are baskets, give {named('keep_comments', True)}.",
+            f"left out {counted(self.rows_of_units, 'row')} of units below the header.",
+            f"skipped {counted(self.rows_without_id, 'row')} with no basket id.",
+            f"joined the rows of {counted(self.ids_in_several_files, 'basket id')} that recur in "
+            f"several files. If ids start again in each file, give {named('separate_ids', True)}.",
+        ]
+        return [text for text, count in zip(texts, astuple(self), strict=True) if count]
 
 
 def item_names(items: Cells) -> list[str]:
-    names: list[str] = items.to_pylist()
-    return names if is_text(items) else list(map(str, names))
+    names: list[str] = (items if is_text(items) else identities(items)).to_pylist()
+    return names
 
 
 def no_baskets() -> Baskets:
@@ -79,14 +93,11 @@ def no_baskets() -> Baskets:
 
 def numbered(cells: Cells, sizes: Array) -> Baskets:
     """From the items of one basket after another. A missing cell is no item."""
-    cells = _plain(cells)
-    if cells.null_count:
-        known = bools(cells.is_valid())
-        cells, sizes = select(cells, known), _kept_sizes(sizes, known)
-    if not len(cells):
-        return Baskets(strings([]), np.zeros(0, np.uint32), sizes)
-    coded = cells.dictionary_encode()
-    return Baskets(coded.dictionary, view(coded.indices, np.uint32), sizes)
+    if cells.null_count == len(cells):
+        return Baskets(strings([]), np.zeros(0, np.uint32), np.zeros_like(sizes))
+    coded = plain(cells).dictionary_encode(null_encoding="encode")
+    baskets = Baskets(coded.dictionary, view(coded.indices, np.uint32), sizes)
+    return baskets.without(bools(coded.dictionary.is_null()))
 
 
 def flattened(lists: Cells) -> tuple[Cells, Ints]:
@@ -94,23 +105,12 @@ def flattened(lists: Cells) -> tuple[Cells, Ints]:
     return lists.flatten(), np.where(bools(sizes.is_valid()), ints(sizes), 0)
 
 
-def _kept_sizes(sizes: Array, keep: Bools) -> Ints:
-    ends: Ints = np.append(0, keep.cumsum())[sizes.cumsum(dtype=np.int64)]
-    return np.diff(ends, prepend=0)
-
-
 def merge(parts: Iterable[Baskets]) -> Baskets:
     """One part after another, with all their items in sorted order."""
-    from hec_readers.baskets.kernels import renumber
-
     parts = [no_baskets(), *parts]
     items, positions = merge_items([part.items for part in parts])
-    cells, at = np.empty(sum(len(part.cells) for part in parts), np.uint32), 0
-    for part, own in zip(parts, positions, strict=True):
-        given = part.cells.view()
-        given.flags.writeable = False  # as Arrow's are, so that the kernel is compiled once
-        renumber(given, own, cells[at : at + len(given)])
-        at += len(given)
+    pairs = zip(map(from_numpy, positions), (from_numpy(part.cells) for part in parts), strict=True)
+    cells = np.concatenate([view(pc.take(*pair, boundscheck=False), np.uint32) for pair in pairs])
     sizes = np.concatenate([part.sizes for part in parts], dtype=np.uint32, casting="unsafe")
     return Baskets(items, cells, sizes)
 
@@ -130,25 +130,29 @@ def merge_items(parts: Sequence[Cells]) -> tuple[Cells, list[UInt32s]]:
 
 
 def alike(parts: Sequence[Cells]) -> list[Cells]:
-    """In one type, which is text if they differ."""
-    if len({part.type for part in parts}) == 1:
+    """In one type. If theirs differ, it is a number's if that loses nothing, or else text."""
+    kinds = {part.type for part in parts}
+    if len(kinds) == 1:
         return list(parts)
-    whole = all(pa.types.is_integer(part.type) for part in parts)
-    return [part.cast(pa.int64() if whole else pa.string()) for part in parts]
+    if all(pa.types.is_integer(kind) or pa.types.is_floating(kind) for kind in kinds):
+        widest = pa.int64() if all(map(pa.types.is_integer, kinds)) else pa.float64()
+        with suppress(pa.ArrowInvalid):
+            return [part.cast(widest) for part in parts]
+    return list(map(identities, parts))
 
 
 def is_text(cells: Cells) -> bool:
     return bool(pa.types.is_string(cells.type))
 
 
-def _plain(cells: Cells) -> Cells:
-    """In a type that can be sorted and numbered, with NaN as missing."""
-    if pa.types.is_dictionary(cells.type):
-        cells = cells.cast(cells.type.value_type)
+def plain(cells: Cells) -> Cells:
+    """In a type that can be sorted and numbered, with NaN as missing and 12.0 as 12."""
     if pa.types.is_nested(cells.type):
         raise HecError("an item must be text or a number, not a collection. Flatten each basket.")
+    if not pa.types.is_boolean(cells.type):
+        cells = identities(cells) if pa.types.is_decimal(cells.type) else simplified(cells)
     if pa.types.is_floating(cells.type):
-        return nulled(cells, bools(pc.is_nan(cells)))
-    if pa.types.is_string_view(cells.type) or pa.types.is_large_string(cells.type):
-        return cells.cast(pa.string())
+        cells = nulled(cells, bools(pc.is_nan(cells)))
+        with suppress(pa.ArrowInvalid):  # pandas makes floats of whole numbers that have gaps
+            return cells.cast(pa.int64())
     return cells

@@ -1,9 +1,10 @@
-"""From paths or a Python object to baskets."""
+"""From paths, an open pipe or a Python object to baskets."""
 
-import functools
+import io
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,28 +15,25 @@ import pyarrow.compute as pc
 from hec_miners.arrays import Ints
 from hec_miners.errors import HecError
 from hec_miners.wording import counted, listing, named, quote
-from hec_readers.arrow import Cells, select, view
+from hec_readers.arrow import Cells, from_numpy, select, view
 from hec_readers.baskets.column_layout import find_columns
-from hec_readers.baskets.columns import ItemColumn, ItemColumns, lost_notices, read_rows
+from hec_readers.baskets.columns import ItemColumn, ItemColumns, read_rows
 from hec_readers.baskets.file_layout import Layout, understand
+from hec_readers.baskets.line_layout import find_lines
 from hec_readers.baskets.lines import Lines
 from hec_readers.baskets.lists import from_lists
-from hec_readers.baskets.opening import (
-    basket_files,
-    rereadable,
-)
-from hec_readers.baskets.parts import Baskets, is_text, merge, no_baskets
+from hec_readers.baskets.opening import basket_files, rereadable
+from hec_readers.baskets.parts import Baskets, Tally, is_text, item_names, merge, no_baskets
 from hec_readers.baskets.shape import Shape
-from hec_readers.baskets.tables import TableItems, find_items, left_out_notices
+from hec_readers.baskets.tables import TableItems, find_items, left_out_notices, refuse_weights
+from hec_readers.formats import frames
 from hec_readers.formats.files import TableFile
-from hec_readers.formats.frames import column_cells, frame_columns, frame_source, positional
 from hec_readers.formats.streams import Text
 from hec_readers.memory import memory_columns
 from hec_readers.options import ReadOptions
 from hec_readers.parallel import Pool
 from hec_readers.reading import Columns, read_columns
 from hec_readers.source import Source
-from hec_system.files import PathLike
 
 
 @dataclass(frozen=True)
@@ -43,6 +41,7 @@ class BasketReading:
     baskets: Baskets
     layout: Layout | None = None  # None for Python's lists, which need no understanding
     notices: tuple[str, ...] = ()
+    ids: Cells | None = None  # of the baskets, if rows were grouped by them
 
     def summary(self) -> str:
         baskets = self.baskets
@@ -52,12 +51,11 @@ class BasketReading:
 def summary(layout: Layout | None, baskets: int, items: Cells, counts: Ints) -> str:
     """One line by which a user can tell whether the input was understood."""
     commonest = np.argsort(-counts, kind="stable")[:3]
-    listed = ", ".join(f"{quote(str(items[j].as_py()))} ({counts[j]:,})" for j in commonest)
-    how = f" as {layout.describe()}" if layout else ""
-    read = f"Read {counted(baskets, 'basket')}{how}"
-    if not listed:
-        return f"{read}."
-    return f"{read}. The commonest of {counted(int(np.count_nonzero(counts)), 'item')}: {listed}."
+    names = item_names(items.take(from_numpy(commonest)))
+    listed = ", ".join(f"{quote(n)} ({counts[j]:,})" for n, j in zip(names, commonest, strict=True))
+    read = f"Read {counted(baskets, 'basket')}" + (f" as {layout.describe()}." if layout else ".")
+    kinds = counted(int(np.count_nonzero(counts)), "item")
+    return f"{read} The commonest of {kinds}: {listed}." if listed else read
 
 
 def read_baskets(
@@ -68,13 +66,12 @@ def read_baskets(
     like: Layout | None = None,
 ) -> BasketReading:
     """`like` is the layout of data that these baskets go with. It settles what they leave open."""
-    if isinstance(data, str | os.PathLike):
-        data = [Path(data)]
-    if _are_paths(data):
-        with rereadable(data) as (paths, renaming):
+    if (given := given_paths(data)) is not None:
+        with rereadable(given) as (paths, renaming):
             read = _from_files(paths, shape, options, threads, like)
         notices = *map(renaming, read.notices), *near_twins(read.baskets.items)
         return replace(read, notices=notices)
+    data = frames.in_memory(data)
     if isinstance(data, pa.Array | pa.ChunkedArray):
         data = {"items": data}
     if isinstance(data, Mapping) or hasattr(data, "columns") or getattr(data, "ndim", 1) == 2:
@@ -83,6 +80,34 @@ def read_baskets(
         raise HecError(f"lists have no columns. To leave out items, give {named('exclude')}.")
     baskets = from_lists(data)
     return BasketReading(merge([baskets.tidied(options.missing) if options.missing else baskets]))
+
+
+def arrivals(
+    text: Text, shape: Shape, options: ReadOptions, like: Layout | None
+) -> Iterator[BasketReading]:
+    """The baskets of an open pipe, as they arrive. The first lines to come decide the layout."""
+    piece = _whole_lines(text)
+    layout = find_lines(piece, shape, options, like)
+    if not isinstance(layout, Lines):
+        raise HecError(
+            f"{text.name} looks like a table, and only a basket a line can be read as it arrives. "
+            f"Save it to a file or, if these are baskets, give {named('format', 'baskets')}."
+        )
+    piece.skip(layout.first_line - piece.line)
+    while True:
+        tally = Tally()
+        parts = [layout.part(piece, block) for block in layout.blocks(piece, tally)]
+        yield BasketReading(merge(parts), layout, tuple(tally.notices()))
+        if not (piece := _whole_lines(text)).peek():
+            return
+
+
+def _whole_lines(text: Text) -> Text:
+    """The lines that have come, as a text that ends."""
+    line = text.line
+    piece = Text(text.name, io.BytesIO(text.take(0)), "utf-8")
+    piece.line = line
+    return piece
 
 
 def near_twins(items: Cells) -> list[str]:
@@ -99,32 +124,29 @@ def near_twins(items: Cells) -> list[str]:
     return [f"{twins} count as different items{more}."]
 
 
-def _are_paths(data: Any) -> bool:
-    """A list of strings could also be one basket, given by mistake."""
-    if not isinstance(data, list | tuple) or not data:
-        return False
-    if not all(isinstance(path, str | os.PathLike) for path in data):
-        return False
-    return isinstance(data[0], os.PathLike) or os.path.lexists(data[0])
+def given_paths(data: Any) -> list[Path] | None:
+    """None if the data is in memory. A list of strings could be one basket, given by mistake."""
+    if isinstance(data, str | os.PathLike):
+        return [Path(data)]
+    several = isinstance(data, list | tuple) and len(data) > 0
+    if not (several and all(isinstance(path, str | os.PathLike) for path in data)):
+        return None
+    is_path = isinstance(data[0], os.PathLike) or os.path.lexists(data[0])
+    return list(map(Path, data)) if is_path else None
 
 
 def _from_files(
-    paths: Sequence[PathLike],
-    shape: Shape,
-    options: ReadOptions,
-    threads: int | None,
-    like: Layout | None,
+    paths: list[Path], shape: Shape, options: ReadOptions, threads: int | None, like: Layout | None
 ) -> BasketReading:
-    files = basket_files(paths)
-    parts: list[Baskets] = []
+    files, parts, tally = basket_files(paths), list[Baskets](), Tally()
     with Pool(threads) as pool:
 
         def read_lines(text: Text, lines: Lines) -> None:
-            parts.extend(pool.stream(functools.partial(lines.part, text), lines.blocks(text)))
+            parts.extend(pool.stream(partial(lines.part, text), lines.blocks(text, tally)))
 
         found = understand(files, shape, options, pool, like, read_lines)
         if found.lines:
-            return BasketReading(merge(parts), found.lines[0], found.notices)
+            return BasketReading(merge(parts), found.lines[0], (*found.notices, *tally.notices()))
         if found.columns is not None:
             return _from_sources(found.columns, _sources(files, found.options, pool))
     return _from_table(read_columns(paths, found.options, threads), shape, like)
@@ -137,30 +159,29 @@ def _sources(files: list[TableFile], options: ReadOptions, pool: Pool) -> Iterat
 
 
 def basket_source(frame: Any) -> Source:
-    names, columns = frame_columns(frame)
-    return frame_source(
-        "the frame", names or positional(len(columns)), [*map(column_cells, columns)]
-    )
+    names, columns = frames.frame_columns(frame)
+    cells = list(map(frames.column_cells, columns))
+    return frames.frame_source("the frame", names or frames.positional(len(cells)), cells)
 
 
 def _from_frame(
     data: Any, shape: Shape, options: ReadOptions, threads: int | None, like: Layout | None
 ) -> BasketReading:
-    _, columns = frame_columns(data)
-    if not columns or not len(columns[0]):
-        return BasketReading(no_baskets())
     source = basket_source(data)
-    if not isinstance(like, TableItems) and (found := find_columns(source, shape, options)):
+    if not source.fields or not next(source.batches([])).rows:
+        return BasketReading(no_baskets())
+    if not isinstance(like, TableItems) and (found := find_columns(source, shape, options, like)):
         return _from_sources(found, [source])
     return _from_table(memory_columns(data, options, threads), shape, like)
 
 
 def _from_sources(layout: ItemColumn | ItemColumns, sources: Iterable[Source]) -> BasketReading:
-    baskets, notices, lost = read_rows(layout, sources)
-    return BasketReading(baskets, layout, (*notices, *lost_notices(lost)))
+    baskets, ids, notices = read_rows(layout, sources, tally := Tally())
+    return BasketReading(baskets, layout, (*notices, *tally.notices()), ids)
 
 
 def _from_table(table: Columns, shape: Shape, like: Layout | None) -> BasketReading:
+    refuse_weights(table.weights is not None)
     layout = like if isinstance(like, TableItems) else find_items(table, shape.bins)
     notices = *table.notices, *left_out_notices(table.set_aside)
     return BasketReading(merge([layout.part(table)]), layout, notices)

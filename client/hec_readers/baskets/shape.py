@@ -9,6 +9,7 @@ from hec_miners.settings import setting
 from hec_miners.wording import named
 
 Format = Literal["baskets", "long", "matrix", "table"]
+BEFORE_OPTIONS = "\n    "  # in a message. The command line puts its own words after it
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,10 @@ class Shape:
     id_column: tuple[str, ...] = setting((), "With a row per item, what names the basket.")
     item_column: str | None = setting(None, "The column of the item, or of the whole basket.")
     item_delimiter: str | None = setting(None, "What separates the items within a cell. [found]")
+    separate_ids: bool = setting(False, "Basket ids start again in each file or batch.")
+    keep_comments: bool = setting(
+        False, "Lines that start with '# ', '% ' or '// ' are baskets too."
+    )
     bins: int = setting(4, "Intervals for an ordinary table's numbers and dates.")
 
     def __post_init__(self) -> None:
@@ -45,3 +50,16 @@ class Shape:
     @property
     def needs_columns(self) -> bool:
         return self.item_column is not None or self.format in ("long", "matrix", "table")
+
+
+def choice(meaning: str, *options: str) -> str:
+    """One way to read an input, and the options that ask for it."""
+    return f"\nFor {meaning}:{BEFORE_OPTIONS}{' '.join(options)}"
+
+
+def unclear(problem: str, *choices: str) -> HecError:
+    """The likeliest choice comes first."""
+    return HecError(f"{problem}, so it can be read in more than one way.{''.join(choices)}")
+
+
+AS_TABLE = choice("an ordinary table, with a row per basket", named("format", "table"))

@@ -1,93 +1,92 @@
-"""What the names and first cells of columns suggest about them."""
+"""What cells suggest about their column. No rule depends on what a column is called."""
 
+import itertools
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from hec_readers.parsing.numerals import MISSING_WORDS
 
-SAMPLE_ROWS = 500
 SURE_ROWS = 10  # in fewer, a basket's items may well occur nowhere else
 GAP_WORDS = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "?", "\\N")
 
-_ID_WORDS = {"id", "tid", "basket", "transaction", "order", "invoice", "receipt", "cart", "session"}
-_ID_WORDS |= {"customer", "member", "user"}
-_ITEM_WORDS = {"item", "product", "sku", "article", "description"}
-_BASKET_WORDS = {"items", "products", "articles", "basket", "transaction", "cart", "itemset"}
-_HEADING = re.compile(r"(?i)(item|product|article|basket|transaction)(s|\(s\))?[\W_]*\d*")
-_NUMBER = re.compile(r"[-+]?[\d.,]+")
-_PRESENT = {"true", "t", "yes", "y", "x", "\N{CHECK MARK}"}
-_ABSENT = {"false", "f", "no", "n", *MISSING_WORDS}
-
-
-def names_id(name: str) -> bool:
-    return not _ID_WORDS.isdisjoint(_words(name))
-
-
-def names_item(name: str) -> bool:
-    return not _ITEM_WORDS.isdisjoint(_words(name))
-
-
-def names_basket(name: str) -> bool:
-    return not _BASKET_WORDS.isdisjoint(_words(name)[-1:])
-
-
-def names_date(name: str) -> bool:
-    return not {"date", "time", "timestamp", "day"}.isdisjoint(_words(name))
-
-
-def is_heading(name: str) -> bool:
-    """Such as `Item 3`: the name of a place in a basket."""
-    return bool(_HEADING.fullmatch(name))
-
-
-def are_positions(names: Sequence[str]) -> bool:
-    """Names that only count the columns, as pandas, R and hec give them."""
-    return any(
-        list(names) == [f"{prefix}{j + first}" for j in range(len(names))]
-        for prefix, first in (("", 0), ("", 1), ("x", 0), ("V", 1), ("X", 1), ("column", 1))
-    )
-
-
-def is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell))
+_DIGITS = re.compile(r"\d+")
+_FLAGS = dict.fromkeys(["true", "t", "yes", "y", "x", "\N{CHECK MARK}"], 1.0)
+_FLAGS |= dict.fromkeys(["false", "f", "no", "n", *MISSING_WORDS], 0.0)
 
 
 def quantity(cell: str) -> float | None:
     """How much of an item a cell of a matrix stands for. None if it is no flag or number."""
     word = cell.strip().lower()
-    if word in _PRESENT or word in _ABSENT:
-        return float(word in _PRESENT)
-    return (
-        float(word.replace(",", "."))
-        if re.fullmatch(r"-?\d+([.,]\d+)?(e[-+]?\d+)?", word)
-        else None
-    )
+    if re.fullmatch(r"-?\d+([.,]\d+)?(e[-+]?\d+)?", word):
+        return float(word.replace(",", "."))
+    return _FLAGS.get(word)
 
 
 def are_flags(cells: Iterable[str]) -> bool:
     return all(quantity(cell) in (0, 1) for cell in set(cells))
 
 
+def are_numbers(cells: Iterable[str]) -> bool:
+    return _all_match(r"[-+]?[^\w\s]? ?[\d.,]+ ?[^\w\s]?", cells)
+
+
+def are_dates(cells: Iterable[str]) -> bool:
+    return _all_match(r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}\b.*|\d\d?:\d\d.*", cells)
+
+
 def are_codes(cells: Iterable[str]) -> bool:
-    """Numbers, or numbers in one frame, as in T1, T2 and T10."""
-    frames = {re.sub(r"\d+", "0", cell) for cell in set(cells) if cell}
-    return len(frames) == 1 and "0" in frames.pop()
+    """Whole numbers, or single words with digits in them, such as T1 and C536-A."""
+    return _all_match(r"\d+|(?=\S*\d)(?![-+]?\W?[\d.,]+\W?$)\S+", cells)
 
 
-def like_baskets(rows: Iterable[Sequence[str]]) -> bool:
-    """Whether words move between columns, yet none comes twice in a row."""
-    words = [
-        [(j, cell) for j, cell in enumerate(row) if not is_gap(cell) and not is_number(cell)]
-        for row in rows
-    ]
-    placed = {pair for row in words for pair in row}
-    moving = len(placed) > len({word for _, word in placed})
-    return moving and all(len({word for _, word in row}) == len(row) for row in words)
+def pattern(cell: str) -> str:
+    """The same for T1, T2 and T10."""
+    return _DIGITS.sub("0", cell)
 
 
-def is_gap(cell: str) -> bool:
-    return not cell or cell in GAP_WORDS
+def numbered_names(names: Sequence[str]) -> list[int]:
+    """The positions of names that count from 0 or 1, as `Item 1` and `Item 2` do."""
+    alike = defaultdict(list)
+    for position, name in enumerate(names):
+        if len(_DIGITS.findall(name)) == 1:
+            alike[pattern(name)].append(position)
+    positions = max(alike.values(), key=len, default=[])
+    numbers = [_DIGITS.findall(names[position])[0].lstrip("0") or "0" for position in positions]
+    counting = any(numbers == [str(j + first) for j in range(len(numbers))] for first in (0, 1))
+    return positions if counting and len(positions) > 1 else []
 
 
-def _words(name: str) -> list[str]:
-    return re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
+def names_figures(name: str, cells: Sequence[str]) -> bool:
+    """Whether this is a word above a column that holds mostly numbers, codes or flags."""
+    figures = [are_codes([c]) or quantity(c) is not None for c in [name, *filter(None, cells[:40])]]
+    return not figures[0] and sum(figures) > 0.7 * (len(figures) - 1)
+
+
+def hold_places(rows: Sequence[Sequence[str]], numbered: bool) -> bool | None:
+    """Whether each row lists a basket's items, or None if it may. `numbered` is of the names.
+
+    Items come before any gaps, move from one column to another, and seldom come twice in a row.
+    """
+    baskets = [[cell for cell in row if cell and cell not in GAP_WORDS] for row in rows]
+    columns = [set(cells) - {None} for cells in itertools.zip_longest(*baskets)]
+    items, ragged = set(itertools.chain(*baskets)), len(set(map(len, baskets))) > 1
+    twice = sum(len(set(basket)) < len(basket) for basket in baskets) / max(1, len(baskets))
+    if any(list(row[: len(own)]) != own for row, own in zip(rows, baskets, strict=True)):
+        return False
+    if (
+        len(columns) < 2
+        or twice >= 0.5
+        or (are_numbers(items) and not (numbered and are_codes(items)))
+    ):
+        return False
+    places = Counter(itertools.chain(*columns))
+    moving = all(any(places[item] > 1 for item in column) for column in columns[:3])
+    # Any two of these three signs settle it, and one leaves it open.
+    shown = numbered + (moving and not are_numbers(items)) + (ragged and len(columns) > 2)
+    return (shown > 1 and twice <= 0.1) or (None if numbered or moving else False)
+
+
+def _all_match(form: str, cells: Iterable[str]) -> bool:
+    filled = set(cells).difference(["", *GAP_WORDS])
+    return bool(filled) and all(map(re.compile(form).fullmatch, filled))

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from hec_miners.arrays import Ints
@@ -58,17 +59,28 @@ def split_rows(lines: str, delimiter: str, first_line: int = 1) -> Iterator[Row]
     return (Row(row.line, list(filter(None, row.cells))) for row in rows)
 
 
-def split_plain(texts: Cells, delimiter: str) -> tuple[Cells, Ints]:
-    """The items, untrimmed, and how many each text has. Quotes and brackets mean nothing here."""
-    if delimiter == BLANKS:
-        return flattened(pc.ascii_split_whitespace(pc.ascii_trim_whitespace(texts)))
-    return flattened(pc.split_pattern(texts, delimiter))
+def split_bytes(lines: bytes, delimiter: str) -> tuple[Cells, Ints]:
+    """The cells of lines with no quotes, and how many each has.
+
+    Each cell keeps the mark or line end that follows it, so that the text need not be copied.
+    """
+    data = np.frombuffer(lines.replace(b"\t", b" ") if delimiter == BLANKS else lines, np.uint8)
+    marks, feeds = data == ord(delimiter), data == ord("\n")
+    if delimiter == BLANKS:  # of several blanks, only the one that ends a word
+        marks &= ~np.roll(marks | feeds, 1)
+    ends = np.flatnonzero(marks | feeds)
+    buffers = [None, pa.py_buffer(np.append(0, ends + 1).astype(np.int32)), pa.py_buffer(data)]
+    sizes = np.diff(np.flatnonzero(feeds[ends]), prepend=-1)
+    return pa.Array.from_buffers(pa.string(), len(ends), buffers), sizes
 
 
 def split_cells(texts: Cells, delimiter: str) -> tuple[Cells, Ints]:
-    if not bools(pc.match_substring_regex(texts, r'^\s*[\[({]|"')).any():
-        return split_plain(texts, delimiter)
-    return joined_rows([cell_items(text or "", delimiter) for text in texts.to_pylist()])
+    """The items of cells that each hold a basket, untrimmed, and how many each has."""
+    if bools(pc.match_substring_regex(texts, r'^\s*[\[({]|"')).any():
+        return joined_rows([cell_items(text or "", delimiter) for text in texts.to_pylist()])
+    if delimiter == BLANKS:
+        return flattened(pc.ascii_split_whitespace(texts))
+    return flattened(pc.split_pattern(texts, delimiter))
 
 
 def joined_rows(rows: Sequence[Sequence[str]]) -> tuple[Cells, Ints]:

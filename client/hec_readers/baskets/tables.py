@@ -10,7 +10,7 @@ from hec_miners.errors import HecError
 from hec_miners.rules.items import Items
 from hec_miners.schema import Attribute, Schema, SetAside
 from hec_miners.table import Column
-from hec_miners.wording import quote
+from hec_miners.wording import named, quote
 from hec_readers.arrow import strings
 from hec_readers.baskets.parts import Baskets
 from hec_readers.reading import Columns
@@ -53,8 +53,8 @@ def find_items(table: Columns, bins: int) -> TableItems:
 def table_items(attributes: Sequence[Attribute], cuts: Sequence[tuple[float, ...]]) -> TableItems:
     if not attributes:
         raise HecError("there are no columns left to mine. Leave fewer out.")
-    named = {attribute.name: own for attribute, own in zip(attributes, cuts, strict=True) if own}
-    return TableItems(tuple(attributes), named)
+    by_name = {attribute.name: own for attribute, own in zip(attributes, cuts, strict=True) if own}
+    return TableItems(tuple(attributes), by_name)
 
 
 def column_cuts(attribute: Attribute, column: Column, bins: int) -> tuple[float, ...]:
@@ -66,6 +66,12 @@ def column_cuts(attribute: Attribute, column: Column, bins: int) -> tuple[float,
     if len(values) <= max(FEW_VALUES, bins):
         return ()
     return tuple(_even_cuts(values, counts, bins).tolist())
+
+
+def refuse_weights(weighted: bool) -> None:
+    if weighted:
+        advice = f"To count each row once, give {named('weights', False)}."
+        raise HecError(f"the rows have weights, and mining takes none. {advice}")
 
 
 def left_out_notices(set_aside: Sequence[SetAside]) -> list[str]:

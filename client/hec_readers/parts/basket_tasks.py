@@ -13,13 +13,14 @@ from hec_miners.schema import Attribute
 from hec_miners.seam import Data, Task
 from hec_miners.table import column_needs, read_column
 from hec_readers import baskets
-from hec_readers.arrow import Cells
+from hec_readers.arrow import Cells, view
 from hec_readers.baskets import Baskets, Shape, merge
 from hec_readers.baskets.columns import ItemColumn, ItemColumns, read_rows
 from hec_readers.baskets.file_layout import Understanding, understand
 from hec_readers.baskets.lines import Lines
-from hec_readers.baskets.tables import TableItems, column_cuts
-from hec_readers.cells import as_text
+from hec_readers.baskets.parts import Tally
+from hec_readers.baskets.tables import TableItems, column_cuts, refuse_weights
+from hec_readers.identity import identities
 from hec_readers.options import ReadOptions
 from hec_readers.parallel import Pool
 from hec_readers.parts.columns import EncodePart
@@ -67,8 +68,8 @@ class FindCuts(Task[tuple[float, ...]]):
 @dataclass(frozen=True, eq=False)
 class _Parsed:
     baskets: Baskets
+    tally: Tally
     notices: tuple[str, ...] = ()
-    lost: int = 0
 
     @property
     def nbytes(self) -> int:
@@ -81,12 +82,12 @@ class FromLines:
     options: ReadOptions
 
     def parse(self, part: Part, data: WorkerData) -> _Parsed:
-        blocks: list[Baskets] = []
+        blocks, tally = list[Baskets](), Tally()
         for (file, span), lines in zip(part.files(data.inputs), self.layouts, strict=True):
-            for block in lines.read(file.path, self.options, span):
+            for block in lines.read(file.path, self.options, tally, span):
                 data.check_wanted()
                 blocks.append(block)
-        return _Parsed(merge(blocks))
+        return _Parsed(merge(blocks), tally)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,11 +101,15 @@ class FromColumns:
     def parse(self, part: Part, data: WorkerData) -> _Parsed:
         def own_keys(keys: Cells) -> Bools:
             data.check_wanted()
-            return np.asarray(hashed(as_text(keys)) % np.uint64(self.shares) == part.number)
+            coded = keys.dictionary_encode(null_encoding="encode")
+            shares = hashed(identities(coded.dictionary)) % np.uint64(self.shares)
+            return np.asarray(shares == part.number)[view(coded.indices, np.int32)]
 
-        sources = part.sources(data.inputs, self.options)
-        read, notices, lost = read_rows(self.layout, sources, own_keys if self.shares > 1 else None)
-        return _Parsed(read, tuple(map(data.inputs.as_given, notices)), lost)
+        sources, tally = part.sources(data.inputs, self.options), Tally()
+        read, _, notices = read_rows(
+            self.layout, sources, tally, own_keys if self.shares > 1 else None
+        )
+        return _Parsed(read, tally, tuple(map(data.inputs.as_given, notices)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,8 +119,9 @@ class FromTable:
     encoder: EncodePart
 
     def parse(self, part: Part, data: WorkerData) -> _Parsed:
+        refuse_weights(self.encoder.weighted)
         columns, _ = self.encoder.columns(data)
-        return _Parsed(merge([self.layout.part(Columns(self.attributes, tuple(columns)))]))
+        return _Parsed(merge([self.layout.part(Columns(self.attributes, tuple(columns)))]), Tally())
 
 
 Parser = FromLines | FromColumns | FromTable
@@ -127,7 +133,7 @@ class PartItems:
     counts: Ints  # of the baskets that hold each
     baskets: int
     notices: tuple[str, ...]
-    lost: int  # rows with no basket id
+    tally: Tally
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,7 +149,7 @@ class ParseBaskets(PartTask[PartItems | Fault]):
         data.cache.put(("parsed baskets", self.part), parsed)
         read = parsed.baskets
         return PartItems(
-            packed(read.items), read.item_counts(), len(read), parsed.notices, parsed.lost
+            packed(read.items), read.item_counts(), len(read), parsed.notices, parsed.tally
         )
 
 

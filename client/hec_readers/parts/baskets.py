@@ -1,7 +1,7 @@
 """The plan that reads baskets in parts, and numbers the items of all parts together."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
@@ -10,9 +10,9 @@ from hec_miners.arrays import UInt32s
 from hec_miners.seam import Context, Plan, gather
 from hec_readers.arrow import Cells
 from hec_readers.baskets import Layout, Shape
-from hec_readers.baskets.columns import ItemColumn, ItemColumns, lost_notices
+from hec_readers.baskets.columns import ItemColumn, ItemColumns
 from hec_readers.baskets.file_layout import Understanding
-from hec_readers.baskets.parts import item_names, merge_items
+from hec_readers.baskets.parts import Tally, item_names, merge_items
 from hec_readers.baskets.reading import near_twins, summary
 from hec_readers.baskets.tables import TableItems, left_out_notices, table_items
 from hec_readers.options import ReadOptions
@@ -153,7 +153,8 @@ def _parse(
     for read, own in zip(filled, positions, strict=True):
         counts[own] += read.found.counts
     notices += tuple(dict.fromkeys(notice for _, found in replies for notice in found.notices))
-    notices += tuple(lost_notices(sum(found.lost for _, found in replies)))
+    tallies = zip(*(astuple(found.tally) for _, found in replies), strict=True)
+    notices += tuple(Tally(*map(sum, tallies)).notices())
     if parts[0].pieces:
         notices += tuple(near_twins(items))
     said = summary(layout, sum(read.found.baskets for read in filled), items, counts)

@@ -1,0 +1,61 @@
+"""The baskets that a stream holds, with the batch and the id of each."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from hec_miners.arrays import Bools, Ints, UInt64s
+from hec_readers.arrow import strings
+from hec_readers.baskets import Baskets, merge
+from hec_readers.parts.texts import hashed
+
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    baskets: Baskets
+    batches: Ints  # the number of the batch that brought each basket
+    ids: UInt64s  # a hash of each basket's id, or 0 if it has none
+
+    def __len__(self) -> int:
+        return len(self.baskets)
+
+    @staticmethod
+    def of(baskets: Baskets, batch: int, ids: UInt64s | None) -> "Window":
+        count = len(baskets)
+        ids = np.zeros(count, np.uint64) if ids is None else ids
+        return Window(baskets, np.full(count, batch), ids)
+
+    @staticmethod
+    def joined(parts: Iterable["Window"]) -> "Window":
+        parts = list(parts)
+        return Window(
+            merge(part.baskets for part in parts),
+            np.concatenate([np.zeros(0, np.int64), *(part.batches for part in parts)]),
+            np.concatenate([np.zeros(0, np.uint64), *(part.ids for part in parts)]),
+        )
+
+    def last(self, count: int | None) -> "Window":
+        """None stands for all."""
+        start = 0 if count is None else max(0, len(self) - count)
+        return Window(self.baskets.after(start), self.batches[start:], self.ids[start:])
+
+    def only(self, wanted: Bools) -> "Window":
+        held = self.baskets
+        baskets = Baskets(held.items, held.cells[wanted.repeat(held.sizes)], held.sizes[wanted])
+        return Window(baskets, self.batches[wanted], self.ids[wanted])
+
+    def tidied(self) -> "Window":
+        """Without the names of items that no basket holds."""
+        return Window(self.baskets.without(self.baskets.item_counts() == 0), self.batches, self.ids)
+
+
+def fingerprints(baskets: Baskets) -> UInt64s:
+    """64 bits for each basket, whatever the order of its items. Streams store their checksum."""
+    items = hashed(strings(baskets.names()))
+    items = (items ^ items >> np.uint64(32)) * _ODD  # or items could swap letters unnoticed
+    sums = np.append(np.uint64(0), items[baskets.cells].cumsum())
+    ends = np.append(0, baskets.sizes.cumsum(dtype=np.int64))
+    return np.asarray(np.diff(sums[ends]), "<u8")
