@@ -62,6 +62,12 @@ def matches(texts: Cells, pattern: str) -> Bools:
     return bools(pc.match_substring_regex(texts, f"^(?:{pattern})$"))
 
 
+def all_match(texts: Cells, pattern: str) -> bool:
+    """Whether there are texts, and all match. It tries a few first."""
+    known = texts.drop_null()
+    return bool(len(known) and matches(known[:8], pattern).all() and matches(known, pattern).all())
+
+
 def among(texts: Cells, words: Iterable[str]) -> Bools:
     return bools(pc.is_in(texts, options=_lookup(tuple(words))))
 

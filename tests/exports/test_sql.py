@@ -206,6 +206,7 @@ def numbers(**notation):
         (numbers(unit="$"), ["$70", "$ 1.5", "$-3", "70$", "70"]),
         (numbers(unit="%"), ["70%", "1.5 %", "0", ""]),
         (numbers(decimal_mark=",", group_mark="."), ["70", "1.5", "1.2345"]),
+        (Attribute("x", "date"), ["2024-01", " 2024-02 ", "2024-01-03", ""]),
         (Attribute("x", "time"), ["08:30\r", "########", "08:30:00.5"]),
         (Attribute("x", "datetime"), ["2024-01-02 08:30\r", "####"]),
         (Attribute("x", "datetime", notation=Notation(zoned="all")), ["2024-01-02 14:00 +0530"]),

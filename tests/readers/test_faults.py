@@ -339,3 +339,25 @@ def test_a_model_of_an_earlier_release_reads_new_rows_as_it_did():
     ]
     born = write("born\n15/06/50\n15/06/90\n")  # and this one in 2059
     assert predictions(run("predict", FAULTS / "born_0.3.0.json", born)) == ["yes", "no"]
+
+
+def test_a_remark_beside_the_table_is_skipped_but_a_cell_too_many_is_not():
+    rows = "x,y,,\n" + "1,a,,\n2,b,,\n" * 10
+    reading = read(rows + "3,a,,see below\n")
+    assert reading.table.rows == 21 and "beside the table" in reading.notices[0]
+    assert "has 5 cells" in refusal(rows + "3,5,a,,\n")
+    assert "has 4 cells" in refusal(rows.replace("a,,", "a,7,"))
+
+
+def test_a_folder_that_is_put_away_is_named_and_not_read():
+    for name in ("all/jan.csv", "all/_old/jan.csv", "all/_temporary/jan.csv", "all/_SUCCESS"):
+        write("x,y\n1,a\n2,b\n", name)
+    reading = read_table("all")
+    assert reading.table.rows == 2 and reading.notices == ("all: skipped '_old', as not tables.",)
+
+
+def test_a_column_of_words_is_not_emptied_for_a_model_that_needs_numbers():
+    trained(write(table(flag=[0, 1] * 10, y=["no", "yes"] * 10)))
+    assert predictions(run("predict", "m.json", write("flag\nTRUE\nfalse\n"))) == ["yes", "no"]
+    words = write(table(flag=["on", "off"] * 10))
+    assert "--" not in run("predict", "m.json", words, fails=True).stderr

@@ -11,7 +11,7 @@ from hec_readers.identity import Matcher, identities, identities_of, matching
 HALF_HOUR, MIDNIGHT = timedelta(minutes=30), datetime(2024, 1, 31)
 SAME = {
     "12": [12, 12.0, "12.0", " 12", "1.2e+01", Decimal("12.000"), (12, pa.float32()), b"12"],
-    "0": [0, -0.0, "0.00", Decimal("0.0")],
+    "0": [0, -0.0, "0.00", Decimal("0.0"), Decimal("0E-18"), "0.0000"],
     "12345678901": [12345678901, 12345678901.0, "1.2345678901e+10"],
     "100000000000000000": [10**17, 1e17, "1e+17"],
     "100": [100.0, Decimal(100), "1e+02"],

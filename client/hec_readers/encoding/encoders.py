@@ -8,7 +8,7 @@ from hec_miners.arrays import Bools, Floats
 from hec_miners.errors import HecError
 from hec_miners.schema import Attribute, Kind, Notation
 from hec_miners.wording import counted, listing, named, quote
-from hec_readers.arrow import Cells, bools, floats, select, strings, view
+from hec_readers.arrow import Cells, all_match, bools, floats, select, strings, view
 from hec_readers.cells import (
     as_text,
     category_texts,
@@ -66,6 +66,8 @@ class OrderedEncoder:
                 return self._on_one_clock(numbers, np.array(True in times.zoned))
             return numbers
         parsed = parse(cells, self._kind, self._ways, self._options)
+        if self._stands_for_flags(parsed.texts):
+            return floats(pc.starts_with(parsed.texts, "t", ignore_case=True))
         self._decide(parsed.clues())
         if self._field.forced and (unread := parsed.unread(self._decision)).any():
             self._dropped = self._dropped or parsed.texts[int(unread.argmax())].as_py()
@@ -99,6 +101,12 @@ class OrderedEncoder:
                 f"{quote(self._dropped)}, count as missing."
             )
         return notices
+
+    def _stands_for_flags(self, texts: Cells) -> bool:
+        """Whether these are booleans, for a model that learnt the column as 0 and 1."""
+        if self._kind != "numeric" or not self._hints.trained or self._field.forced:
+            return False
+        return all_match(texts, "(?i:true|false)")
 
     def _on_one_clock(self, times: Floats, zoned: Bools) -> Floats:
         """That of the model, or in training that of the times that name no zone."""

@@ -165,8 +165,6 @@ class MatrixReader:
 
 
 def _for_model(cells: Cells, attribute: Attribute, schema: Schema) -> Cells:
-    if attribute.kind == "numeric" and pa.types.is_boolean(cells.type):
-        return cells.cast(pa.int8())
     if schema.reads_as_format_2:
         if pa.types.is_dictionary(cells.type):
             return _for_model(cells.dictionary, attribute, schema).take(cells.indices)

@@ -17,10 +17,12 @@ from hec_readers.formats.header import Row, find_header, first_rows
 from hec_readers.formats.quotes import blocks
 from hec_readers.formats.rows import (
     MOST_FOOTNOTES,
+    are_remarks,
     data_batches,
     footnote_notice,
     is_footnote,
     marking_last,
+    note_remarks,
 )
 from hec_readers.formats.streams import HEAD_BYTES, Block, Text, block_bytes
 from hec_readers.options import MAX_COLUMNS, MAX_ROW_BYTES, ReadOptions
@@ -49,6 +51,9 @@ def delimited_source(
     # A trailing separator adds cells that have no name and must stay empty.
     width = max(columns, next((len(row.cells) for row in body if row.used), 0))
     parser = _Parser(text, delimiter, columns, min(width, MAX_COLUMNS), options.short_rows)
+    # A sheet with a remark beside its table is saved with every row, and the header, that wide.
+    padded = all(len(row.cells) == width for row in rows if row.used)
+    parser.takes_remarks = padded and are_remarks(body, columns)
 
     def batches(wanted: list[int]) -> Iterator[Batch]:
         if span is not None:
@@ -57,7 +62,9 @@ def delimited_source(
         every = marking_last(blocks(text, delimiter, block_bytes(columns)))
         cut = (_without_footer(b, delimiter, source) if last and ends else b for b, last in every)
         parts = pool.stream(parser.parse, (block for block in cut if block.rows))
-        return data_batches(source, parts, wanted, options.header is not False, span)
+        yield from data_batches(source, parts, wanted, options.header is not False, span)
+        if parser.met_remarks:
+            note_remarks(source)
 
     sample = strings(cell for row in body for cell in row.cells[:100])
     source = Source(
@@ -130,6 +137,7 @@ class _Parser:
         self, text: Text, delimiter: str, columns: int, width: int, short_rows: bool
     ) -> None:
         self._short_rows = short_rows
+        self.takes_remarks = self.met_remarks = False  # in the cells beyond the columns
         self._text, self._delimiter, self._columns, self._width = text, delimiter, columns, width
 
     def parse(self, block: Block) -> list[Cells]:
@@ -137,6 +145,9 @@ class _Parser:
             # In a table of one column, an empty line is a row with an empty cell.
             columns = parse_rows(block.rows, self._delimiter, self._width, self._columns > 1)
             if all(matches(extra, r"\s*").all() for extra in columns[self._columns :]):
+                return columns[: self._columns]
+            if self.takes_remarks:
+                self.met_remarks = True
                 return columns[: self._columns]
         except pa.ArrowInvalid:
             pass

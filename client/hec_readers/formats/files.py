@@ -96,12 +96,13 @@ def table_files(paths: Paths, also: tuple[str, ...] = ()) -> Iterator[TableFile]
 def _folder_tables(folder: Path, also: tuple[str, ...]) -> tuple[list[Path], list[str]]:
     """The tables in order of name, and the names of the other files."""
     # Windows compares paths without their case, so compare their parts.
-    files = sorted(_files_within(folder, set()), key=lambda path: path.parts)
+    found = sorted(_files_within(folder, set()), key=lambda path: path.parts)
+    files = [path for path in found if not path.is_dir()]
     tables = [p for p in files if _suffix(p) in _TABLES + also or _holds_parquet(p)]
     tables = tables or [path for path in files if _suffix(path) in ("", ".txt", ".json")]
     if not tables:
         raise HecError(f"the folder {folder} holds no tables. Name the files to read.")
-    others = sorted(set(files) - set(tables), key=lambda path: path.parts)
+    others = sorted(set(found) - set(tables), key=lambda path: path.parts)
     return tables, [path.name for path in others if _suffix(path) != ".names"]
 
 
@@ -116,7 +117,9 @@ def _files_within(folder: Path, visited: set[Path]) -> Iterator[Path]:
         # Spark and Office leave files such as _SUCCESS, .crc and ~$book.xlsx beside the data.
         if name.startswith((".", "~$")) or name in _WORKING_FOLDERS:
             continue
-        if path.is_dir():
+        if path.is_dir() and name.startswith("_") and "=" not in name:
+            yield path  # such as _old, which is named but not read
+        elif path.is_dir():
             yield from _files_within(path, visited)
         elif path.stat().st_size and not (name.startswith("_") and _suffix(path) in ("", ".json")):
             yield path

@@ -11,12 +11,14 @@ import pyarrow.compute as pc
 from hec_miners.arrays import Bools
 from hec_miners.wording import counted, listing, quote
 from hec_readers.arrow import Cells, among, matches, select
+from hec_readers.formats.header import Row
 from hec_readers.source import Batch, Source, Span
 
 T = TypeVar("T")
 
 MOST_FOOTNOTES = 10
 _END_ROWS = MOST_FOOTNOTES + 3  # enough to tell totals and footnotes from the data above them
+_FEW_REMARKS = 2
 _FOOTNOTE = re.compile(
     r"(?i)(data )?(sources?|notes?|quelle|fuente|fonte)\s*:|©|[*#]+ \w|\(\d+ rows?\b"
     r"|(copyright|generated|exported|downloaded|last updated) \S+ "
@@ -57,6 +59,17 @@ def data_batches(
 
 def header_notices(name: str, repeats: int) -> list[str]:
     return [f"{name}: skipped {counted(repeats, 'repeat')} of the header."] if repeats else []
+
+
+def are_remarks(rows: list[Row], width: int) -> bool:
+    """Whether the cells beside a table's first rows are too few to be a column with no name."""
+    return sum(row.used > width for row in rows) <= max(_FEW_REMARKS, len(rows) // 10)
+
+
+def note_remarks(source: Source) -> None:
+    notice = f"{source.name}: skipped some cells beside the table, in a column with no name."
+    if notice not in source.notices:
+        source.notices.append(notice)
 
 
 def is_footnote(text: str) -> bool:

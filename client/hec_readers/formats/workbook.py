@@ -11,16 +11,15 @@ from typing import Any, BinaryIO
 from xml.etree import ElementTree
 
 from hec_miners.errors import HecError
-from hec_miners.wording import counted, listing, named, quote
+from hec_miners.wording import listing, named, quote
 from hec_readers.arrow import Cells, strings
 from hec_readers.formats.header import Row, find_header, first_rows
-from hec_readers.formats.rows import data_batches
+from hec_readers.formats.rows import are_remarks, data_batches, note_remarks
 from hec_readers.options import ReadOptions
 from hec_readers.source import Batch, Source
 
 _BATCH_CELLS = 1 << 19
 _COVER_ROWS = 20
-_FEW_REMARKS = 2  # beside the first rows. More are a column that lacks its name
 _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 Merged = list[tuple[tuple[int, int], tuple[int, int]]]  # the first and last row and column of each
@@ -34,25 +33,19 @@ def workbook_source(name: str, stream: BinaryIO, options: ReadOptions) -> Source
     header = find_header(name, head, options.header)
     body, width = itertools.chain(head[header.body :], rows), len(header.fields)
 
-    beside = [row for row in head[header.body :] if row.used > width]
-    if len(beside) > max(_FEW_REMARKS, len(head) // 10):
+    if not are_remarks(head[header.body :], width):
+        long = next(row for row in head[header.body :] if row.used > width)
         raise HecError(
-            f"{name}, row {beside[0].line:,}: {quote(beside[0].cells[beside[0].used - 1])} is in "
-            "a column with no name. Name the column or empty it; if the header is further down, "
+            f"{name}, row {long.line:,}: {quote(long.cells[long.used - 1])} is in a column "
+            "with no name. Name the column or empty it; if the header is further down, "
             f"give {named('skip_rows')}."
         )
 
     def parts() -> Iterator[list[Cells]]:
-        remarks: list[Row] = []
         while part := list(itertools.islice(body, max(100, _BATCH_CELLS // width))):
-            remarks += [row for row in part if row.used > width]
+            if any(row.used > width for row in part):
+                note_remarks(source)
             yield [strings(row.cells[j] for row in part) for j in range(width)]
-        if remarks:
-            first = remarks[0]
-            source.notices.append(
-                f"{name}: skipped the cells beside the table in {counted(len(remarks), 'row')}, "
-                f"such as {quote(first.cells[first.used - 1])} in row {first.line:,}."
-            )
 
     def batches(wanted: list[int]) -> Iterator[Batch]:
         return data_batches(source, parts(), wanted, options.header is not False)

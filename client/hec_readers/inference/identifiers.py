@@ -25,7 +25,7 @@ _MIN_BITS_PER_VALUE = 0.1  # so that a few repeated rows do not make an identifi
 _ID_WORDS = {"id", "index", "idx", "key", "row", "rowid", "rownames", "serial", "unnamed"}
 _MEASURE_WORDS = {"age", "year", "time", "timestamp", "epoch"}
 _FIRST_TIMESTAMP = 1e9
-_NAMELESS = re.compile(r"Unnamed: 0(\.\d+)?|\.\.\.1|_c0|")  # as pandas, R, Spark and Polars read it
+_NAMELESS = re.compile(r"Unnamed: 0(\.\d+)?|\.\.\.1|")  # as pandas, R and Polars read it
 
 
 @dataclass(frozen=True, eq=False)

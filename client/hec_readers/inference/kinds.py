@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from hec_miners.schema import Attribute, Kind
 from hec_miners.wording import named, quote
-from hec_readers.arrow import Cells, among, floats, from_numpy, matches, select, strings
+from hec_readers.arrow import Cells, all_match, among, floats, from_numpy, matches, select, strings
 from hec_readers.cells import as_text, category_texts, native_kind, ordered_texts
 from hec_readers.identity import BOOLEAN_NUMBERS, identities, identities_of
 from hec_readers.inference.notation import NOUNS, Decision, Parsed, likeliest, parse, possible_ways
@@ -49,7 +49,7 @@ def infer_kind(column: Field, values: Cells, options: ReadOptions) -> Verdict:
         return _numbers_or_codes(column, values)
     if native := native_kind(values):
         return Verdict(native)
-    if plain_numbers(values) is not None and not _all_match(values, POINTED_MONTH):
+    if plain_numbers(values) is not None and not all_match(values, POINTED_MONTH):
         return _numbers_or_codes(column, values)
     texts = ordered_texts(values, options.missing)
     known = texts.drop_null()
@@ -57,7 +57,7 @@ def infer_kind(column: Field, values: Cells, options: ReadOptions) -> Verdict:
         # Words such as None and NA with nothing else may be answers, if there are two of them.
         words = category_texts(values, options.missing).drop_null().unique()
         return Verdict("nominal" if len(words) > 1 else "numeric")
-    if _all_match(known, r"(?i)true|false|[01](\.0)?") and plain_numbers(known) is None:
+    if all_match(known, r"(?i)true|false|[01](\.0)?") and plain_numbers(known) is None:
         return Verdict("nominal")  # booleans, which some file has as numbers
     sample = known.take(from_numpy(np.arange(0, len(known), -(-len(known) // _SAMPLE))))
     starts = [text[:100] for text in sample.to_pylist()]
@@ -99,18 +99,13 @@ def unread_form(texts: Sequence[str]) -> str | None:
     return alike[0]
 
 
-def _all_match(texts: Cells, pattern: str) -> bool:
-    known = texts.drop_null()
-    return bool(len(known) and matches(known[:8], pattern).all() and matches(known, pattern).all())
-
-
 def _only_look_like_months(texts: Cells) -> bool:
     """Such are prices like 10.2015, the years 2011-12 to 2020-21, and the days Jan-01 to Jan-31."""
-    if _all_match(texts, r"[-+]?[\d,]*\.?\d*"):
-        return not _all_match(texts, POINTED_MONTH)
-    if _all_match(texts, r"\d{4}[-/]\d\d"):
-        return not _all_match(texts, r".{5}(0[1-9]|1[0-2])")
-    if not _all_match(texts, r"\pL+-([012]\d|3[01])"):
+    if all_match(texts, r"[-+]?[\d,]*\.?\d*"):
+        return not all_match(texts, POINTED_MONTH)
+    if all_match(texts, r"\d{4}[-/]\d\d"):
+        return not all_match(texts, r".{5}(0[1-9]|1[0-2])")
+    if not all_match(texts, r"\pL+-([012]\d|3[01])"):
         return False
     ends = pc.utf8_slice_codeunits(texts, -2).unique().to_pylist()
     return len(ends) > 12 and max(ends) >= "30"
@@ -153,7 +148,7 @@ def _one_spelling_each(spellings: Cells, as_typed: bool) -> Cells:
     standard = identities(spellings)
     if as_typed:
         standard = pc.if_else(pc.string_is_ascii(spellings), spellings, standard)
-    elif _all_match(standard, "True|False|[01]") and among(standard, BOOLEAN_NUMBERS).any():
+    elif all_match(standard, "True|False|[01]") and among(standard, BOOLEAN_NUMBERS).any():
         booleans = {number: word for word, number in BOOLEAN_NUMBERS.items()}
         standard = strings(booleans.get(text, text) for text in standard.to_pylist())
     if standard.equals(spellings) or len(distinct := standard.unique()) == len(spellings):

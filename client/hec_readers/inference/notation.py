@@ -44,6 +44,7 @@ _WAY_NAMES = {
     "mdy": "the month first",
     "ymd": "the year first",
 }
+_FEW_STRAYS = 10
 _DOUBTFUL_YEARS = range(40, 69)  # of two digits: as likely a birth as a date to come
 
 
@@ -242,6 +243,12 @@ def decide(clues: Clues, ways: Sequence[str], column: Field, kind: Kind, hints: 
         how = ""
         if len(ways) == 1 and ways[0] in _WAY_NAMES and not could_mark_a_gap(seen.text):
             how = f" (with {_WAY_NAMES[ways[0]]})"
+        if hints.trained and fewest > max(_FEW_STRAYS, clues.cells / 2):
+            raise CellError(
+                seen.position,
+                f"{quote(seen.text)} is not a {NOUNS[kind]}{how}, as the model needs, and nor are "
+                "most cells of this column. Write them as in training.",
+            )
         raise StrayError(seen.position, column.name, NOUNS[kind] + how, [seen.text], kind)
     best = [way for way in ways if _failures(clues, way) == fewest]
     way = best[0]

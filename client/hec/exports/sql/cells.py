@@ -35,7 +35,7 @@ def row_query(schema: Schema, attributes: Sequence[Attribute]) -> str:
     """A WITH clause for `hec_row`, which has the cells of these attributes under their names."""
     columns = [name(attribute.name) for attribute in attributes]
     texts = [f"hec_{number}" for number in range(1, len(attributes) + 1)]
-    trimmed = (f"TRIM(CAST({column} AS TEXT), hec_blanks)" for column in columns)
+    trimmed = map(_trimmed, attributes)
     cells = (_cell(schema, a, text) for a, text in zip(attributes, texts, strict=True))
     blanks = f"FROM (SELECT {_BLANKS_SQL} AS hec_blanks) AS blanks"
     parts = [
@@ -45,6 +45,13 @@ def row_query(schema: Schema, attributes: Sequence[Attribute]) -> str:
         ),
     ]
     return "WITH " + f",{BREAK}".join(parts)
+
+
+def _trimmed(attribute: Attribute) -> str:
+    text = f"TRIM(CAST({name(attribute.name)} AS TEXT), hec_blanks)"
+    if attribute.kind != "date":
+        return text
+    return f"{text} || CASE WHEN {text} LIKE '____-__' THEN '-01' ELSE '' END"  # a month
 
 
 def _cell(schema: Schema, attribute: Attribute, text: str) -> str:
