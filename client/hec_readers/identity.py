@@ -27,7 +27,7 @@ BOOLEAN_NUMBERS = {"False": "0", "True": "1"}
 
 _BOOLEAN = "(?i:true|false)"
 _WHOLE_WITH_POINT = r"-?(0|[1-9]\d*)\.(00?|0{4,})"  # three zeros may be thousands
-_EXPONENT = r"-?\d(\.\d+)?e[-+]\d\d?|0E-\d+"  # not 12E3 or 1e5, which may be codes
+_EXPONENT = r"-?\d(\.\d+)?e[-+]\d\d?|0\.?E-\d+"  # not 12E3 or 1e5, which may be codes
 _CLOCK = r"(\d{4}-\d\d-\d\d[ T])?\d\d:\d\d:\d\d(\.\d+)?Z?"
 
 

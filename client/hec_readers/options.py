@@ -55,3 +55,7 @@ class ReadOptions:
             raise HecError(
                 f"{named('earliest_year')} is a year such as 1930, not {self.earliest_year!r}."
             )
+        if not isinstance(self.time_zone, str | None):
+            raise HecError(
+                f"{named('time_zone')} is a name such as 'Europe/Paris', not {self.time_zone!r}."
+            )

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -35,7 +35,7 @@ from hec_miners.threads import LocalData
 from hec_miners.wording import named
 from hec_readers import Reading, ReadOptions, memory_table, read_table
 from hec_readers.arrow import from_numpy, nulled, strings
-from hec_readers.formats.frames import frame_columns
+from hec_readers.formats.frames import frame_columns, in_memory
 
 _MOST_CELLS = 1 << 28  # of the matrix that another library gets for a file
 
@@ -84,7 +84,7 @@ class _Rows:
             X, y = table
             if isinstance(y, str):
                 raise HecError("give y as the labels themselves, or give only the data frame.")
-            y = label_column(y)
+            X, y = X if isinstance(X, Sized) else in_memory(X), label_column(y)
             rows = X.shape[0] if hasattr(X, "shape") else len(X)
             if rows != len(y):
                 raise HecError(f"X has {rows:,} rows, but y has {len(y):,} labels.")

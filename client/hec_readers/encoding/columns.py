@@ -51,31 +51,36 @@ class Dictionary:
     def __init__(self) -> None:
         self.values = strings([])
         self._codes = Growing(np.uint8)
-        self._waiting: list[Cells] = []
+        self._waiting: list[tuple[Cells, Cells]] = []  # each batch's own values and codes
 
     def add(self, cells: Cells) -> None:
-        if cells.type != self.values.type:
+        """The cells may be of any type."""
+        # Widening a float32 costs more than hashing it, so only the distinct ones are widened.
+        hashable = cells if pa.types.is_float32(cells.type) else simplified(cells)
+        encoded = hashable.dictionary_encode("encode")
+        values = simplified(encoded.dictionary)
+        if values.type != self.values.type:
             self.merge()
             if len(self.values):  # files disagree on the type; text can stand for any
-                self.values, cells = as_text(self.values), as_text(cells)
+                self.values, values = as_text(self.values), as_text(values)
             else:
-                self.values = cells[:0]
-        self._waiting.append(cells.dictionary_encode("encode"))
+                self.values = values[:0]
+        self._waiting.append((values, encoded.indices))
         # Merging hashes all values again, so wait until there is as much new work as old.
-        if sum(map(len, self._waiting)) >= len(self.values):
+        if sum(len(indices) for _, indices in self._waiting) >= len(self.values):
             self.merge()
 
     def merge(self) -> None:
         if not self._waiting:
             return
-        parts = [self.values, *(batch.dictionary for batch in self._waiting)]
+        parts = [self.values, *(values for values, _ in self._waiting)]
         merged = pa.concat_arrays(parts).dictionary_encode("encode")
         # Values are numbered as they first appear, so the codes given out before still hold.
         codes = view(merged.indices, np.int32).astype(code_type(len(merged.dictionary)))
         start = len(self.values)
-        for batch in self._waiting:
-            self._codes.append(codes[start:].take(view(batch.indices, np.int32)))
-            start += len(batch.dictionary)
+        for values, indices in self._waiting:
+            self._codes.append(codes[start:].take(view(indices, np.int32)))
+            start += len(values)
         self.values, self._waiting = merged.dictionary, []
 
     def codes(self) -> Array:
@@ -105,14 +110,13 @@ class ColumnBuilder:
         self._wide_text = False
 
     def add(self, cells: Cells) -> None:
-        cells = simplified(cells)
         if self._spilled is None:
             self._dictionary.add(cells)
             if len(self._dictionary.values) > self._spill_at:
                 self._try_spilling()
         else:
             try:
-                self._spilled.append(checked(self._encoder.encode(cells), self._kind))
+                self._spilled.append(checked(self._encoder.encode(simplified(cells)), self._kind))
             except CellError as error:
                 raise error.moved(self._rows + error.position) from None
         self._rows += len(cells)

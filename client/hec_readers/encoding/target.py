@@ -10,7 +10,7 @@ from hec_miners.schema import Attribute
 from hec_miners.table import MAX_CLASSES, Column
 from hec_miners.wording import listing, named, quote, shown
 from hec_readers.arrow import Cells, among, bools, matches, select, strings
-from hec_readers.cells import category_texts, ordered_texts, simplified
+from hec_readers.cells import category_texts, ordered_texts
 from hec_readers.encoding.columns import Dictionary, nominal_column
 from hec_readers.identity import identities
 from hec_readers.inference.identifiers import name_words
@@ -50,7 +50,7 @@ class TargetBuilder:
         self._dictionary = Dictionary()
 
     def add(self, cells: Cells) -> None:
-        self._dictionary.add(simplified(cells))
+        self._dictionary.add(cells)
         if len(self._dictionary.values) > 4 * MAX_CLASSES:  # refuse early, allowing for twins
             self._classes()
 

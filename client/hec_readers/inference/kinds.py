@@ -135,6 +135,8 @@ def categories(
             f"Leave the column out with {named('ignore', column.name)}.",
         )
     names = _one_spelling_each(texts.drop_null().unique(), as_typed).sort().to_pylist()
+    if not all(map(str.isascii, names)):  # an accent may be part of its letter, or follow it
+        names.sort(key=lambda name: unicodedata.normalize("NFC", name))
     order = None
     if column.order is not None:
         ranks = {name: rank for rank, name in enumerate(identities_of(column.order))}

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from hec_miners.arrays import Bools, Floats
-from hec_miners.schema import Kind, Notation
+from hec_miners.schema import Attribute, Kind, Notation
 from hec_miners.wording import named, quote
 from hec_readers.arrow import Cells, bools
 from hec_readers.cells import ordered_texts, without_marks
@@ -28,6 +28,7 @@ from hec_readers.parsing.dates import (
     durations_in_seconds,
     parse_dates,
     parse_times,
+    seconds,
 )
 from hec_readers.parsing.numerals import parse_numbers
 from hec_readers.parsing.units import PER_CENT, is_currency, split_units
@@ -89,9 +90,9 @@ class Clues:
         """For dates that needed no parsing."""
         if not (known := bools(cells.is_valid())).any():
             return cls(len(cells))
-        first = int(known.argmax())
-        seen = Sighting(first, str(cells[first:][:1].cast("string")[0]), int(known.sum()))
-        return cls(len(cells), zoned={getattr(cells.type, "tz", None) is not None: seen})
+        first, zoned = int(known.argmax()), getattr(cells.type, "tz", None) is not None
+        text = Attribute("", "datetime").format(seconds(cells[first:][:1])[0]) + "Z" * zoned
+        return cls(len(cells), zoned={zoned: Sighting(first, text, int(known.sum()))})
 
     def merged(self, later: "Clues") -> "Clues":
         def moved(seen: Sighting) -> Sighting:

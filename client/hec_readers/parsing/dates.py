@@ -56,7 +56,8 @@ _LIKELY_YEAR, _QUARTER = r"(?P<year>(?:19|20)\d\d)", "(?P<quarter>[1-4])"
 _LIKELY_OR_SHORT = r"(?P<year>(?:19|20)?\d\d)"
 POINTED_MONTH = r"(?P<month>0[1-9]|1[0-2])\.(?P<year>19[5-9]\d|20[0-4]\d)"
 _MONTHS_AND_QUARTERS = [
-    rf"{_LIKELY_YEAR}[-/m]{_MONTH}",
+    rf"{_LIKELY_YEAR}[-/]{_MONTH}",
+    rf"{_LIKELY_YEAR}m(?P<month>\d\d)",
     rf"{_MONTH}[-/]{_LIKELY_YEAR}",
     POINTED_MONTH,
     rf"{_NAME}[- /,]*{_LIKELY_YEAR}",

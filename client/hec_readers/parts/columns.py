@@ -20,7 +20,7 @@ from hec_miners.schema import Attribute
 from hec_miners.seam import Data
 from hec_miners.table import LABELS, MAX_LEVELS, WEIGHTS, Column, cells_name, code_type, levels_name
 from hec_readers.arrow import Cells, select
-from hec_readers.cells import category_texts, simplified
+from hec_readers.cells import category_texts
 from hec_readers.encoding.columns import ColumnBuilder, Dictionary
 from hec_readers.identity import identities
 from hec_readers.options import ReadOptions
@@ -111,7 +111,7 @@ class _ParsedColumn:
 
     def add(self, cells: Cells) -> None:
         if self.dictionary is not None:
-            self.dictionary.add(simplified(cells))
+            self.dictionary.add(cells)
         elif self._builder is not None:
             try:
                 self._builder.add(cells)
