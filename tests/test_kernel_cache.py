@@ -1,12 +1,15 @@
 """The kernel cache never stops a run, and never gives old code."""
 
 import importlib
+import os
+import subprocess
 import sys
 import tempfile
 
 import pytest
 
 from hec_system.files import cache_home
+from tests.support import hec
 
 KERNELS = """
 import facts
@@ -90,3 +93,17 @@ def test_no_code_is_loaded_from_a_folder_that_others_can_write(run, tmp_path, mo
     run()
     cache_home().chmod(0o777)
     assert run() == (112, False)
+
+
+def test_kernels_are_compiled_even_if_the_users_own_are_not(tmp_path):
+    (tmp_path / "facts.py").write_text(FACTS)
+    (tmp_path / "kernels.py").write_text(KERNELS)
+    program = (
+        "import facts, kernels, numba\n"
+        "print(kernels.total(facts.Pair(1, 2)), len(kernels.total.signatures))\n"
+        "print(type(numba.njit(lambda: 0)).__name__)"
+    )
+    debugging = {"env": os.environ | {"NUMBA_DISABLE_JIT": "1"}}
+    printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, **debugging)
+    assert printed.split() == [b"112", b"1", b"function"]
+    assert "Training accuracy" in hec("train", "examples/commute.csv", **debugging).stdout

@@ -32,6 +32,7 @@ _MIN_MAPPED = 64 * KIB  # a mapping holds a descriptor, and a table may have tho
 # Linux caches a file in pieces as large as its writes, and maps a whole piece at the first touch.
 # Large ones are quicker, but a task could then map a table sooner than its worker can let go of it.
 _PIECE = 16 * KIB
+_TOO_SMALL = "the cache is too small. Raise --cache-size."
 
 
 class NoRoomError(Exception):
@@ -136,6 +137,8 @@ class DiskCache:
 
     def __init__(self, folder: Path, limit: int, keep_mapped: bool) -> None:
         self.folder, self._limit, self._keep_mapped = private_folder(folder), limit, keep_mapped
+        # Why an array may have gone, with the remedy.
+        self.eviction_cause = _TOO_SMALL
         self._changed = threading.Condition()
         self._files: OrderedDict[str, ArrayFile] = OrderedDict()
         self._places: dict[bytes, dict[str, int]] = {}  # each chunk's start in the files with it
@@ -186,11 +189,18 @@ class DiskCache:
 
         try:
             file.load(array, parts, source, piece, found)
-        except OSError:
+        except OSError as problem:
+            self.eviction_cause = self.trouble(problem)
             with self._changed:
                 for name in [name for name, other in self._files.items() if not other.pins]:
                     self._evict(name)
             file.load(array, parts, source, piece, found)
+
+    def trouble(self, problem: OSError) -> str:
+        return (
+            f"the cache in {self.folder} cannot be used: {problem.strerror or problem}. "
+            "Free some space there, or give hec-worker another --cache-dir."
+        )
 
     def store(self, parts: Sequence[Array]) -> ChunkedArray:
         """Keep the parts of an array that was made here, for other tasks and other workers."""
@@ -277,6 +287,7 @@ class DiskCache:
                 continue
             growth -= self._growth(name, *wanted[name]) if name in wanted else 0
             self._evict(name)
+            self.eviction_cause = _TOO_SMALL
             growth += self._growth(name, *wanted[name]) if name in wanted else 0
             if self._size + growth <= self._limit:
                 return True

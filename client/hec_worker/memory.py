@@ -16,14 +16,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from hec_miners.slots import divide_memory
+from hec_miners.slots import LEAST_WORKING_MEMORY, PROCESS_MEMORY, worker_memory
 from hec_system.limits import usable_memory
 from hec_system.sizes import GIB, KIB, MIB
 
-_PROCESS_MEMORY = 200 * MIB  # Python, numba and the compiled kernels
-_LEAST_WORKING_MEMORY = 300 * MIB
 _OWN_SHARE = 0.9  # of a machine or a container, when the user gives no limit
 
 _SIZES = "/proc/self/statm"
@@ -40,14 +38,18 @@ class Budget:
     tasks: int
     ceiling: int  # for all that the process allocates
     resident: int | None  # for its mapped columns too, if the user gave a limit
+    shared: int = 0  # or else what it divides with its machine's other workers
 
     @classmethod
     def of(cls, given: int | None) -> "Budget":
-        """A small limit covers only the cache and the tasks."""
         limit = given or int(_OWN_SHARE * usable_memory())
-        working = max(limit - _PROCESS_MEMORY, min(limit, _LEAST_WORKING_MEMORY))
-        ceiling = max(limit, _PROCESS_MEMORY + _LEAST_WORKING_MEMORY)
-        return cls(*divide_memory(working), ceiling, given)
+        ceiling = max(limit, PROCESS_MEMORY + LEAST_WORKING_MEMORY)
+        return cls(*worker_memory(limit), ceiling, given, 0 if given else limit)
+
+    def with_share(self, share: int) -> "Budget":
+        """The ceiling stays, since the running tasks were admitted under it."""
+        cache, tasks = worker_memory(share)
+        return replace(self, cache=cache, tasks=tasks)
 
 
 class MemoryWatch:

@@ -69,12 +69,12 @@ class PeerCalls:
         return [_reply(task, answers[k]) if k in far else own[k] for k, task in tasks]
 
     def fetch(
-        self, worker: str, job: str, chunk: bytes, answered: Callable[[Buffer | None], None]
+        self, worker: str, job: str, request: bytes, answered: Callable[[Buffer | None], None]
     ) -> None:
         if (exchange := self._exchange) is None:
             answered(None)
         else:
-            [answer] = exchange.call(job, [(worker, m.CHUNK_CALL, chunk)])
+            [answer] = exchange.call(job, [(worker, m.CHUNK_CALL, request)])
             answer.add_done_callback(lambda done: answered(done.result()))
 
     def answer(self, job: OpenJob | None, call: m.Call) -> m.Reply | m.Failure:

@@ -11,7 +11,7 @@ import socket
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
@@ -29,8 +29,10 @@ from hec_protocol.link import Link, LinkError
 from hec_protocol.sockets import Address
 from hec_protocol.values import Buffer, pack
 from hec_readers.parts.inputs import Inputs, NoInputError, ReadingTask
+from hec_system.limits import memory_pool
+from hec_worker.attempt import Attempt
 from hec_worker.disk_cache import DiskCache, NoRoomError, VanishedError
-from hec_worker.downloads import Downloads
+from hec_worker.downloads.threads import Downloader
 from hec_worker.isolation import run_isolated
 from hec_worker.job import OpenJob
 from hec_worker.memory import Budget, MemoryWatch
@@ -50,17 +52,6 @@ class Host(Protocol):
     def parted(self, trouble: LinkError) -> None: ...
 
     def dismissed(self) -> None: ...
-
-
-@dataclass(eq=False)
-class _Attempt:
-    run: m.Run
-    job: OpenJob
-    withdrawn: bool = False
-
-    def check_wanted(self) -> None:
-        if self.withdrawn or self.job.closed:
-            raise WithdrawnError
 
 
 class Worker:
@@ -83,22 +74,31 @@ class Worker:
 
         `overflow` is called, and must not return, if the process passes its memory.
         """
-        name = name or f"{socket.gethostname()[:60]}:{os.getpid()}"
+        machine, inputs = socket.gethostname()[:60], inputs or Inputs()
+        name = name or f"{machine}:{os.getpid()}"
         self._budget = budget = Budget.of(memory)
-        self._join = m.Join(name, threads, budget.tasks, instance=secrets.token_hex(8))
+        self._join = m.Join(
+            name,
+            threads,
+            budget.tasks,
+            instance=secrets.token_hex(8),
+            home=f"{machine}:{inputs.folder}" if inputs.folder else machine,
+            machine=memory_pool(),
+            shared_memory=budget.shared,
+        )
         self._link = Link(server, key, self)
         self._disk = DiskCache(folder, cache_size, keep_mapped=memory is None)
         self._watch = MemoryWatch(budget, self._disk.let_go, overflow)
         self._peers = PeerCalls(name, self._disk, bind)
-        self._downloads = Downloads(self._disk, self._peers)
-        self._facilities = Facilities(self._peers.ask, self._disk, inputs or Inputs())
+        self._downloads = Downloader(self._disk, self._peers)
+        self._facilities = Facilities(self._peers.ask, self._disk, inputs)
         self._host = host
         self._cache = Cache(budget.cache)
         self._slots = Slots(threads, budget.tasks)
         self._pool = ThreadPoolExecutor(_MAX_ATTEMPTS, "hec-task")
         self._serving = ThreadPoolExecutor(threads, "hec-call")
         self._jobs: dict[str, OpenJob] = {}
-        self._attempts: dict[int, _Attempt] = {}
+        self._attempts: dict[int, Attempt] = {}
         self._session = 0
         self._trouble: str | None = None
         self._has_joined = False
@@ -136,6 +136,7 @@ class Worker:
 
     def joined(self, name: str) -> None:
         self._has_joined, self._trouble, self._peers.name = True, None, name
+        self._facilities.inputs.worker = name
         log.info("joined the server at %s as %s", self._link.address, name)
         if self._host:
             self._host.joined()
@@ -156,7 +157,8 @@ class Worker:
     def received(self, message: m.Message) -> None:
         match message:
             case m.Run(attempt_id, job) if job in self._jobs:
-                attempt = self._attempts[attempt_id] = _Attempt(message, self._jobs[job])
+                attempt = Attempt(message, self._jobs[job], self._attempts.get(message.lender))
+                self._attempts[attempt_id] = attempt
                 self._pool.submit(self._attempt, attempt)
             case m.Chunk() | m.Located():
                 self._downloads.deliver(message)
@@ -171,6 +173,10 @@ class Worker:
             case m.Close(job) if job in self._jobs:
                 self._close(self._jobs[job])
                 log.info("job %s closed", job)
+            case m.Share(memory):
+                self._budget = self._budget.with_share(memory)
+                self._cache.resize(self._budget.cache)
+                self._slots.resize(self._budget.tasks)
             case m.Peers():
                 self._peers.introduce(message, self._link.address, self._link.timeout)
             case m.Fetch(_, chunk):
@@ -186,7 +192,7 @@ class Worker:
         """Send from any thread. An attempt id means nothing in a later session."""
         self._link.post(lambda: self._link.send(message) if session == self._session else None)
 
-    def _answer(self, attempt: _Attempt, answer: m.Reply | m.Failure) -> None:
+    def _answer(self, attempt: Attempt, answer: m.Reply | m.Failure) -> None:
         if self._attempts.get(answer.attempt_id) is attempt:
             del self._attempts[answer.attempt_id]
             self._link.send(answer)
@@ -196,7 +202,7 @@ class Worker:
     def _close(self, job: OpenJob) -> None:
         del self._jobs[job.id]
         job.closed = True
-        self._downloads.end(job.id)
+        self._downloads.end(job)
         self._free(job)
 
     def _free(self, job: OpenJob) -> None:
@@ -213,7 +219,7 @@ class Worker:
 
     # On an attempt's thread
 
-    def _attempt(self, attempt: _Attempt) -> None:
+    def _attempt(self, attempt: Attempt) -> None:
         attempt_id = attempt.run.attempt_id
         try:
             answer: m.Reply | m.Failure = m.Reply(attempt_id, self._perform(attempt))
@@ -224,7 +230,10 @@ class Worker:
 
     def _relay(self, session: int, chunk: bytes) -> None:
         body = self._downloads.compressed(chunk)
-        self._post(session, m.NoChunk(chunk) if body is None else m.Chunk(chunk, body))
+        if body is None:
+            self._post(session, m.NoChunk(chunk, _sendable(self._disk.eviction_cause)))
+        else:
+            self._post(session, m.Chunk(chunk, body))
 
     def _serve(self, call: m.Call, send: Callable[[m.Reply | m.Failure], None]) -> None:
         def give(body: Buffer | None) -> None:
@@ -234,7 +243,7 @@ class Worker:
                 send(m.Reply(call.attempt_id, body))
 
         if call.kind == m.CHUNK_CALL:
-            self._downloads.give(bytes(call.body), give)
+            self._downloads.give(call.body, give)
             return
         job = self._jobs.get(call.job)
         with self._watch.watching():
@@ -242,7 +251,7 @@ class Worker:
         if job and job.closed:
             self._link.post(partial(self._free, job))
 
-    def _perform(self, attempt: _Attempt) -> bytes:
+    def _perform(self, attempt: Attempt) -> bytes:
         run = attempt.run
         log.debug("attempt %d: %s for job %s", run.attempt_id, run.kind, attempt.job.id)
         task = unpack_task(run.kind, run.body)
@@ -255,7 +264,7 @@ class Worker:
             log.debug("attempt %d runs alone: %s", run.attempt_id, problem)
         return self._run(attempt, task.alone())
 
-    def _run(self, attempt: _Attempt, task: Task[Any], isolated: bool = False) -> bytes:
+    def _run(self, attempt: Attempt, task: Task[Any], isolated: bool = False) -> bytes:
         run, job = attempt.run, attempt.job
         attempt.check_wanted()
         parts = job.parts(task.needs(job.layout))
@@ -268,7 +277,12 @@ class Worker:
                     self._disk.load(files[name], *wanted[name], partial(self._downloads.get, job))
                 job.send(m.Loaded(run.attempt_id))
             memory = self._budget.tasks if isolated else run.memory
-            with self._slots.take(memory), self._watch.watching():
+            lender = attempt.lender
+            with (
+                self._slots.take(memory, borrowed=lender is not None),
+                lender.lending() if lender else nullcontext(),
+                self._watch.watching(),
+            ):
                 attempt.check_wanted()
                 if isolated:
                     return run_isolated(task, job, self._disk.folder, self._budget, self.name)
@@ -285,10 +299,7 @@ class Worker:
         elif isinstance(problem, MemoryError):
             cause = "memory ran out. Start hec-worker with --memory, or with fewer --threads."
         elif isinstance(problem, OSError):
-            cause = (
-                f"the cache in {self._disk.folder} cannot be used: {problem.strerror or problem}. "
-                "Free some space there, or give hec-worker another --cache-dir."
-            )
+            cause = self._disk.trouble(problem)
         else:
             log.error("a task failed", exc_info=problem)
             return "task", f"{type(problem).__name__}: {problem}"

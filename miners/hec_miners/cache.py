@@ -100,7 +100,13 @@ class Cache:
             store.entries[self._scope, key] = _Entry(value, size, spare)
             store.entries.move_to_end((self._scope, key), last=not spare)
             store.size += size
-            while store.limit is not None and store.size > store.limit:
+            self.resize(store.limit)
+
+    def resize(self, limit: int | None) -> None:
+        store = self._store
+        with store.lock:
+            store.limit = limit
+            while limit is not None and store.size > limit:
                 store.size -= store.entries.popitem(last=False)[1].size
 
     def clear(self) -> None:

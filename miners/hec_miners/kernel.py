@@ -1,6 +1,7 @@
 """How kernels are compiled. Importing this imports numba, so tasks do it only when they run."""
 
 import logging
+import threading
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -35,7 +36,41 @@ class _CompilingNotice(event.Listener):  # type: ignore[misc]
         pass
 
 
+class _Compiling(event.Listener):  # type: ignore[misc]
+    """Lifts NUMBA_DISABLE_JIT while kernels are declared or compiled, and leaves it for the user's.
+
+    Debuggers and coverage runs set it. But some kernels read memory by address, which Python
+    cannot, and the rest would take hours.
+    """
+
+    def __init__(self) -> None:
+        self._disabled = bool(numba.config.DISABLE_JIT)
+        self._depth, self._lock = 0, threading.Lock()
+        if self._disabled:
+            event.register("numba:compiler_lock", self)
+
+    def on_start(self, _: Any) -> None:
+        self._nest(1)
+
+    def on_end(self, _: Any) -> None:
+        self._nest(-1)
+
+    def njit(self, function: Callable[..., Any], **options: Any) -> Any:
+        self._nest(1)
+        try:
+            return numba.njit(**options)(function)
+        finally:
+            self._nest(-1)
+
+    def _nest(self, levels: int) -> None:
+        if self._disabled:
+            with self._lock:
+                self._depth += levels
+                numba.config.DISABLE_JIT = not self._depth
+
+
 event.register("numba:compile", _CompilingNotice())
+_compiling = _Compiling()
 
 
 def kernel(function: F) -> F:
@@ -69,7 +104,7 @@ def inlined(function: F) -> F:
     numba optimises a function again in each of its callers, so a level less compiles sooner.
     """
     vars(function)["options"] = {**_LEAN, "inline": "always"}
-    return cast(F, numba.njit(inline="always", **_LEAN)(function))
+    return cast(F, _compiling.njit(function, inline="always", **_LEAN))
 
 
 def _register(function: F, options: dict[str, Any]) -> F:
@@ -80,6 +115,6 @@ def _register(function: F, options: dict[str, Any]) -> F:
 def _compile(function: F, options: dict[str, Any]) -> F:
     vars(function)["options"] = options
     _kernels.add(function)
-    dispatcher = numba.njit(**options)(function)
+    dispatcher = _compiling.njit(function, **options)
     dispatcher._cache = KernelCache(function)
     return cast(F, dispatcher)

@@ -5,6 +5,16 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from hec_system.sizes import MIB
+
+PROCESS_MEMORY = 200 * MIB  # Python, numba and the compiled kernels
+LEAST_WORKING_MEMORY = 300 * MIB
+
+
+def worker_memory(limit: int) -> tuple[int, int]:
+    """As `divide_memory`, for a whole process. A small limit covers only those two parts."""
+    return divide_memory(max(limit - PROCESS_MEMORY, min(limit, LEAST_WORKING_MEMORY)))
+
 
 def divide_memory(memory: int) -> tuple[int, int]:
     """The parts for cached state and for running tasks."""
@@ -25,13 +35,22 @@ class Slots:
         self._queue: deque[object] = deque()
         self._changed = threading.Condition()
 
+    def resize(self, memory: int) -> None:
+        with self._changed:
+            self._memory = memory
+            self._changed.notify_all()
+
     @contextmanager
-    def take(self, memory: int) -> Iterator[None]:
+    def take(self, memory: int, borrowed: bool = False) -> Iterator[None]:
+        """A task that has `borrowed` another's thread waits only for memory."""
         place = object()
         with self._changed:
-            self._queue.append(place)
-            self._changed.wait_for(lambda: self._queue[0] is place and self._has_room(memory))
-            self._queue.popleft()
+            if borrowed:
+                self._changed.wait_for(lambda: self._fits(memory))
+            else:
+                self._queue.append(place)
+                self._changed.wait_for(lambda: self._queue[0] is place and self._has_room(memory))
+                self._queue.popleft()
             self._running.append(memory)
             self._changed.notify_all()
         try:
@@ -42,5 +61,7 @@ class Slots:
                 self._changed.notify_all()
 
     def _has_room(self, memory: int) -> bool:
-        fits = sum(self._running) + memory <= self._memory
-        return not self._running or (fits and len(self._running) < self._threads)
+        return len(self._running) < self._threads and self._fits(memory)
+
+    def _fits(self, memory: int) -> bool:
+        return not self._running or sum(self._running) + memory <= self._memory

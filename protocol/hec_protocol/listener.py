@@ -43,6 +43,19 @@ class Handler(Protocol):
         """Someone without the key tried to connect."""
 
 
+class Network(Protocol):
+    """What a handler uses of its listener."""
+
+    origin: str
+
+    def send(self, peer: bytes, message: Outgoing) -> None: ...
+
+    def forget(self, peer: bytes) -> None: ...
+
+    @property
+    def post(self) -> Callable[[Callable[[], None]], None]: ...
+
+
 class Listener:
     def __init__(self, address: Address, key: ServerKey, handler: Handler) -> None:
         self._key, self._handler = key, handler

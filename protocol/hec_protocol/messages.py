@@ -12,7 +12,7 @@ Blame = Literal["job", "task", "worker", "nobody"]
 JobState = Literal["running", "finished", "failed", "cancelled"]
 
 JOB_ID = re.compile("[0-9a-f]{12}")
-NO_WORKERS = "waiting for a worker"  # the phase of a job on a cluster that has none
+NO_WORKERS = "waiting for a worker"  # the phase of a job that no present worker can serve
 
 KINDS: dict[str, type["Message"]] = {}
 
@@ -42,7 +42,10 @@ class Join(Message):
     """A worker's first message. `memory` is the most that its running tasks may take.
 
     If it has a port for other workers, it gives its address and that port's public key.
-    `instance` tells a worker that is reconnecting from another of the same name.
+    `instance` tells a worker that is reconnecting from another of the same name. `home` is its
+    host and its data folder, which stay the same when it is started again. Workers of one
+    `machine` use the same memory, and one with no limit of its own takes a share of
+    `shared_memory`.
     """
 
     name: str
@@ -51,6 +54,9 @@ class Join(Message):
     address: str = ""
     key: bytes = b""
     instance: str = ""
+    home: str = ""
+    machine: str = ""
+    shared_memory: int = 0
 
 
 class Welcome(Message):
@@ -58,6 +64,12 @@ class Welcome(Message):
 
     timeout: float
     name: str  # by which the peer is known
+
+
+class Share(Message):
+    """The part of its machine's memory that a worker may plan for, until it is told another."""
+
+    memory: int
 
 
 class Reset(Message):
@@ -88,9 +100,13 @@ class Locate(Message):
 
 
 class Located(Message):
-    """The body lists a worker for each chunk, or None where the server is to be asked."""
+    """The body lists a worker for each chunk, or None where the server is to be asked.
+
+    `turn` is the request's place among all that the server has answered.
+    """
 
     request: int
+    turn: int
     body: Buffer
 
 
@@ -111,6 +127,7 @@ class NoChunk(Message):
     """A worker no longer has a chunk that the server has asked it for."""
 
     chunk: bytes
+    cause: str
 
 
 # Between a client and the server
@@ -192,12 +209,16 @@ class Open(Message):
 
 
 class Run(Message):
-    """`memory` is what the task allocates. An `isolated` task runs in a process of its own."""
+    """`memory` is what the task allocates. An `isolated` task runs in a process of its own.
+
+    If `lender` is not -1, the task does not wait for a thread, and that attempt pauses for it.
+    """
 
     attempt_id: int
     job: str
     memory: int
     isolated: bool
+    lender: int
     kind: str
     body: Buffer
 
@@ -242,7 +263,9 @@ class Peers(Message):
 # Between two workers
 
 
-CHUNK_CALL = "chunk"  # the kind of a call whose body is a chunk's id, and whose reply is the chunk
+# The kind of a call for a chunk. Its body is the chunk's id, and then the turn of the caller's
+# download in 8 bytes.
+CHUNK_CALL = "chunk"
 
 
 class Call(Message):

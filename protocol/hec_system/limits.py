@@ -2,6 +2,7 @@
 
 import math
 import os
+import platform
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,6 +10,7 @@ from pathlib import Path, PurePosixPath
 
 _MEMBERSHIPS = Path("/proc/self/cgroup")
 _GROUPS = Path("/sys/fs/cgroup")
+_BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
 
 def usable_cores(memberships: Path = _MEMBERSHIPS, groups: Path = _GROUPS) -> int:
@@ -27,11 +29,28 @@ def usable_cores(memberships: Path = _MEMBERSHIPS, groups: Path = _GROUPS) -> in
 
 def usable_memory(memberships: Path = _MEMBERSHIPS, groups: Path = _GROUPS) -> int:
     """In bytes, with what the process already holds."""
+    return min(_memory_limits(memberships, groups))[0]
+
+
+def memory_pool(memberships: Path = _MEMBERSHIPS, groups: Path = _GROUPS) -> str:
+    """A name that is the same for the processes that share `usable_memory`, on any machine."""
+    try:
+        machine = _BOOT_ID.read_text().strip()  # which a machine's containers all see
+    except OSError:
+        machine = platform.node()
+    return f"{machine} {min(_memory_limits(memberships, groups))[1]}"
+
+
+def _memory_limits(memberships: Path, groups: Path) -> Iterator[tuple[int, str]]:
+    """Each limit, and what on this machine it applies to."""
     import psutil
 
-    limits: list[int] = [psutil.virtual_memory().total]
+    yield psutil.virtual_memory().total, "all"
     for folder in _control_groups("memory", memberships, groups):
-        limits += _numbers(folder, "memory.max") or _numbers(folder, "memory.limit_in_bytes")
+        # Past memory.high a process is not killed, but is slowed almost to a stop.
+        for name in ("memory.max", "memory.high", "memory.limit_in_bytes"):
+            for limit in _numbers(folder, name):
+                yield limit, f"group {folder.stat().st_ino}"  # each container has its own path
     if sys.platform != "win32":
         import resource
 
@@ -39,8 +58,7 @@ def usable_memory(memberships: Path = _MEMBERSHIPS, groups: Path = _GROUPS) -> i
         address_space = resource.getrlimit(resource.RLIMIT_AS)[0]
         if address_space != resource.RLIM_INFINITY:
             used = psutil.Process().memory_info()
-            limits.append(address_space - used.vms + used.rss)
-    return min(limits)
+            yield address_space - used.vms + used.rss, f"process {os.getpid()}"
 
 
 def spare_memory() -> int:
@@ -55,10 +73,15 @@ def _control_groups(controller: str, memberships: Path, groups: Path) -> Iterato
     with suppress(OSError):
         for line in memberships.read_text().splitlines():
             _, controllers, path = line.split(":", 2)
-            if not controllers or controller in controllers.split(","):
-                own = PurePosixPath(path.lstrip("/"))
-                for group in (own, *own.parents):
-                    yield groups / controllers / group
+            if not controllers:
+                roots = [groups]
+            elif controller in controllers.split(","):
+                # The kernel may list cpuacct,cpu where the folder is cpu,cpuacct.
+                roots = [root for root in groups.iterdir() if controller in root.name.split(",")]
+            else:
+                continue
+            own = PurePosixPath(path.lstrip("/"))
+            yield from (root / group for root in roots for group in (own, *own.parents))
 
 
 def _numbers(folder: Path, *names: str) -> list[int]:

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from hec_jobs.registry import title
@@ -12,22 +12,22 @@ from hec_miners.records import from_plain
 from hec_miners.wording import listing
 from hec_protocol import messages as m
 from hec_protocol.errors import ClusterError, ProtocolError, printable
-from hec_protocol.listener import Listener
+from hec_protocol.listener import Network
 from hec_protocol.values import Buffer, unpack
 from hec_readers.parts.copies import CHANGED
 from hec_server.job_store import OUTCOME, JobRecord, JobStore, read_outcome
-from hec_server.planner import Planner, Saved, Step, disk_trouble
-from hec_server.rounds import PackedHolding, PackedRound
+from hec_server.planner import Planner, PlanThread, Saved, Step, disk_trouble
+from hec_server.rounds import PackedRound
 from hec_server.scheduler import events as e
 from hec_server.submission import Submission
-from hec_server.transfers import Transfers
+from hec_server.transfers import events as t
+from hec_server.transfers.traffic import Traffic
 from hec_system.limits import usable_memory
 from hec_system.sizes import MIB
 
 log = logging.getLogger("hec.server")
 
 MAX_RUNNING_JOBS = 256
-_MAX_EVICTIONS = 3  # of one holding, after which its workers' caches are taken to be too small
 _WORTH_LINKING = MIB
 
 
@@ -38,13 +38,13 @@ class RunningJob:
     planner: Planner
     round: PackedRound | None = None
     done: int = 0  # tasks of this round
-    repairs: list[PackedHolding] = field(default_factory=list)  # numbered after this round's tasks
+    # The holding that each repair makes again. Repairs are numbered after this round's tasks.
+    repairs: dict[int, int] = field(default_factory=dict)
     news: list[bytes] = field(default_factory=list)
     told_to_link: bool = False
     watchers: set[bytes] = field(default_factory=set)
     unconfirmed: set[bytes] = field(default_factory=set)  # clients that are owed `Accepted`
-    opened_on: set[bytes] = field(default_factory=set)  # workers that know of the job
-    up_to_date: set[bytes] = field(default_factory=set)  # those that know its present dataset
+    opened_on: list[bytes] = field(default_factory=list)  # workers that know its present dataset
     last_update: m.Update | None = None
 
 
@@ -52,12 +52,13 @@ class Jobs:
     def __init__(
         self,
         store: JobStore,
-        transfers: Transfers,
-        listener: Listener,
+        traffic: Traffic,
+        network: Network,
         schedule: Callable[[e.Event], None],
+        new_thread: Callable[[], PlanThread],
     ) -> None:
-        self.store, self._transfers, self._schedule = store, transfers, schedule
-        self._send, self._post = listener.send, listener.post
+        self.store, self._traffic, self._schedule = store, traffic, schedule
+        self._send, self._post, self._new_thread = network.send, network.post, new_thread
         self._plan_memory = usable_memory() // 4
         self.running: dict[str, RunningJob] = {}
 
@@ -86,14 +87,14 @@ class Jobs:
             return
         if job := self.running.get(message.job):
             job.unconfirmed.add(client)
-            self._transfers.supply(message.job, client)
+            self._traffic.report(t.Supplied(message.job, client))
             self.confirm()
         self.watch(client, message.job)
 
     def confirm(self) -> None:
         """Tell clients whose data has all arrived."""
         for id_, job in self.running.items():
-            while job.unconfirmed and not self._transfers.missing(id_):
+            while job.unconfirmed and not self._traffic.missing(id_):
                 self._send(job.unconfirmed.pop(), m.Accepted(id_))
 
     def watch(self, client: bytes, id_: str) -> None:
@@ -119,76 +120,94 @@ class Jobs:
             record.collected = True
             self.store.update(record)
 
+    def advance(self, view: e.Advance) -> None:
+        self._traffic.report(t.RoundEnded(view.job))
+        self.running[view.job].planner.advance(view)
+
     def assign(self, worker: bytes, assigned: e.Assign) -> None:
         job = self.running[assigned.job]
         assert job.round
-        if worker not in job.up_to_date:
-            job.opened_on.add(worker)
-            job.up_to_date.add(worker)
+        if worker not in job.opened_on:
+            job.opened_on.append(worker)
             self._send(worker, m.Open(assigned.job, job.round.dataset.body))
-        repair = assigned.task - len(job.round.tasks)
-        task = job.round.tasks[assigned.task] if repair < 0 else job.repairs[repair].task
+        if assigned.task in job.repairs:
+            task = job.round.dataset.holdings[job.repairs[assigned.task]].task
+        else:
+            task = job.round.tasks[assigned.task]
+        lender = -1 if assigned.lender is None else assigned.lender
         attempt = assigned.attempt_id, assigned.job, task.resources.memory, assigned.isolated
-        self._send(worker, m.Run(*attempt, task.kind, task.body))
+        self._send(worker, m.Run(*attempt, lender, task.kind, task.body))
 
     def keep(self, kept: e.Keep, reply: Buffer) -> None:
         job = self.running[kept.job]
         assert job.round
-        repair = kept.task - len(job.round.tasks)
-        if repair < 0:
+        if kept.task not in job.repairs:
             job.done += 1
             job.planner.keep(kept.task, kept.worker, reply)
-        elif from_plain(Stored, unpack(reply)) == job.repairs[repair].stored:
-            job.repairs[repair].holder, job.repairs[repair].repairing = kept.worker, False
-            self._transfers.ask()
+            return
+        holding = job.repairs[kept.task]
+        if _is_the_same(reply, job.round.dataset.holdings[holding].stored):
+            self._traffic.report(t.Remade(kept.job, holding, kept.worker))
         else:
             self._post(lambda: self.end(kept.job, "failed", CHANGED))
+
+    def remake(self, lost: t.Remake) -> None:
+        """Have a holding made again, as part of the present round."""
+        if job := self.running.get(lost.job):
+            assert job.round
+            number = len(job.round.tasks) + len(job.repairs)
+            job.repairs[number] = lost.holding
+            log.info("job %s: a lost part of the table is read again", lost.job)
+            task = job.round.dataset.holdings[lost.holding].task
+            self._schedule(e.Repair(lost.job, number, task.resources))
 
     def end(self, id_: str, state: m.JobState, error: str | None = None) -> None:
         job = self.running.pop(id_, None)
         if job is None:
             return
         job.planner.stop()
-        job.record.bytes_sent = self._transfers.sent_for[id_]
-        self._transfers.close(id_)
+        job.record.bytes_sent = self._traffic.by_job[id_].sent
+        self._traffic.close(id_)
         self.store.end(job.record, state, error and printable(error))
         level = logging.WARNING if state == "failed" else logging.INFO
         seconds, why = time.time() - job.record.submitted, job.record.error
         log.log(level, "job %s %s after %.1f s%s", id_, state, seconds, f": {why}" if why else "")
-        for worker in job.opened_on:
-            self._send(worker, m.Close(id_))
+        self._close_on_workers(job)
         for client in job.watchers:
             self.watch(client, id_)
         self._schedule(e.Ended(id_))
 
     def forget(self, peer: bytes) -> None:
         for job in self.running.values():
-            for peers in (job.watchers, job.unconfirmed, job.opened_on, job.up_to_date):
-                peers.discard(peer)
+            for peers in (job.watchers, job.unconfirmed, job.opened_on):
+                if peer in peers:
+                    peers.remove(peer)
 
-    def progress(self, job: RunningJob, has_workers: bool) -> m.Update:
+    def progress(self, job: RunningJob, awaited: Sequence[str] | None) -> m.Update:
+        """`awaited` is as the scheduler gives it."""
         id_ = job.record.id
-        if missing := self._transfers.missing(id_):
+        if missing := self._traffic.missing(id_):
             total = len(job.submission.chunks)
             return m.Update(id_, "uploading", "", total - missing, total)
-        if not has_workers:
-            return m.Update(id_, m.NO_WORKERS, "", 0, 0)
+        if awaited is not None:
+            step = f"since only absent ones can run it ({', '.join(awaited[:5])})" if awaited else ""
+            return m.Update(id_, m.NO_WORKERS, step, 0, 0)
         if job.round is None:
             return m.Update(id_, "starting", "", 0, 0)
         return m.Update(id_, job.round.phase, job.round.step, job.done, len(job.round.tasks))
 
-    def tick(self, workers: Collection[str], unlinked: Sequence[str]) -> None:
+    def tick(self, awaited: Callable[[str], Sequence[str] | None], unlinked: Sequence[str]) -> None:
         """`unlinked` are the workers that others cannot call."""
-        for id_, job in list(self.running.items()):
+        for id_, job in self.running.items():
             job.planner.hand_over()
-            if (update := self.progress(job, bool(workers))) != job.last_update:
+            if (update := self.progress(job, awaited(id_))) != job.last_update:
                 job.last_update = update
+                if update.phase == m.NO_WORKERS and update.step:
+                    log.warning("job %s is %s, %s", id_, update.phase, update.step)
                 for client in job.watchers:
                     self._send(client, update)
-            if unlinked and self._transfers.avoidable[id_] > _WORTH_LINKING:
+            if unlinked and self._traffic.by_job[id_].avoidable > _WORTH_LINKING:
                 self._advise_linking(job, unlinked)
-            if self._transfers.lacks_a_holder(id_):
-                self._repair(job, workers)
 
     def _advise_linking(self, job: RunningJob, unlinked: Sequence[str]) -> None:
         if not job.told_to_link:
@@ -199,25 +218,6 @@ class Jobs:
                 f"{listing(unlinked)}."
             )
 
-    def _repair(self, job: RunningJob, workers: Collection[str]) -> None:
-        """Have every lost holding made again, all at once, as part of the present round."""
-        if job.round is None or job.done == len(job.round.tasks):
-            return
-        for holding in job.round.dataset.holdings:
-            if holding.holder in workers or holding.repairing:
-                continue
-            if holding.holder is None:
-                holding.evictions += 1
-            if holding.evictions > _MAX_EVICTIONS:
-                cause = "the table keeps falling out of the workers' caches. Raise --cache-size."
-                self.end(job.record.id, "failed", cause)
-                return
-            holding.repairing = True
-            job.repairs.append(holding)
-            number = len(job.round.tasks) + len(job.repairs) - 1
-            log.info("job %s: a lost part of the table is read again", job.record.id)
-            self._schedule(e.Repair(job.record.id, number, holding.task.resources))
-
     def _admit(self, owner: str, message: m.Submit) -> None:
         if len(self.running) >= MAX_RUNNING_JOBS:
             raise HecError(f"the server already runs {MAX_RUNNING_JOBS} jobs. Try again later.")
@@ -227,24 +227,25 @@ class Jobs:
         try:
             record = self.store.create(*described)
         except OSError:  # old data may be what fills the disk
-            self._transfers.store.evict_all()
+            self._traffic.store.evict_all()
             record = self.store.create(*described)
         try:
             self._start(record, submission)
         except ClusterError as problem:
             self.store.end(record, "failed", str(problem))
             raise
-        chunks = self._transfers.missing(record.id), len(submission.chunks)
+        chunks = self._traffic.missing(record.id), len(submission.chunks)
         text = "job %s from %s: %s, with %d of %d chunks to upload"
         log.info(text, record.id, owner, record.label or record.algorithm, *chunks)
 
     def _start(self, record: JobRecord, submission: Submission) -> None:
-        self._transfers.open(record.id, submission.chunks, time.monotonic())
+        self._traffic.open(record.id, submission.chunks)
         planner = Planner(
             submission,
             self.store.path(record, ""),
             self._plan_memory,
             lambda step: self._post(lambda: self._stepped(record.id, step)),
+            self._new_thread(),
         )
         self.running[record.id] = RunningJob(record, submission, planner)
         self._schedule(e.Submitted(record.id, record.owner))
@@ -252,11 +253,19 @@ class Jobs:
     def _begin_round(self, job: RunningJob, round_: PackedRound) -> None:
         id_ = job.record.id
         if job.round is None or job.round.dataset is not round_.dataset:
-            job.up_to_date.clear()
-            self._transfers.hold(id_, round_.dataset.holdings)
-        job.round, job.done, job.repairs = round_, len(round_.done), []
+            # An attempt that is no longer wanted may still wait for the last dataset's chunks.
+            self._close_on_workers(job)
+            holdings = [(held.maker, held.chunks()) for held in round_.dataset.holdings]
+            self._traffic.report(t.Held(id_, holdings))
+        job.round, job.done, job.repairs = round_, len(round_.done), {}
         self._tell(job, round_.news)
-        self._schedule(e.Planned(id_, [task.resources for task in round_.tasks], round_.done))
+        self._traffic.report(t.RoundBegan(id_))
+        resources = [task.resources for task in round_.tasks]
+        self._schedule(e.Planned(id_, resources, round_.done, round_.served_by))
+
+    def _close_on_workers(self, job: RunningJob) -> None:
+        while job.opened_on:
+            self._send(job.opened_on.pop(), m.Close(job.record.id))
 
     def _tell(self, job: RunningJob, news: bytes | None) -> None:
         if news is not None:
@@ -293,3 +302,10 @@ class Jobs:
             return m.Stopped(
                 id_, False, f"cannot read job {id_}'s result: {problem}. Run it again."
             )
+
+
+def _is_the_same(reply: Buffer, stored: Stored) -> bool:
+    try:
+        return from_plain(Stored, unpack(reply)) == stored
+    except (HecError, ProtocolError):
+        return False

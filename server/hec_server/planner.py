@@ -6,8 +6,8 @@ import threading
 import time
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from hec_miners.seam import Context, Round
 from hec_protocol.errors import ClusterError, ProtocolError
 from hec_protocol.frames import VERSION
 from hec_protocol.values import Buffer, pack, unpack
+from hec_readers.parts.files import ListFiles
 from hec_server.crashes import CrashGuard
 from hec_server.job_store import JOURNAL, OUTCOME, write_outcome
 from hec_server.journal import Journal
@@ -38,6 +39,7 @@ class Saved:
 
 
 Step = PackedRound | Saved | str  # text is the cause of a failure
+PlanThread = Callable[[Callable[[], None] | None], None]  # takes calls to make in order, then None
 _Kept = tuple[int, str, Buffer]  # a task, its worker and its reply
 
 
@@ -48,17 +50,33 @@ def disk_trouble(problem: OSError) -> str:
     )
 
 
+def plan_thread() -> PlanThread:
+    calls: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+
+    def work() -> None:
+        while call := calls.get():
+            call()
+
+    threading.Thread(target=work, name="hec-plan", daemon=True).start()
+    return calls.put
+
+
 class Planner:
     """Its public methods return at once. Each `advance` leads to one call of `report`."""
 
     def __init__(
-        self, submission: Submission, folder: Path, memory: int, report: Callable[[Step], None]
+        self,
+        submission: Submission,
+        folder: Path,
+        memory: int,
+        report: Callable[[Step], None],
+        thread: PlanThread,
     ) -> None:
         """`memory` is what the server can spare for one task's reply and the plan's work on it."""
         self._submission, self._folder, self._report = submission, folder, report
         self._memory = memory
         self._guard = CrashGuard(folder)
-        self._calls: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._thread, self._closing = thread, ExitStack()
         self._kept: list[_Kept] = []
         self._stopped = self._replayed = False
         self._context = Context.of_job(submission.layouts)
@@ -71,7 +89,8 @@ class Planner:
         self._seconds: dict[str, float] = defaultdict(float)
         self._tasks: dict[str, Counter[str]] = defaultdict(Counter)
         self._clock = 0.0
-        threading.Thread(target=self._work, name="hec-plan", daemon=True).start()
+        self._served_by: dict[str, int] = {}
+        self._later(self._begin)
 
     @property
     def layout(self) -> Layout:
@@ -79,10 +98,10 @@ class Planner:
 
     def advance(self, view: Advance) -> None:
         self.hand_over()
-        self._calls.put(lambda: self._advance(view))
+        self._later(lambda: self._advance(view))
 
     def add_notice(self, notice: str) -> None:
-        self._calls.put(lambda: self._context.notices.append(notice))
+        self._later(lambda: self._context.notices.append(notice))
 
     def keep(self, task: int, worker: str, reply: Buffer) -> None:
         """The reply waits for `hand_over`: waking a thread costs more than a tiny task."""
@@ -91,42 +110,54 @@ class Planner:
     def hand_over(self) -> None:
         if kept := self._kept:
             self._kept = []
-            self._calls.put(lambda: self._record(kept))
+            self._later(lambda: self._record(kept))
 
     def stop(self) -> None:
         self._stopped = True
-        self._calls.put(lambda: None)
+        self._thread(self._close)
+        self._thread(None)
         with suppress(OSError):
             self._guard.clear()
 
-    def _work(self) -> None:
+    def _later(self, call: Callable[[], None]) -> None:
+        self._thread(lambda: self._perform(call))
+
+    # On the plan's thread
+
+    def _begin(self) -> None:
+        self._plan = self._submission.algorithm.plan(self._context, self._submission.settings)
+        self._journal = self._closing.enter_context(closing(Journal(self._folder / JOURNAL)))
+
+    def _close(self) -> None:
+        self._stopped = True
+        with suppress(OSError):  # a journal that cannot be written has already failed its job
+            self._closing.close()
+
+    def _perform(self, call: Callable[[], None]) -> None:
+        if not self._stopped and (ending := self._ending_of(call)) is not None:
+            self._close()
+            self._report(ending)
+
+    def _ending_of(self, call: Callable[[], None]) -> Saved | str | None:
+        """Make the call. Returns how the plan has ended, or None if it goes on."""
         try:
-            self._plan = self._submission.algorithm.plan(self._context, self._submission.settings)
-            with closing(Journal(self._folder / JOURNAL)) as self._journal:
-                size = self._serve_calls()
-            if size is not None:
-                self._report(Saved(size, self._news()))
+            try:
+                call()
+            except StopIteration as end:
+                with self._guard.at_work():
+                    return Saved(self._save(end.value), self._news())
         except (HecError, ClusterError) as problem:
-            self._report(message_of(problem))
+            return message_of(problem)
         except MemoryError:
-            self._report(
+            return (
                 "the server ran out of memory for this job. Leave out columns with very many "
                 "values, use fewer classes, or give the server's machine more memory."
             )
         except OSError as problem:
-            self._report(disk_trouble(problem))
+            return disk_trouble(problem)
         except Exception as problem:
             log.exception("a plan failed")
-            self._report(f"the server failed with {problem!r}. Its log has the details.")
-
-    def _serve_calls(self) -> int | None:
-        """The size of the saved outcome, or None if stopped first."""
-        try:
-            while not self._stopped:
-                self._calls.get()()
-        except StopIteration as end:
-            with self._guard.at_work():
-                return self._save(end.value)
+            return f"the server failed with {problem!r}. Its log has the details."
         return None
 
     def _advance(self, view: Advance) -> None:
@@ -140,10 +171,23 @@ class Planner:
                 memory = min(view.memory or self._memory, self._memory)
                 self._step(dict(view.threads), memory, view.linked)
                 self._journal.append(self._step_note())
+            self._note_servers(view.served_by or self._served_by)
             assert self._round
             phase, step, done = self._round.phase, self._round.step, frozenset(self._replies)
-            packed = PackedRound(phase, step, self._dataset(), self._packed, done, self._news())
+            packed = PackedRound(
+                phase, step, self._dataset(), self._packed, done, self._news(), self._served_by
+            )
         self._report(packed)
+
+    def _note_servers(self, served_by: Mapping[str, int]) -> None:
+        """Keep in the journal which workers are known to have the job's files."""
+        assert self._round
+        if any(isinstance(task, ListFiles) for task in self._round.tasks):
+            served_by = {}  # the job goes on to other files, whose path may be wrong
+        if served_by != self._served_by:
+            self._served_by = dict(served_by)
+            self._journal.append(["served by", self._served_by])
+            self._journal.flush()
 
     def _step(self, threads: dict[str, int], memory: int, linked: bool) -> None:
         context = self._context
@@ -209,6 +253,9 @@ class Planner:
         for note, body in self._journal.entries():
             if note[0] == "reply":
                 self._take(note[1], note[2], note[3], body)
+                continue
+            if note[0] == "served by":
+                self._served_by = note[1]
                 continue
             if note[1] != VERSION:
                 break

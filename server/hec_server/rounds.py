@@ -1,6 +1,6 @@
 """A plan's rounds and datasets in the form that the server hands out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,15 +37,13 @@ def pack_tasks(tasks: Sequence[Task[Any]], layout: Layout) -> list[PackedTask]:
     return packed
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class PackedHolding:
-    """Blocks that are on a worker, and the task that makes them again."""
+    """Blocks that a worker has made, and the task that makes them again."""
 
     stored: Stored
     task: PackedTask
-    holder: str | None  # None once it has said that it has lost them
-    repairing: bool = False
-    evictions: int = 0
+    maker: str
 
     def chunks(self) -> list[bytes]:
         arrays = [*self.stored.by_block.values(), *self.stored.shared.values()]
@@ -70,10 +68,10 @@ class PackedDataset:
                 chunk for holding in holdings for chunk in holding.stored.by_block[name].chunks
             )
             manifest[name] = ChunkedArray(array.dtype, tuple(chunks))
-        makers = pack_tasks([holding.task for holding in holdings], layout)
+        tasks = pack_tasks([holding.task for holding in holdings], layout)
         held = [
-            PackedHolding(s.stored, maker, s.worker)
-            for s, maker in zip(holdings, makers, strict=True)
+            PackedHolding(holding.stored, task, holding.worker)
+            for holding, task in zip(holdings, tasks, strict=True)
         ]
         return cls(_described(layout, manifest), held)
 
@@ -86,6 +84,7 @@ class PackedRound:
     tasks: list[PackedTask]
     done: frozenset[int]  # the tasks whose replies were in the journal
     news: bytes | None  # the body of `News`, if the plan has any
+    served_by: Mapping[str, int]  # as the scheduler last said, perhaps before a restart
 
 
 def _described(layout: Layout, manifest: Manifest) -> bytes:

@@ -9,6 +9,7 @@ from itertools import count
 from hec_server.scheduler import events as e
 from hec_server.scheduler.machine import Scheduler
 from hec_server.scheduler.policy import MAX_COPIES
+from tests.cluster import invariants
 
 TIMEOUT = 8.0
 TICK = 0.05
@@ -131,7 +132,7 @@ class Simulation:
                     machine = self.machines[name]
                     machine.session = None
                     self.at(max(self.now, machine.frozen_until) + 0.1, self.join, machine)
-        self._check_invariants()
+        invariants.of_scheduler(self.scheduler)
 
     def _plan(self, job, scheduler):
         if scheduler is not self.scheduler or job.over:
@@ -154,24 +155,13 @@ class Simulation:
         )
         assert resources.memory <= machine.memory
         worker = self.scheduler.workers[machine.name]
-        assert worker.running() <= machine.threads and not worker.quiet
+        assert not worker.quiet
+        assert order.lender in worker.attempts or worker.running() <= machine.threads
         copies = worker.attempts[order.attempt_id].task.attempts
         assert sum(not copy.worker.quiet for copy in copies) <= MAX_COPIES
         self._attempt_ids[order.attempt_id] = machine.name, job.name, job.round, order.task
         self.assigned[machine.name] += 1
         self._carry(machine, self._begin, machine, order.attempt_id, resources)
-
-    def _check_invariants(self):
-        held = [a for worker in self.scheduler.workers.values() for a in worker.attempts.values()]
-        for job in self.scheduler.jobs.values():
-            wanted = [attempt for attempt in held if attempt.job is job and attempt.wanted]
-            running = {attempt.task for attempt in wanted}
-            # Every unfinished task is either waiting, once, or on a worker that is still known.
-            assert len(job.pending) + len(running) == len(job.unfinished)
-            assert running.union(job.pending) == set(job.unfinished.values())
-            assert not (job.planning and job.unfinished)
-            assert len({(attempt.task, attempt.worker) for attempt in wanted}) == len(wanted)
-        assert all(attempt.job.id in self.scheduler.jobs for attempt in held if attempt.wanted)
 
     # The workers' side
 

@@ -19,11 +19,11 @@ from tests.support import train
 class Site:
     """A server, and workers that share a data folder."""
 
-    def __init__(self, lab, monkeypatch):
+    def __init__(self, lab, monkeypatch, timeout=60):
         self.lab, self.data = lab, lab.folder / "data"
         self.data.mkdir()
         monkeypatch.chdir(self.data)
-        self.server = lab.server()
+        self.server = lab.server(timeout=timeout)
         self.client = lab.client()
 
     def workers(self, count, folder=None, bind=ANY_LOOPBACK_PORT):

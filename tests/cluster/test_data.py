@@ -14,7 +14,7 @@ from hec_protocol import messages as m
 from hec_server import chunk_store, journal
 from hec_system.sizes import KIB, MIB
 from hec_worker import disk_cache
-from hec_worker.downloads import Downloads
+from hec_worker.downloads.threads import Downloader
 from hec_worker.job import OpenJob
 from hec_worker.peers import PeerCalls
 from hec_worker.task_data import TaskData
@@ -96,7 +96,7 @@ def test_worker_asks_for_more_only_as_it_consumes(tmp_path):
         downloads.deliver(m.Chunk(fetch.chunk, chunks.compress(parts[fetch.chunk].data, True)))
 
     disk = disk_cache.DiskCache(tmp_path, MIB**2, keep_mapped=True)
-    downloads = Downloads(disk, PeerCalls("w", disk, None))
+    downloads = Downloader(disk, PeerCalls("w", disk, None))
     held = OpenJob(Peer.opening(data), Cache(), serve)
     for consumed, (chunk, raw) in enumerate(downloads.get(held, list(parts))):
         assert raw == parts[chunk].tobytes()
@@ -122,7 +122,7 @@ def test_worker_that_reads_nothing_stalls_nobody_and_loses_nothing(lab):
 
 
 def test_job_fails_when_its_client_leaves_before_the_upload_ends(lab, monkeypatch):
-    monkeypatch.setattr("hec_server.server._UPLOAD_TIMEOUTS", 0.01)
+    monkeypatch.setattr("hec_server.coordinator._UPLOAD_TIMEOUTS", 0.01)
     lab.server()
     with Peer(lab, m.Hello("gone")) as client:
         job_id = client.submit(toy.dataset())

@@ -17,7 +17,8 @@ from tests.cluster.lab import DEADLINE, lines, until
 from tests.cluster.toy import TOY, Settings
 
 WORKER_KINDS = (
-    "Join Welcome Ping Pong Open Run Loading Fetch Chunk Loaded Reply Failure Withdraw Close Peers"
+    "Join Welcome Share Peers Ping Pong Open Run Loading Fetch Chunk Loaded Reply Failure "
+    "Withdraw Close"
 )
 SERVER_KINDS = "Submit Fetch Chunk Accepted Open Run Loaded Reply Close Finished"
 

@@ -19,6 +19,7 @@ from hec_miners.errors import HecError
 from hec_miners.registry import CLASSIFIERS
 from hec_protocol.sockets import ANY_LOOPBACK_PORT
 from hec_readers import ReadOptions, read_table
+from hec_readers.parts.files import OnWorkers, listed_files
 from hec_readers.parts.inputs import Inputs
 from hec_readers.parts.ranges import scan, text_spans
 from tests.cluster.lab import DEADLINE, until
@@ -167,6 +168,29 @@ def test_nothing_outside_the_data_folder_is_read(site, path):
         (site.data / link).symlink_to(secret)
     with pytest.raises(HecError, match="leads outside the workers' --data-dir"):
         site.train(path)
+
+
+@pytest.mark.parametrize("of_baskets", [False, True])
+def test_a_linked_folder_outside_is_neither_entered_nor_named(tmp_path, of_baskets):
+    for name in ("data/t/deep/a.csv", "outside/salaries.docx"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text(table())
+    (tmp_path / "data/t/deep/again").symlink_to(tmp_path / "data/t")
+    where, inputs = OnWorkers(("t",), of_baskets=of_baskets), Inputs(tmp_path / "data")
+    assert len(listed_files(where, inputs)) == 1
+    (tmp_path / "data/t/deep/more").symlink_to(tmp_path / "outside")
+    with pytest.raises(HecError, match=r"^t.deep.more leads outside"):
+        listed_files(where, inputs)
+
+
+def test_a_path_may_contain_that_of_the_data_folder(site):
+    path = f"backup{site.data}/t.csv"
+    (site.data / path).parent.mkdir(parents=True)
+    site.workers(2)
+    (site.data / path).write_text(table())
+    assert site.agrees(path).result.model
+    (site.data / path).write_text(table() + "1,2\n" + table())
+    assert path in site.agrees(path)
 
 
 def test_workers_without_the_file_say_so(site):

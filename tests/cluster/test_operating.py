@@ -13,7 +13,7 @@ from hec.cluster import connect
 from hec_miners.errors import HecError
 from hec_protocol.listener import listening_host
 from hec_protocol.sockets import Address
-from hec_system.limits import usable_cores, usable_memory
+from hec_system.limits import memory_pool, usable_cores, usable_memory
 from tests.cluster import toy
 from tests.cluster.lab import DEADLINE, until
 
@@ -133,6 +133,18 @@ def test_a_task_too_large_for_any_worker_names_the_tables_size(lab):
                 "memory/memory.limit_in_bytes": "268435456",
             },
         ),
+        (
+            "3:cpuacct,cpu:/box\n2:memory:/box",  # as on RHEL 7
+            {
+                "cpu,cpuacct/box/cpu.cfs_quota_us": "100000",
+                "cpu,cpuacct/box/cpu.cfs_period_us": "100000",
+                "memory/box/memory.limit_in_bytes": "268435456",
+            },
+        ),
+        (
+            "0::/box",
+            {"box/cpu.max": "1 2", "box/memory.high": "268435456", "box/memory.max": "536870912"},
+        ),
     ],
 )
 def test_a_containers_limits_count(tmp_path, membership, files):
@@ -141,3 +153,4 @@ def test_a_containers_limits_count(tmp_path, membership, files):
         (tmp_path / name).write_text(f"{text}\n")
     assert usable_cores(tmp_path / "cgroup", tmp_path) == 1
     assert usable_memory(tmp_path / "cgroup", tmp_path) == 1 << 28
+    assert memory_pool(tmp_path / "cgroup", tmp_path) != memory_pool(tmp_path / "none", tmp_path)

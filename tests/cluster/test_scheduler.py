@@ -243,3 +243,72 @@ def test_repair_runs_on_a_worker_whose_own_attempt_waits_for_it():
     [repair] = scheduler.handle(e.Repair("j", 1, e.Resources()), 1)
     assert (repair.worker, repair.task) == ("a", 1)
     assert scheduler.handle(e.Replied("a", repair.attempt_id), 2) == [e.Keep("a", "j", 1)]
+
+
+def test_last_worker_is_spared_a_task_that_killed_another_before_it_said_that_it_had_loaded():
+    scheduler, order = one_task("a", "b")
+    scheduler.handle(e.Waiting("a", order.attempt_id, True), 1)
+    [order] = scheduler.handle(e.Left("a"), 1)
+    assert order.isolated
+
+
+def test_workers_that_hang_up_on_a_paused_server_do_not_condemn_a_task():
+    scheduler, order = one_task(*"abcdefg")
+    for _ in range(MAX_LOSSES):
+        [order] = scheduler.handle(e.Left(order.worker), 30)
+    assert isinstance(order, e.Assign) and not order.isolated
+
+
+def test_repair_on_a_frozen_worker_moves_to_one_that_is_waiting_for_it():
+    scheduler, order = one_task("a", "b")
+    scheduler.handle(e.Waiting("a", order.attempt_id, True), 0)
+    [repair] = scheduler.handle(e.Repair("j", 1, e.Resources()), 0)
+    scheduler.handle(e.Heard("a", [order.attempt_id]), 4)
+    [again] = scheduler.handle(e.Tick(), 4)
+    assert (repair.worker, again.worker, again.task) == ("b", "a", 1)
+
+
+def ticks(scheduler, worker, start, stop):
+    """The instructions of some seconds in which only this worker is heard."""
+    events = [(event, now) for now in range(start, stop) for event in (e.Heard(worker), e.Tick())]
+    return [order for event, now in events for order in scheduler.handle(event, now)]
+
+
+@pytest.mark.parametrize("has_served", [False, True])
+def test_job_waits_for_a_worker_that_has_served_it_and_only_a_while_for_another(has_served):
+    scheduler = Scheduler(timeout=10)
+    for event in (e.Joined("a", 1, 100, home="lab1:/data"), e.Joined("b", 1, 100)):
+        scheduler.handle(event, 0)
+    scheduler.handle(e.Submitted("j", "me"), 0)
+    served_by = {"lab1:/data": 100} if has_served else {}
+    scheduler.handle(e.Planned("j", [e.Resources()], served_by=served_by), 0)
+    [order] = scheduler.handle(e.Left("a"), 0)
+    scheduler.handle(e.Failed("b", order.attempt_id, "worker", "no such file"), 0)
+    assert ticks(scheduler, "b", 1, 10) == [] and scheduler.awaited("j") == ["lab1:/data"]
+    if has_served:
+        assert ticks(scheduler, "b", 10, 1000) == []
+        [order] = scheduler.handle(e.Joined("a again", 1, 100, home="lab1:/data"), 1000)
+        scheduler.handle(e.Failed("a again", order.attempt_id, "worker", "no such file"), 1000)
+    [abort] = ticks(scheduler, "b", *((1000, 1008) if has_served else (10, 20)))
+    assert "no such file" in abort.cause
+
+
+@pytest.mark.parametrize("machines", ["a", "ab"])
+def test_small_job_does_not_wait_for_another_users_long_tasks(machines):
+    small, folds = Job("small", even(20, 2, 0.01), "bo"), Job("folds", even(1, 4, 30.0), "ann")
+    run = Simulation([Machine(name) for name in machines], [folds, small])
+    for machine in run.machines.values():
+        run.at(0, run.join, machine)
+    run.at(0, run.submit, folds), run.at(5, run.submit, small)
+    run.run()
+    assert small.finished < 6 and run.assigned.total() == 44
+
+
+def test_a_slot_is_lent_only_to_another_user_and_with_memory_to_spare():
+    for owner, memory, lent in [("me", 10, False), ("you", 60, False), ("you", 10, True)]:
+        scheduler = Scheduler(timeout=10)
+        for event in (e.Joined("a", 1, 100), e.Submitted("j", "me"), e.Submitted("k", owner)):
+            scheduler.handle(event, 0)
+        scheduler.handle(e.Planned("j", [e.Resources(memory=50)]), 1)
+        orders = scheduler.handle(e.Planned("k", [e.Resources(memory=memory)] * 2), 2)
+        assert [order.lender for order in orders] == [0] * lent

@@ -121,7 +121,7 @@ def test_peer_cannot_take_over_another_connection_by_its_routing_id(lab):
     server = lab.server()
     lab.worker("real")
     until(lambda: server.worker_count)
-    with Peer(lab, routing_id=server._workers["real"]) as impostor:
+    with Peer(lab, routing_id=server.coordinator.workers["real"]) as impostor:
         impostor.event(zmq.EVENT_HANDSHAKE_SUCCEEDED)
         assert works(lab.client())
 

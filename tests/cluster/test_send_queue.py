@@ -1,4 +1,4 @@
-from hec_server.scheduler.send_queue import FULL_BYTES, WINDOW_SECONDS, SendQueue
+from hec_server.transfers.send_queue import FULL_BYTES, WINDOW_SECONDS, SendQueue
 
 
 def test_a_copy_waits_while_an_earlier_worker_fills_the_link():

@@ -156,13 +156,23 @@ class Cluster:
                     report(replace(progress, notices=notices, interim=interim))
                 elif isinstance(answer, m.Update):
                     waits = answer.phase in (m.NO_WORKERS, NO_SERVER)
-                    if not report and waits and answer.phase != progress.phase:
-                        log.warning("job %s is %s", question.job, answer.phase)
+                    begins = waits and (answer.phase, answer.step) != (
+                        progress.phase,
+                        progress.step,
+                    )
                     progress = Progress(answer.phase, answer.step, answer.done, answer.total)
-                    if report:
-                        report(progress)
+                    _tell(question.job, progress, begins, report)
         self._connection.tell(m.Collected(question.job))
         return _outcome(answer)
+
+
+def _tell(job: str, progress: Progress, begins_to_wait: bool, report: Report | None) -> None:
+    """A job that waits for particular workers says so at once, and not only in its progress."""
+    state = f"job {job} is {', '.join(filter(None, (progress.phase, progress.step)))}."
+    if report:
+        report(replace(progress, notices=(state,) if begins_to_wait and progress.step else ()))
+    elif begins_to_wait:
+        log.warning("%s", state)
 
 
 def _checked(job: str) -> str:

@@ -4,20 +4,30 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
-from typing import ClassVar
+from pathlib import Path
+from typing import ClassVar, TypeVar
 
 from hec_miners.errors import HecError
-from hec_miners.seam import Context, Data, Plan, gather
+from hec_miners.seam import Context, Data, Plan, Task, gather
 from hec_readers.baskets.opening import basket_files, opened_text
 from hec_readers.formats.files import table_files
 from hec_readers.options import ReadOptions
 from hec_readers.parallel import Pool
-from hec_readers.parts.copies import Contents, differing
-from hec_readers.parts.inputs import Inputs, ReadingTask, on_worker
+from hec_readers.parts.copies import (
+    Checksum,
+    Contents,
+    OddCopyError,
+    checksum_of,
+    compared,
+    differing,
+)
+from hec_readers.parts.inputs import Inputs, NoInputError, ReadingTask, on_worker
 from hec_readers.parts.part import DataFile, Part, Piece
 from hec_readers.parts.ranges import Scan, group_spans, scan, text_spans
 from hec_readers.source import Divisibility, Span
 from hec_system.sizes import MIB
+
+R = TypeVar("R")
 
 _LARGEST_PART = 256 * MIB
 
@@ -82,29 +92,36 @@ class _Range:
 
 
 @dataclass(frozen=True)
-class ScanRanges(ReadingTask[tuple[Scan, ...]]):
+class OddCopy:
+    """A file that a worker lacks, or has alone, or has with other bytes."""
+
+    path: str
+
+
+@dataclass(frozen=True)
+class ScanRanges(ReadingTask[tuple[Scan, ...] | OddCopy]):
     kind: ClassVar[str] = "read.scan"
     number: int
+    where: OnWorkers
     ranges: tuple[_Range, ...]
 
-    def run(self, data: Data) -> tuple[Scan, ...]:
-        inputs = on_worker(data).inputs
+    def run(self, data: Data) -> tuple[Scan, ...] | OddCopy:
+        inputs, scans = on_worker(data).inputs, []
         with inputs.naming():
-            return tuple(self._scan(own, inputs) for own in self.ranges)
+            for own in self.ranges:
+                path = inputs.path(own.file.path)
+                if not path.is_file() or path.stat().st_size != own.file.size:
+                    listed_files(self.where, inputs)  # a worker with none of them takes no part
+                    return OddCopy(own.file.path)
+                scans.append(scan(path, own.start, own.stop, own.is_text))
+        return tuple(scans)
 
     def affinity(self) -> str:
         return f"part {self.number}"  # its bytes are then in that worker's memory
 
-    @staticmethod
-    def _scan(own: _Range, inputs: Inputs) -> Scan:
-        path = inputs.path(own.file.path)
-        if path.stat().st_size != own.file.size:
-            raise differing(own.file.path)
-        return scan(path, own.start, own.stop, own.is_text)
-
 
 @dataclass(frozen=True)
-class CheckCopies(ReadingTask[None]):
+class CheckCopies(ReadingTask[OddCopy | None]):
     """Compares one worker's files with the job's, whether or not it reads a part of them."""
 
     kind: ClassVar[str] = "read.check"
@@ -112,20 +129,45 @@ class CheckCopies(ReadingTask[None]):
     where: OnWorkers
     files: tuple[tuple[DataFile, Contents], ...]
 
-    def run(self, data: Data) -> None:
+    def run(self, data: Data) -> OddCopy | None:
         inputs = on_worker(data).inputs
         with inputs.naming():
             own = {file.path for file in listed_files(self.where, inputs)}
             if odd := own ^ {file.path for file, _ in self.files}:
-                raise differing(min(odd))
+                return OddCopy(min(odd))
             for file, contents in self.files:
-                contents.check(inputs.path(file.path))
+                try:
+                    contents.check(inputs.path(file.path))
+                except OddCopyError:
+                    return OddCopy(file.path)
+        return None
 
     def affinity(self) -> str:
         return self.worker
 
 
-TASKS = (ListFiles, ScanRanges, CheckCopies)
+@dataclass(frozen=True)
+class SumCopy(ReadingTask[Checksum | None]):
+    """The checksum of one worker's copy of a file, if it has one."""
+
+    kind: ClassVar[str] = "read.sum"
+    worker: str
+    where: OnWorkers
+    path: str
+
+    def run(self, data: Data) -> Checksum | None:
+        inputs = on_worker(data).inputs
+        with inputs.naming():
+            sizes = {file.path: file.size for file in listed_files(self.where, inputs)}
+            if self.path not in sizes:
+                return None
+            return checksum_of(inputs.path(self.path), 0, sizes[self.path])
+
+    def affinity(self) -> str:
+        return self.worker
+
+
+TASKS = (ListFiles, ScanRanges, CheckCopies, SumCopy)
 
 
 def find_parts(
@@ -138,8 +180,9 @@ def find_parts(
     [listed] = yield from gather([listing], "reading", "finding the files")
     target = _part_size(context, where, sum(file.size for file, _ in listed))
     groups = _grouped(listed, target)
-    tasks = [ScanRanges(number, tuple(group)) for number, group in enumerate(groups)]
-    scans = iter([s for reply in (yield from gather(tasks, "reading", "scanning")) for s in reply])
+    tasks = [ScanRanges(number, where, tuple(group)) for number, group in enumerate(groups)]
+    scanned = yield from _agreeing(context, where, tasks, "scanning")
+    scans = iter([one for reply in scanned for one in reply])
     pieces, files = [], []
     for file, division in listed:
         own = [next(scans) for _ in range(_range_count(file, division, target))]
@@ -150,20 +193,44 @@ def find_parts(
         files.append((file, contents))
         pieces += [(Piece(file, contents, span), size) for span, size in _spans(own, division)]
     checks = [CheckCopies(worker, where, tuple(files)) for worker in context.threads]
-    yield from gather(checks, "reading", "comparing copies")
+    yield from _agreeing(context, where, checks, "comparing copies")
     described = repr([(file.path, contents.checksums) for file, contents in files])
     return Parts(_parts(pieces, target), hashlib.sha256(described.encode()).hexdigest())
 
 
+def _agreeing(
+    context: Context, where: OnWorkers, tasks: Sequence[Task[R | OddCopy]], step: str
+) -> Plan[list[R]]:
+    """The tasks' replies, unless one has found an odd copy.
+
+    The worker that notices may have the right copy, so all are asked for theirs.
+    """
+    replies = yield from gather(tasks, "reading", step)
+    for worker, reply in zip(context.answered_by, replies, strict=True):
+        if isinstance(reply, OddCopy):
+            sums = [SumCopy(other, where, reply.path) for other in context.threads]
+            copies = yield from gather(sums, "reading", "comparing copies")
+            detail = compared(dict(zip(context.answered_by, copies, strict=True)))
+            raise differing(reply.path, detail or f"the one on {worker} is not what was first read")
+    return [reply for reply in replies if not isinstance(reply, OddCopy)]
+
+
 def listed_files(where: OnWorkers, inputs: Inputs) -> list[DataFile]:
     paths, files = [inputs.path(path) for path in where.paths], []
-    for file in basket_files(paths) if where.of_baskets else table_files(paths):
+    for folder in filter(Path.is_dir, paths):
+        inputs.check_links(folder)
+    try:
+        found = list(basket_files(paths) if where.of_baskets else table_files(paths))
+    except HecError as problem:
+        # Another worker's folder may be in order, as when a share is not mounted on this one.
+        raise NoInputError(inputs.as_given(problem.message)) from None
+    for file in found:
         path = inputs.permitted(file.path)
         size = path.stat().st_size
         if not path.is_file():
             raise HecError(f"{path} is not an ordinary file, which workers could read in parts.")
         notices = tuple(map(inputs.as_given, file.notices))
-        files.append(DataFile(inputs.as_given(str(path)), tuple(file.folders), notices, size))
+        files.append(DataFile(inputs.relative(path), tuple(file.folders), notices, size))
     return files
 
 

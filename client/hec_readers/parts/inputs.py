@@ -1,6 +1,7 @@
 """What a worker lets tasks read: the files under its data folder, and an engine's partitions."""
 
 import os
+import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ from hec_miners.dataset import Dataset, Layout, Need, Stored
 from hec_miners.errors import HecError
 from hec_miners.seam import Data, Task
 from hec_miners.wording import quote
+from hec_readers.parts.copies import OddCopyError, differing
 from hec_readers.source import Source
 
 R_co = TypeVar("R_co", covariant=True)
@@ -22,36 +24,63 @@ class NoInputError(Exception):
 class Inputs:
     def __init__(self, folder: Path | None = None, confined: bool = True) -> None:
         """Paths are relative to `folder`. Only a private cluster's workers are not `confined`."""
-        self._folder = None if folder is None else folder.resolve()
+        self.folder = None if folder is None else folder.resolve()
         self._confined = confined
+        self.worker = "this worker"  # its name, once it has joined
         self.partitions: dict[int, Callable[[], Source]] = {}
 
     def path(self, given: str) -> Path:
-        if self._folder is None:
+        if self.folder is None:
             raise NoInputError("it has no data folder. Start hec-worker with --data-dir DIR.")
         if "\0" in given:
             raise HecError(f"{quote(given)} is not the name of a file.")
-        return self.permitted(self._folder / given)
+        return self.permitted(self.folder / given)
 
     def permitted(self, path: Path) -> Path:
         """Raises HecError if, after links and `..`, the path leads out of the data folder."""
-        assert self._folder
-        if self._confined and not Path(os.path.realpath(path)).is_relative_to(self._folder):
+        assert self.folder
+        if self._confined and not Path(os.path.realpath(path)).is_relative_to(self.folder):
             raise HecError(
-                f"{self.as_given(str(path))} leads outside the workers' --data-dir, and they read "
+                f"{self.relative(path)} leads outside the workers' --data-dir, and they read "
                 "nothing else. Give a path under that folder, such as sales/2024.csv."
             )
         return path
 
+    def check_links(self, folder: Path) -> None:
+        """Before a folder is searched for tables: no link within it may lead out either."""
+        waiting, seen = [folder] if self._confined else [], set()
+        while waiting:
+            if (real := (current := waiting.pop()).resolve()) in seen:
+                continue
+            seen.add(real)
+            with os.scandir(current) as entries:
+                for entry in entries:
+                    if entry.name.startswith("."):  # the search passes these over
+                        continue
+                    if entry.is_symlink() or entry.is_dir():
+                        self.permitted(Path(entry.path))
+                    if entry.is_dir():
+                        waiting.append(Path(entry.path))
+
+    def relative(self, path: Path) -> str:
+        """A path as the user knows it, without the data folder."""
+        assert self.folder
+        return str(path.relative_to(self.folder) if path.is_relative_to(self.folder) else path)
+
     def as_given(self, text: str) -> str:
-        """A text with its paths as the user knows them, without the data folder."""
-        return text if self._folder is None else text.replace(f"{self._folder}{os.sep}", "")
+        """The same for the paths in a message. The folder's path may recur inside one of them."""
+        if self.folder is None:
+            return text
+        return re.sub(rf"(?<![^\s'\"(]){re.escape(f'{self.folder}{os.sep}')}", "", text)
 
     @contextmanager
     def naming(self) -> Iterator[None]:
         """Around reading, for its errors."""
         try:
             yield
+        except OddCopyError as odd:
+            detail = f"the one on {self.worker} is not what the job first read"
+            raise differing(self.relative(odd.path), detail) from None
         except HecError as problem:
             raise type(problem)(self.as_given(problem.message)) from None
         except OSError as problem:

@@ -22,6 +22,14 @@ class Joined:
     threads: int
     memory: int
     reach: str | None = None  # from where its port can be called, if it has one
+    home: str = ""  # its host and data folder, by which it is known again after a restart
+
+
+@dataclass(frozen=True)
+class Resized:
+    """These workers now have so much memory for tasks."""
+
+    memory: Mapping[str, int]
 
 
 @dataclass(frozen=True)
@@ -39,10 +47,10 @@ class Left:
 
 @dataclass(frozen=True)
 class Heard:
-    """A heartbeat, with the attempts that the worker holds."""
+    """A sign of life. A heartbeat also lists the attempts that the worker holds."""
 
     worker: str
-    attempt_ids: Sequence[int] = ()
+    attempt_ids: Sequence[int] | None = ()
 
 
 @dataclass(frozen=True)
@@ -81,6 +89,7 @@ class Planned:
     job: str
     tasks: Sequence[Resources]
     done: frozenset[int] = frozenset()
+    served_by: Mapping[str, int] = field(default_factory=dict)  # the workers to wait for
 
 
 @dataclass(frozen=True)
@@ -103,7 +112,7 @@ class Tick:
 
 
 WorkerEvent = Left | Heard | Waiting | Replied | Failed
-Event = Joined | Holds | WorkerEvent | Submitted | Planned | Repair | Ended | Tick
+Event = Joined | Resized | Holds | WorkerEvent | Submitted | Planned | Repair | Ended | Tick
 
 
 @dataclass(frozen=True)
@@ -113,6 +122,7 @@ class Assign:
     job: str
     task: int
     isolated: bool = False
+    lender: int | None = None  # the attempt whose slot it borrows
 
 
 @dataclass(frozen=True)
@@ -141,6 +151,8 @@ class Advance:
     memory: int | None
     linked: bool = False
     barred: Mapping[str, str] = field(default_factory=dict)  # the others, and why they cannot
+    # The homes of the workers that have served it, with their memory. A restart must not lose them.
+    served_by: Mapping[str, int] = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True)

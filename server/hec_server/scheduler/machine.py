@@ -3,16 +3,19 @@
 A job goes round and round: the scheduler says `Advance`, the job's plan takes a step, and `Planned`
 brings a round of tasks. When each task has a reply, the scheduler says `Advance` again.
 
-A task is *pending*, or has one or more *attempts*, or is finished:
+A task is *pending*, or has *attempts* on workers that respond, or is finished:
 
     pending    a suitable worker has a free slot      -> attempted     `Assign`
     attempted  it is slow, and a worker is idle       -> attempted     `Assign`, a second time
     attempted  the first reply                        -> finished      `Keep`; `Recall` the others
     attempted  a failure, or its worker is lost       -> pending       `Abort` if too often
+    attempted  all its workers have gone quiet        -> pending, until one of them is heard again
+    pending    another user's attempt has run long    -> attempted     `Assign`, in that slot
 
 `policy` chooses which job, task and worker go together. This file keeps the books.
 """
 
+import math
 from itertools import count
 
 from hec_miners.slots import task_share
@@ -31,7 +34,8 @@ from hec_system.sizes import format_size
 
 MAX_FAILURES = 3
 MAX_LOSSES = 5  # workers lost under one task, before the task is taken for the cause
-STUCK_SECONDS = 5.0  # for a suitable worker to come back, as after a restart
+STUCK_SECONDS = 5.0  # for a suitable worker to join, as after a restart of the server
+_WAKING_SECONDS = 1.0
 
 
 class Scheduler:
@@ -39,19 +43,26 @@ class Scheduler:
         """A worker that is silent for `timeout` seconds is given up."""
         self.workers: dict[str, ScheduledWorker] = {}
         self.jobs: dict[str, ScheduledJob] = {}
+        self._departed: dict[str, ScheduledWorker] = {}  # those that have just left, by home
         self._timeout = timeout
         self._attempt_ids = count()
         self._now = 0.0
+        self._woke = -math.inf  # when the server itself last came out of a long pause
         self._out: list[e.Instruction] = []
 
     def handle(self, event: e.Event, now: float) -> list[e.Instruction]:
         """Events about a worker, job or attempt_id that is no longer known change nothing."""
+        if now - self._now > self._timeout / 2 and self.workers:
+            self._woke = now
         self._now, self._out = now, []
         match event:
-            case e.Joined(name, threads, memory, reach):
+            case e.Joined(name, threads, memory, reach, home):
                 self.workers.setdefault(
-                    name, ScheduledWorker(name, threads, memory, now, now, reach)
+                    name, ScheduledWorker(name, threads, memory, now, now, reach, home or name)
                 )
+            case e.Resized(memory):
+                for name in memory.keys() & self.workers.keys():
+                    self.workers[name].memory = memory[name]
             case e.Holds(name, partitions) if name in self.workers:
                 self.workers[name].partitions.update(partitions)
             case e.Submitted(job, owner):
@@ -71,9 +82,16 @@ class Scheduler:
         self._advance_plans()
         while self._assign_some():
             pass
+        self._lend_slots()
         if isinstance(event, e.Tick):
             self._copy_stragglers()
         return self._out
+
+    def awaited(self, job: str) -> list[str] | None:
+        """The homes of the workers that a job waits for: empty if any will do, None if it runs."""
+        if job in self.jobs and self.jobs[job].awaited:
+            return self.jobs[job].awaited
+        return None if self.workers else []
 
     # Jobs
 
@@ -91,9 +109,8 @@ class Scheduler:
                 able = [w for w in self.workers.values() if w.name not in job.barred]
                 memory = min((task_share(w.memory, w.threads) for w in able), default=None)
                 threads = {worker.name: worker.threads for worker in able}
-                self._out.append(
-                    e.Advance(job.id, threads, memory, policy.linked(able), dict(job.barred))
-                )
+                known = dict(job.barred), dict(job.served_by)
+                self._out.append(e.Advance(job.id, threads, memory, policy.linked(able), *known))
 
     def _begin_round(self, job: ScheduledJob, round_: e.Planned) -> None:
         tasks = [
@@ -102,6 +119,7 @@ class Scheduler:
             if i not in round_.done
         ]
         job.planning, job.since = False, self._now
+        job.served_by = dict(round_.served_by)
         job.unfinished = {task.index: task for task in tasks}
         policy.restore_affinities(job, self.workers.values(), self._free_workers())
         # Tasks bound to a worker come first, so that the free ones even out the end of the round.
@@ -127,7 +145,8 @@ class Scheduler:
     def _check_jobs(self) -> None:
         for job in list(self.jobs.values()):
             cause = self._obstacle(job)
-            if cause is None:
+            job.awaited = [] if cause is None else self._absent_and_able(job)
+            if cause is None or job.awaited:
                 job.stuck_since = None
             elif job.stuck_since is None:
                 job.stuck_since = self._now
@@ -154,14 +173,26 @@ class Scheduler:
             return f"no worker can run it. On {roomy[0].name}, {job.barred[roomy[0].name]}"
         return None
 
+    def _absent_and_able(self, job: ScheduledJob) -> list[str]:
+        """The homes of absent workers that have served the job, or that left only just now.
+
+        The second kind may have its file too, but must not long hold up a job with a wrong path.
+        """
+        memory = {home: worker.memory for home, worker in self._departed.items()} | job.served_by
+        present = {worker.home for worker in self.workers.values()}
+        needed = max(task.resources.memory for task in job.pending)
+        return sorted(home for home in memory.keys() - present if memory[home] >= needed)
+
     # Workers
 
     def _hear(self, worker: ScheduledWorker, event: e.WorkerEvent) -> None:
-        worker.heard, worker.quiet = self._now, False
+        worker.heard = self._now
+        self._set_quiet(worker, False)
         if isinstance(event, e.Left):
             self._lose(worker)
         elif isinstance(event, e.Heard):
-            self._confirm(worker, set(event.attempt_ids))
+            if event.attempt_ids is not None:
+                self._confirm(worker, set(event.attempt_ids))
         elif attempt := worker.attempts.get(event.attempt_id):
             if isinstance(event, e.Waiting):
                 attempt.loading, attempt.started = event.loading, self._now
@@ -181,13 +212,28 @@ class Scheduler:
     def _check_workers(self) -> None:
         for worker in list(self.workers.values()):
             silence = self._now - worker.heard
-            worker.quiet = silence > quiet_seconds(self._timeout)
+            self._set_quiet(worker, silence > quiet_seconds(self._timeout))
             if silence > self._timeout:
                 self._out.append(e.Evict(worker.name))
                 self._lose(worker)
+        for home, worker in list(self._departed.items()):
+            if self._now - worker.heard > self._timeout:
+                del self._departed[home]
+
+    def _set_quiet(self, worker: ScheduledWorker, quiet: bool) -> None:
+        """A quiet worker's tasks are offered to others. It keeps them, in case it wakes first."""
+        if quiet == worker.quiet:
+            return
+        worker.quiet = quiet
+        for attempt in worker.attempts.values():
+            if attempt.wanted and quiet:
+                self._requeue(attempt)
+            elif attempt.wanted and attempt.task in attempt.job.pending:
+                attempt.job.pending.remove(attempt.task)
 
     def _lose(self, worker: ScheduledWorker) -> None:
         del self.workers[worker.name]
+        self._departed[worker.home] = worker
         for job in self.jobs.values():
             job.affinities = {
                 name: affinity
@@ -199,9 +245,10 @@ class Scheduler:
         for attempt in list(worker.attempts.values()):
             if not self._release(attempt):
                 continue
-            if not attempt.loading:
-                attempt.task.losses += 1
-                attempt.job.has_lost_workers = True
+            # Workers hang up on a server that has paused, which is no fault of their tasks.
+            if self._now - self._woke > _WAKING_SECONDS:
+                attempt.task.losses += not attempt.loading
+                attempt.task.interrupted = attempt.job.has_lost_workers = True
             if attempt.task.losses < MAX_LOSSES:
                 self._requeue(attempt)
             else:
@@ -239,6 +286,17 @@ class Scheduler:
                 return True
         return False
 
+    def _lend_slots(self) -> None:
+        """Let a user who has less than their share start tasks in place of another's long ones."""
+        if len({job.owner for job in self.jobs.values()}) < 2:
+            return
+        workers = self.workers.values()
+        for job in policy.fair_order(self.jobs.values(), workers):
+            while job.pending and (loan := policy.loan(job, workers, self._now)):
+                task, lender = loan
+                job.pending.remove(task)
+                self._assign(job, task, lender.worker, lender)
+
     def _copy_stragglers(self) -> None:
         """Use the slots that no fresh task wants."""
         for job in self.jobs.values():
@@ -246,14 +304,23 @@ class Scheduler:
                 if task := policy.straggler(job, worker, self.workers.values(), self._now):
                     self._assign(job, task, worker)
 
-    def _assign(self, job: ScheduledJob, task: ScheduledTask, worker: ScheduledWorker) -> None:
+    def _assign(
+        self,
+        job: ScheduledJob,
+        task: ScheduledTask,
+        worker: ScheduledWorker,
+        lender: Attempt | None = None,
+    ) -> None:
         now = self._now
-        attempt = Attempt(next(self._attempt_ids), job, task, worker, now, now, now)
+        attempt = Attempt(next(self._attempt_ids), job, task, worker, now, now, now, lender)
         task.attempts.append(attempt)
         worker.attempts[attempt.attempt_id] = attempt
         job.warm.add(worker.name)
         isolated = policy.is_suspect(task, self.workers.values())
-        self._out.append(e.Assign(worker.name, attempt.attempt_id, job.id, task.index, isolated))
+        lent_by = lender.attempt_id if lender else None
+        self._out.append(
+            e.Assign(worker.name, attempt.attempt_id, job.id, task.index, isolated, lent_by)
+        )
 
     def _release(self, attempt: Attempt) -> bool:
         """Free the attempt's slot, and say whether its task still awaits a reply."""
@@ -261,11 +328,14 @@ class Scheduler:
         attempt.worker.freed = self._now
         attempt.task.attempts.remove(attempt)
         attempt.job.owner.used += self._now - attempt.started
+        if attempt.lender and attempt.lender.attempt_id in attempt.worker.attempts:
+            attempt.lender.job.owner.used -= self._now - attempt.started
         return attempt.wanted
 
     def _requeue(self, attempt: Attempt) -> None:
-        if not attempt.task.attempts:
-            attempt.job.pending.insert(0, attempt.task)
+        task, pending = attempt.task, attempt.job.pending
+        if all(other.worker.quiet for other in task.attempts) and task not in pending:
+            pending.insert(0, task)
 
     def _recall(self, task: ScheduledTask) -> None:
         for attempt in task.attempts:
@@ -278,6 +348,7 @@ class Scheduler:
             return
         job, task, worker = attempt.job, attempt.task, attempt.worker
         del job.unfinished[task.index]
+        job.served_by[worker.home] = worker.memory
         self._recall(task)
         if not task.repair:
             for pace in (job.pace, job.paces.setdefault(worker, Pace())):
@@ -291,6 +362,7 @@ class Scheduler:
         job, task = attempt.job, attempt.task
         if failure.blame == "worker":
             job.barred[failure.worker] = failure.cause
+            job.served_by.pop(attempt.worker.home, None)
         elif failure.blame == "task":
             task.failed_on.append(failure.worker)
         if failure.blame == "job":

@@ -24,6 +24,9 @@ STRAGGLER_GRACE = 0.5
 STRAGGLER_UNMEASURED = 30.0  # when no task of the round has finished
 MAX_COPIES = 2
 
+# An attempt that has run this long may have to lend its slot to another user.
+LEND_SECONDS = 0.2
+
 
 def fair_order(
     jobs: Collection[ScheduledJob], workers: Collection[ScheduledWorker]
@@ -106,6 +109,31 @@ def next_task(
     return movable
 
 
+def loan(
+    job: ScheduledJob, workers: Collection[ScheduledWorker], now: float
+) -> tuple[ScheduledTask, Attempt] | None:
+    """A pending task, and a long attempt of a user with more slots that should pause for it."""
+    active = [attempt for worker in workers if not worker.quiet for attempt in worker.active()]
+    slots = Counter(attempt.job.owner for attempt in active)
+    used = {owner: owner.used for owner in (job.owner, *slots)}
+    for attempt in active:
+        used[attempt.job.owner] += now - attempt.started
+    for lender in sorted(active, key=lambda attempt: -slots[attempt.job.owner]):
+        owner, worker = lender.job.owner, lender.worker
+        # A slot that cannot be shared evenly goes to the user who has had less time.
+        is_owed = (slots[owner] - 1, used[owner]) > (slots[job.owner], used[job.owner])
+        if not is_owed or now - lender.started < LEND_SECONDS or worker.name in job.barred:
+            continue
+        task = next_task(job, worker, workers, now)
+        if task is None or is_suspect(task, workers) or is_suspect(lender.task, workers):
+            continue
+        # An attempt keeps its memory while it pauses.
+        taken = sum(other.task.resources.memory for other in worker.attempts.values())
+        if taken + task.resources.memory <= worker.memory:
+            return task, lender
+    return None
+
+
 def straggler(
     job: ScheduledJob, worker: ScheduledWorker, workers: Collection[ScheduledWorker], now: float
 ) -> ScheduledTask | None:
@@ -115,7 +143,7 @@ def straggler(
             task = attempt.task
             if attempt.job is not job or not attempt.wanted or not worker.fits(task):
                 continue
-            if is_suspect(task, workers) and not attempt.worker.quiet:
+            if attempt.worker.quiet or is_suspect(task, workers):
                 continue
             live = [copy for copy in task.attempts if not copy.worker.quiet]
             if (
@@ -130,9 +158,10 @@ def straggler(
 def is_suspect(task: ScheduledTask, workers: Collection[ScheduledWorker]) -> bool:
     """Whether a task may be what kills workers, so that it must run in a process of its own.
 
-    One loss is most likely a machine's fault, but the last worker is never put at risk.
+    One loss is most likely a machine's fault, but the last worker is never put at risk. That
+    holds even if the task seemed to be waiting for data: a worker may die before it says otherwise.
     """
-    return task.losses >= 2 or (task.losses == 1 and len(workers) == 1)
+    return task.losses >= 2 or (task.interrupted and len(workers) == 1)
 
 
 def rate_workers(job: ScheduledJob) -> None:

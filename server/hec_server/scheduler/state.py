@@ -13,6 +13,7 @@ class ScheduledWorker:
     heard: float
     freed: float  # when an attempt last ended here
     reach: str | None = None
+    home: str = ""
     quiet: bool = False  # it has missed heartbeats, and may be frozen or cut off
     speed: float = 1.0  # against the others in the rounds that it shared with them
     attempts: dict[int, "Attempt"] = field(default_factory=dict)
@@ -20,7 +21,13 @@ class ScheduledWorker:
     affinities: set[str] = field(default_factory=set)  # that it was the last to serve, in any job
 
     def running(self) -> int:
-        return len([attempt for attempt in self.attempts.values() if not attempt.loading])
+        return len(self.active())
+
+    def active(self) -> list["Attempt"]:
+        """The attempts that take a slot: they neither wait for data nor have lent theirs."""
+        ready = [attempt for attempt in self.attempts.values() if not attempt.loading]
+        lenders = {attempt.lender for attempt in ready}
+        return [attempt for attempt in ready if attempt not in lenders]
 
     def reaches(self, task: "ScheduledTask") -> bool:
         return task.resources.partition is None or task.resources.partition in self.partitions
@@ -36,6 +43,7 @@ class ScheduledTask:
     attempts: list["Attempt"] = field(default_factory=list)
     failed_on: list[str] = field(default_factory=list)
     losses: int = 0  # workers that were lost while running it
+    interrupted: bool = False  # one was lost, if only while it waited for data
     repair: bool = False
 
 
@@ -50,6 +58,7 @@ class Attempt:
     assigned: float
     started: float  # when its data was there
     confirmed: float  # when the worker last listed it
+    lender: "Attempt | None" = None  # another user's long attempt, which pauses for this one
     loading: bool = False
     wanted: bool = True
 
@@ -90,12 +99,14 @@ class ScheduledJob:
     planning: bool = False
     since: float = 0.0  # the start of this round, or of this step of the plan
     unfinished: dict[int, ScheduledTask] = field(default_factory=dict)
-    pending: list[ScheduledTask] = field(default_factory=list)  # with no attempt, in order
+    pending: list[ScheduledTask] = field(default_factory=list)  # in order; see `machine`
     pace: Pace = field(default_factory=Pace)  # of this round
     paces: dict[ScheduledWorker, Pace] = field(default_factory=dict)
     affinities: dict[str, Affinity] = field(default_factory=dict)
     warm: set[str] = field(default_factory=set)  # workers that hold some of its data
     barred: dict[str, str] = field(default_factory=dict)  # workers that cannot serve it, and why
+    served_by: dict[str, int] = field(default_factory=dict)  # homes, with their workers' memory
+    awaited: list[str] = field(default_factory=list)  # the homes that it cannot go on without
     stuck_since: float | None = None
     has_lost_workers: bool = False
     repairs: int = 0  # in this round
