@@ -190,7 +190,9 @@ class Jobs:
             total = len(job.submission.chunks)
             return m.Update(id_, "uploading", "", total - missing, total)
         if awaited is not None:
-            step = f"since only absent ones can run it ({', '.join(awaited[:5])})" if awaited else ""
+            step = (
+                f"since only absent ones can run it ({', '.join(awaited[:5])})" if awaited else ""
+            )
             return m.Update(id_, m.NO_WORKERS, step, 0, 0)
         if job.round is None:
             return m.Update(id_, "starting", "", 0, 0)

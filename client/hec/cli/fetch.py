@@ -47,7 +47,7 @@ def command(job: str, output: str | None, as_json: bool, cluster: Cluster, verbo
     elif as_json:
         raise HecError(f"job {job} is no evaluation or comparison. Leave --json out.")
     elif isinstance(result, Mined):
-        mining.save_mined(result, output)
+        console.notices(mining.save_mined(result, output))
     else:
         _give_model(result.model if isinstance(result, Trained) else result, output)
 
