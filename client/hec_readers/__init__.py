@@ -4,8 +4,9 @@ Cells pass through three parts:
 
 - `formats` opens a file or a frame as a `Source` (see `source`): named fields, and their cells in
   batches of rows. It knows of layout, such as headers and quotes, and nothing of what cells mean.
-- `inference` decides what a column holds (`kinds`), how it is written (`notation`), and whether it
-  only names its rows (`identifiers`).
+- `inference` decides what a column holds (`kinds`), how it is written (`notation`, `dates`), what
+  to advise for a cell that does not fit (`strays`), and whether it only names its rows
+  (`identifiers`).
 - `encoding` turns cells into codes and numbers: `columns` and `target` for training, and `matrices`
   for prediction, where the model's schema has settled the kinds already.
 

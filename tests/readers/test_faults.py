@@ -161,6 +161,7 @@ def test_prediction_matches_another_case_and_stops_at_a_column_that_it_does_not_
     unknown = write(table(income=range(20), member=["Y", "N"] * 9 + ["yes"] * 2))
     stop = run("predict", "m.json", unknown, fails=True)
     assert "18 of 20 cells" in stop.stderr and not stop.stdout
+    assert len(predictions(run("predict", "m.json", unknown, *first_advice(stop.stderr)))) == 20
     gaps = write(table(income=range(20), member=["NA"] * 18 + ["yes"] * 2))
     assert len(predictions(run("predict", "m.json", gaps))) == 20
 

@@ -1,10 +1,12 @@
 """A model and all that is made from it hold no cell of a column that it does not test."""
 
 import json
+import pickle
 from pathlib import Path
 
 import pytest
 
+import hec
 from hec.exports import FORMATS, export
 from hec.model_file import load_model, model_bytes
 from hec_miners.errors import HecError
@@ -57,3 +59,10 @@ def test_a_model_of_an_earlier_release_loses_them_as_it_opens():
     assert held(stored.read_text("utf-8")) and json.loads(stored.read_bytes())["version"] == 2
     model = load_model(stored)
     assert not held(export(model, "html")) and not held(model_bytes(model).decode())
+
+
+@pytest.mark.filterwarnings("ignore::hec.HecWarning")
+def test_a_pickled_estimator(patients):
+    estimator = hec.C45Classifier(n_jobs=1).fit(patients, "ill")
+    assert held(" ".join(estimator.notices_))
+    assert not held(pickle.dumps(estimator).decode("latin-1"))

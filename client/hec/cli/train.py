@@ -39,8 +39,8 @@ def command(
 ) -> None:
     """Train a classifier on a table, and print a summary.
 
-    DATA is a CSV, TSV, Parquet, Excel, ARFF, KEEL or C4.5 file, a folder or several files with the
-    same columns, or - for standard input.
+    DATA is a CSV, TSV, JSON Lines, Parquet, Excel, ARFF, KEEL or C4.5 file, a folder or several
+    files with the same columns, or - for standard input.
     """
     [settings] = make_settings([algorithm], chosen)
     placement = placement.reading_on_engine()

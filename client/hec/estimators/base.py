@@ -38,7 +38,7 @@ from hec_miners.settings import meaning_of
 from hec_miners.threads import Threads
 from hec_miners.trees.contributions import contributions, node_probabilities
 from hec_miners.trees.model import TreeModel
-from hec_miners.wording import as_argument, spelt
+from hec_miners.wording import as_argument, quote, spelt
 from hec_readers import MatrixReader, Reading, ReadOptions, memory_matrix, memory_table, read_table
 from hec_readers.formats.frames import column_cells
 from hec_readers.memory import memory_labels
@@ -351,6 +351,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         state = dict(super().__getstate__())
         if self.cluster is not None:
             state.update(cluster=None, _cluster_left_behind=True)
+        if "notices_" in state:
+            state["notices_"] = _without_untested_cells(self.notices_, self.model_)
         return state
 
     def __sklearn_tags__(self) -> Any:
@@ -445,6 +447,18 @@ class WeightedTreeClassifier(TreeClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """`y` holds the labels, or names the column that does. A row of weight 2 counts twice."""
         return self._fit(X, y, sample_weight)
+
+
+def _without_untested_cells(notices: list[str], model: Model) -> list[str]:
+    """A notice of how a column was read may quote a cell, which a pickle must not pass on."""
+    tested = (model.schema.attributes[j] for j in model.used_attributes())
+    kept = tuple(f"column {quote(column.name)}" for column in (*tested, model.schema.target))
+    bare = (notice.removeprefix("in ") for notice in notices)
+    return [
+        notice
+        for notice, start in zip(notices, bare, strict=True)
+        if start.startswith(kept) or not start.startswith("column ")
+    ]
 
 
 def _check_named(y: Any) -> None:

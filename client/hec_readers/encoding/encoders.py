@@ -18,13 +18,12 @@ from hec_readers.cells import (
     without_marks,
 )
 from hec_readers.identity import Matcher
+from hec_readers.inference.dates import check_century, check_zones
 from hec_readers.inference.notation import (
     NOUNS,
     Clues,
     Decision,
     Hints,
-    check_century,
-    check_zones,
     decide,
     notation,
     parse,

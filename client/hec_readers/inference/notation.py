@@ -8,7 +8,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -23,7 +22,6 @@ from hec_readers.inference.strays import StrayError, could_mark_a_gap
 from hec_readers.options import ReadOptions
 from hec_readers.parsing.dates import (
     NO_YEAR,
-    POSIX_EARLIEST_YEAR,
     Dates,
     durations_in_seconds,
     parse_dates,
@@ -46,7 +44,6 @@ _WAY_NAMES = {
     "ymd": "the year first",
 }
 _FEW_STRAYS = 10
-_DOUBTFUL_YEARS = range(40, 69)  # of two digits: as likely a birth as a date to come
 
 
 class AmbiguousError(CellError):
@@ -283,38 +280,6 @@ def trained_way(trained: Notation | None, kind: Kind) -> str | None:
     if kind != "numeric":
         return trained.date_order
     return OTHER_MARK[trained.group_mark] if trained.group_mark else trained.decimal_mark
-
-
-def check_century(clues: Clues, way: str) -> None:
-    """Raises CellError if the user must say which hundred years two digits stand for."""
-    years = clues.years(way)
-    if not clues.short_year or not (doubtful := years.intersection(_DOUBTFUL_YEARS)):
-        return
-    # If they are past, the hundred years start in the widest gap below them.
-    below = sorted(year for year in {0, *years} if year <= min(doubtful))
-    start, end = max(pairwise(below), key=lambda gap: gap[1] - gap[0])
-    year = min(doubtful)
-    raise CellError(
-        clues.short_year.position,
-        f"the years have two digits, as in {quote(clues.short_year.text)}, and {year} may be "
-        f"19{year} or 20{year}. Give {named('earliest_year', 1901 + (start + end) // 2)} if it is "
-        f"past, or {named('earliest_year', POSIX_EARLIEST_YEAR)} if it is to come.",
-    )
-
-
-def check_zones(clues: Clues, trained: Notation) -> None:
-    """Raises CellError if the times name their zone and the model's did not, or the reverse."""
-    if len(clues.zoned) != 1 or trained.zoned == "some":
-        return
-    [(zoned, seen)] = clues.zoned.items()
-    if zoned and not trained.zoned:
-        problem = "names its zone, but the model learnt from times that did not. Say where those"
-    elif trained.zoned and not zoned:
-        problem = "names no zone, but the model learnt from times that did. Say where these"
-    else:
-        return
-    examples = f"{named('time_zone', 'UTC')} or {named('time_zone', 'America/New_York')}"
-    raise CellError(seen.position, f"{quote(seen.text)} {problem} were taken, as in {examples}.")
 
 
 def _is_year_first(clues: Clues, others: list[str], hints: Hints) -> bool:
