@@ -230,6 +230,12 @@ def test_values_with_many_rows_each_stay_for_a_learner_that_groups_them():
     assert [column.name for column in train(reading).result.model.schema.set_aside] == ["district"]
 
 
+def test_thousands_of_values_need_more_rows_each():
+    codes, labels = [f"T{i}" for i in range(2000)] * 40, ["a"] * 40_000 + ["b"] * 40_000
+    [column] = set_aside(read(table(tail=codes, x=[1, 2] * 40_000, y=labels)))
+    assert not column.groupable
+
+
 def test_postal_codes_that_are_cut_get_a_note():
     path = write(table(zip_code=range(60601, 60641, 2), fails=["no"] * 10 + ["yes"] * 10))
     assert first_advice(run("train", path).stderr) == ["--categorical", "zip_code"]

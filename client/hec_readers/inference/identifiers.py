@@ -20,7 +20,9 @@ SAMPLE_OF_WIDE = 200  # values that stand for a text column with too many to lis
 
 _MIN_ROWS = 10  # in fewer, any column may look like an identifier
 _MANY_VALUES = 100
-_MANY_ROWS_EACH = 30  # on average, which is enough to tell which group a value belongs to
+# The rows that a value needs on average, to tell which group it belongs to. The more values there
+# are, the better some grouping of them fits by chance, so each then needs more.
+_MANY_ROWS_EACH, _VALUES_PER_ROW_EACH = 30, 25
 _MIN_BITS_PER_VALUE = 0.1  # so that a few repeated rows do not make an identifier pay
 _ID_WORDS = {"id", "index", "idx", "key", "row", "rowid", "rownames", "serial", "unnamed"}
 _MEASURE_WORDS = {"age", "year", "time", "timestamp", "epoch"}
@@ -91,8 +93,8 @@ def set_aside(cells: TrainedColumn) -> SetAside | None:
             "To learn from them, write them like 1234.5 or 2024-01-31"
         )
     filled = np.count_nonzero(cells.trained & (cells.column.cells != values))
-    groupable = values <= MAX_LEVELS and bool(filled >= _MANY_ROWS_EACH * values)
-    return SetAside(attribute.name, reason, groupable)
+    rows_each = max(_MANY_ROWS_EACH, values / _VALUES_PER_ROW_EACH)
+    return SetAside(attribute.name, reason, bool(filled >= rows_each * values))
 
 
 def _number_reason(cells: TrainedColumn) -> str | None:
