@@ -54,7 +54,7 @@ log = logging.getLogger("hec.worker")
     type=parse_size,
     metavar="SIZE",
     help="Stay within this much memory, such as 4G, by taking only tasks that fit. "
-    "[nine tenths of the machine's or the container's]",
+    "[nine tenths of the machine's or the container's, divided among its workers]",
 )
 @click.option(
     "--cache-dir",
