@@ -4,6 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from hec_system.sizes import MIB
 
@@ -26,13 +27,22 @@ def task_share(task_memory: int, threads: int) -> int:
     return task_memory // min(threads, 4)
 
 
+@dataclass(eq=False)
+class _Claim:
+    memory: int
+    overtook: bool = False
+
+
 class Slots:
-    """First come, first served, so that small tasks cannot starve a large one."""
+    """First come, first served, so that small tasks cannot starve a large one.
+
+    While the first waits for memory, others may pass it as long as they leave room for it.
+    """
 
     def __init__(self, threads: int, memory: int) -> None:
         self._threads, self._memory = threads, memory
-        self._running: list[int] = []  # the memory of each task
-        self._queue: deque[object] = deque()
+        self._running: list[_Claim] = []
+        self._queue: deque[_Claim] = deque()
         self._changed = threading.Condition()
 
     def resize(self, memory: int) -> None:
@@ -43,25 +53,33 @@ class Slots:
     @contextmanager
     def take(self, memory: int, borrowed: bool = False) -> Iterator[None]:
         """A task that has `borrowed` another's thread waits only for memory."""
-        place = object()
+        claim = _Claim(memory)
         with self._changed:
             if borrowed:
-                self._changed.wait_for(lambda: self._fits(memory))
+                self._changed.wait_for(lambda: self._fits(claim))
             else:
-                self._queue.append(place)
-                self._changed.wait_for(lambda: self._queue[0] is place and self._has_room(memory))
-                self._queue.popleft()
-            self._running.append(memory)
+                self._queue.append(claim)
+                self._changed.wait_for(lambda: self._may_start(claim))
+                claim.overtook = claim is not self._queue[0]
+                self._queue.remove(claim)
+            self._running.append(claim)
             self._changed.notify_all()
         try:
             yield
         finally:
             with self._changed:
-                self._running.remove(memory)
+                self._running.remove(claim)
                 self._changed.notify_all()
 
-    def _has_room(self, memory: int) -> bool:
-        return len(self._running) < self._threads and self._fits(memory)
+    def _may_start(self, claim: _Claim) -> bool:
+        if len(self._running) >= self._threads or not self._fits(claim):
+            return False
+        first = self._queue[0]
+        if claim is first:
+            return True
+        passing = sum(other.memory for other in self._running if other.overtook) + claim.memory
+        return not self._fits(first) and first.memory + passing < self._memory
 
-    def _fits(self, memory: int) -> bool:
-        return not self._running or sum(self._running) + memory <= self._memory
+    def _fits(self, claim: _Claim) -> bool:
+        taken = sum(other.memory for other in self._running)
+        return not self._running or taken + claim.memory <= self._memory

@@ -8,7 +8,7 @@ import pytest
 
 from hec_jobs.validation import RunFold
 from hec_miners.errors import HecError
-from hec_miners.slots import worker_memory
+from hec_miners.slots import Slots, worker_memory
 from hec_system.sizes import GIB
 from tests.cluster import toy
 from tests.cluster.lab import DEADLINE, until
@@ -49,6 +49,23 @@ def test_a_fold_pauses_for_another_users_job(site, monkeypatch):
     released.set()
     assert result == toy.expected(data)
     assert folds.result(DEADLINE).stdout == here(*command).stdout
+
+
+def test_a_small_task_passes_one_that_waits_for_memory_but_cannot_starve_it(lab):
+    slots, started, finish = Slots(threads=4, memory=100), [], threading.Event()
+    lab.callback(finish.set)
+
+    def task(memory):
+        with slots.take(memory):
+            started.append(memory)
+            finish.wait(DEADLINE)
+
+    with slots.take(50):
+        for count, memory in enumerate([80, 15, 10], 1):
+            lab.background(task, memory)
+            until(lambda count=count: len(started) + len(slots._queue) == count)
+        assert started == [15]
+    until(lambda: started == [15, 80])
 
 
 def test_workers_on_one_machine_divide_its_memory(lab, monkeypatch):

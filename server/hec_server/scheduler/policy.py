@@ -127,9 +127,10 @@ def loan(
         task = next_task(job, worker, workers, now)
         if task is None or is_suspect(task, workers) or is_suspect(lender.task, workers):
             continue
-        # An attempt keeps its memory while it pauses.
+        # An attempt keeps its memory while it pauses. If the worker has more than fit, some of
+        # them are only waiting, and it alone knows how much room is left.
         taken = sum(other.task.resources.memory for other in worker.attempts.values())
-        if taken + task.resources.memory <= worker.memory:
+        if taken + task.resources.memory <= worker.memory or taken > worker.memory:
             return task, lender
     return None
 
