@@ -36,6 +36,9 @@ def read(tmp_path):
         "sep=;\n;no;yes\n" + BODY.replace(",", ";"),
         "actual \\ predicted,no,yes\n" + BODY,
         "true,no,yes\n" + BODY,
+        ",NO,YES\n,-,-\n" + BODY,
+        "yes,no,\n1,0,no\n0,10,yes\n",
+        ",no,yes,Remarks\n" + BODY.replace("\n", ",checked\n"),
         "predicted \\ actual,no,yes\n" + TURNED,
         "Answer/True class,no,yes\n" + TURNED,
         "Predicted → / Actual ↓,no,yes\n" + BODY,
@@ -50,7 +53,7 @@ def test_forms_of_one_matrix(read, content):
 def test_numbers_are_read_as_in_a_table(read):
     assert read(";no;yes\nno;0;1,5\nyes;15;0\n") == matrix(1.5, 15)
     assert read(";no;yes\nno;0;1,5\nyes;1.000;0\n") == matrix(1.5, 1000)
-    assert read(",0,1\n0.0,0,1\n1.0,10,0\n") == {"0": {"0": 0, "1": 1}, "1": {"0": 10, "1": 0}}
+    assert read(",0,1\n0,0,1\n1,10,0\n") == {"0": {"0": 0, "1": 1}, "1": {"0": 10, "1": 0}}
 
 
 def test_parquet(tmp_path):

@@ -64,6 +64,11 @@ SETTLED = {
     "shuffled numbers": long("a,b\n", lambda i, item: f"{i + 500},{item}", SHUFFLED),
     "ids as floats too": long("a,b\n", lambda i, item: f"{i}{'.0' * (item < 'k')},{item}"),
     "a row of units": long("order_id,item\n(code),(name)\n", lambda i, item: f"T{i},{item}"),
+    "a row of dashes": long("a,b\n-,-\n", lambda i, item: f"{i},{item}"),
+    "places in another order": "Ware 2,Ware 1,Ware 3\n"
+    + "".join("{1},{0},{2}\n".format(*basket, "", "") for basket in BASKETS),
+    "a cell before its id": "inhalt,nr\n"
+    + "".join(f"{'|'.join(basket)},{i}\n" for i, basket in enumerate(BASKETS)),
     "a heading in French": "Produit 1,Produit 2,Produit 3\n" + LINES,
     "two headings": "Item 1,Item 2,Item 3\nArtikel 1,Artikel 2,Artikel 3\n" + PADDED,
     "joined files": "".join(
@@ -145,8 +150,23 @@ def test_the_first_command_for_other_baskets():
         "x1,x2,x3\n" + "".join(f"{a:.2f},{b:.2f},{c:.2f}\n" for a, b, c in RANDOM.random((60, 3))),
         "kind,size,colour\n"
         + "".join(f"{'pqr'[i // 20]},{i % 7}.5,{'uvw'[i % 3]}\n" for i in range(60)),
+        "x1,x2,kind\n"
+        + "".join(
+            f"{a:.1f},{b:.1E},{'pq'[a > b]}\n" for a, b in RANDOM.normal(size=(60, 2)).tolist()
+        ),
+        "long,wide,deep,kind\n"
+        + "".join(
+            f"{a},{b},{c},{'pq'[a > b]}\n" for a, b, c in RANDOM.integers(90, size=(60, 3)).tolist()
+        ),
     ],
-    ids=["a survey", "misleading names", "measurements", "sorted by class"],
+    ids=[
+        "a survey",
+        "misleading names",
+        "measurements",
+        "sorted by class",
+        "a class",
+        "whole numbers",
+    ],
 )
 def test_ordinary_tables_stay_tables(content):
     Path("t.csv").write_text(content)

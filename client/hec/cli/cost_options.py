@@ -4,7 +4,7 @@ import itertools
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import click
 import numpy as np
@@ -16,7 +16,7 @@ from hec_readers import ReadOptions
 from hec_readers.arrow import strings
 from hec_readers.cells import as_text, simplified
 from hec_readers.formats.files import open_sources
-from hec_readers.identity import identities_of
+from hec_readers.identity import matching
 from hec_readers.parallel import Pool
 from hec_readers.parsing.numerals import MISSING_WORDS, parse_numbers
 from hec_readers.parsing.units import is_currency, split_units
@@ -96,52 +96,56 @@ def _read_rows(path: str) -> tuple[list[list[str]], str | None]:
 
 
 def _from_rows(rows: list[list[str]], decimal: str | None) -> Cost:
-    """The header is the first row whose cells label the rows below it. Above it may be titles."""
+    """Find a row and a column that name the same classes. Titles and remarks may surround them."""
     if len(rows) < 2:
         raise HecError(f"it holds no matrix. {_LAYOUT}")
-    for top, left in itertools.product(range(min(len(rows), 20)), range(min(len(rows[0]), 4))):
-        body = [row[left:] for row in rows[top + 1 :] if any(row[left + 1 :])]
-        labels = identities_of(row[0] for row in body)
-        # R leaves out the corner cell.
-        for corner, *across in rows[top][left:], ["", *rows[top][left:]]:
-            across = _trimmed(across)
-            if not across or set(identities_of(across)) != set(labels):
+    width = len(rows[0])
+    sides = dict.fromkeys([*range(min(width, 4)), width - 1])
+    for top, side in itertools.product(range(min(len(rows), 20)), sides):
+        body = [row for row in rows[top + 1 :] if _have_digits(row[:side] + row[side + 1 :])]
+        labels = [row[side] for row in body]
+        for header in rows[top], ["", *rows[top][:-1]]:  # R leaves out the corner cell
+            found = enumerate(matching(header, list(dict.fromkeys(labels))))
+            columns = {j: position for j, position in found if position is not None and j != side}
+            others = (
+                cell for row in body for j, cell in enumerate(row) if j not in columns and j != side
+            )
+            square = len(set(columns.values())) == len(set(labels)) > 0
+            if not (square and all(labels)) or _have_digits(others):
                 continue
-            _check_distinct(identities_of(across))
             _check_distinct(labels)
-            spelling = dict(zip(identities_of(across), across, strict=True))
-            cells = {spelling[label]: row[1:] for label, row in zip(labels, body, strict=True)}
-            matrix = _figures(cells, across, decimal)
+            _check_distinct([labels[position] for position in columns.values()])
+            order = sorted(columns, key=columns.__getitem__)
+            matrix = _figures(labels, [[row[j] for j in order] for row in body], decimal)
             # The axes may also be named above the header, and beside or above the labels.
-            above = [cell for row in rows[:top] for cell in row[left + 1 :]]
-            beside = [cell for row in rows[top:] for cell in row[:left]]
-            beside += [row[left] for row in rows[top + 1 :] if not any(row[left + 1 :])]
-            if _has_answers_down(corner, above, beside):
+            above = [row[j] for row in rows[:top] for j in columns]
+            beside = [cell for row in rows[top + 1 :] for cell in row[: min(columns)]]
+            if _has_answers_down(header[side], above, [c for c in beside if c not in labels]):
                 matrix = {
-                    true: {answer: matrix[answer][true] for answer in across} for true in across
+                    true: {answer: matrix[answer][true] for answer in labels} for true in labels
                 }
             return checked_cost(matrix)
     raise HecError(f"its rows and its columns do not name the same classes. {_LAYOUT}")
 
 
+def _have_digits(cells: Iterable[str]) -> bool:
+    return any(re.search(r"\d", cell) for cell in cells)
+
+
 def _figures(
-    rows: dict[str, list[str]], across: list[str], decimal: str | None
+    labels: list[str], rows: list[list[str]], decimal: str | None
 ) -> dict[str, dict[str, float]]:
     """The whole diagonal may be left empty, for 0."""
-    diagonal = [rows[label][j] for j, label in enumerate(across)]
-    if MISSING_WORDS.issuperset(map(str.lower, diagonal)):
-        rows = {
-            label: [*rows[label][:j], "0", *rows[label][j + 1 :]] for j, label in enumerate(across)
-        }
+    if all(row[j].lower() in MISSING_WORDS for j, row in enumerate(rows)):
+        rows = [[*row[:j], "0", *row[j + 1 :]] for j, row in enumerate(rows)]
     matrix = {}
-    for label, cells in rows.items():
-        texts = list(filter(None, cells))
-        if len(texts) != len(across) or texts != _trimmed(cells):
+    for label, cells in zip(labels, rows, strict=True):
+        if not all(cells):
             raise HecError(
-                f"the row for {quote(label)} has {counted(len(texts), 'figure')}, and needs one "
-                f"under each of {listing(across)}."
+                f"the row for {quote(label)} has {counted(sum(map(bool, cells)), 'figure')}, and "
+                f"needs one under each of {listing(labels)}."
             )
-        matrix[label] = dict(zip(across, _numbers(texts, decimal), strict=True))
+        matrix[label] = dict(zip(labels, _numbers(cells, decimal), strict=True))
     return matrix
 
 
@@ -152,7 +156,7 @@ def _has_answers_down(corner: str, above: list[str], beside: list[str]) -> bool:
     for position, part in enumerate(parts):
         if _ACROSS.search(part) or _DOWN.search(part) or len(parts) == 2:
             names.append((part, bool(_DOWN.search(part) or not (_ACROSS.search(part) or position))))
-    axes = [(_AXIS.fullmatch(name), down) for name, down in names]
+    axes = [(_AXIS.fullmatch(name[:100]), down) for name, down in names]
     turned = {bool(axis["true"]) != down for axis, down in axes if axis}
     # Alone in the corner, `predicted` may head the first column or the row beside it.
     open_question = len(parts) > 1 or re.search(r"(?i)\b(predict|answer)", corner)
@@ -179,11 +183,6 @@ def _numbers(texts: list[str], decimal: str | None) -> list[float]:
                 f"the cost {quote(text)} may be {low:g} or {high:g}. Write one of those."
             )
     return list(least)
-
-
-def _trimmed(cells: list[str]) -> list[str]:
-    """Without the empty cells at the end."""
-    return cells[: max((j + 1 for j, cell in enumerate(cells) if cell), default=0)]
 
 
 def _number(text: str) -> float:

@@ -1,7 +1,7 @@
 """Telling from a table's first rows how it holds baskets, by the rules in docs/mining.md."""
 
 from collections import Counter
-from itertools import chain, compress, groupby, pairwise, product
+from itertools import chain, compress, filterfalse, groupby, pairwise, product
 from statistics import fmean
 
 from hec_miners.errors import HecError
@@ -11,6 +11,7 @@ from hec_readers.baskets.columns import ItemColumn, ItemColumns, holds_lists
 from hec_readers.baskets.lines import mark_option
 from hec_readers.baskets.shape import AS_TABLE, Shape, choice, unclear
 from hec_readers.baskets.splitting import BLANKS, cell_items, find_mark, is_list
+from hec_readers.baskets.tables import refuse_weights
 from hec_readers.identity import identities
 from hec_readers.options import ReadOptions
 from hec_readers.source import Source
@@ -38,15 +39,16 @@ def find_columns(
         item = lists[0]
     elif form != "long":
         rest = {name: cells for name, cells in sample.items() if not _is_label(name, sample)}
+        rest = rest or sample
         if form == "table" or options.numeric or options.categorical:
             words = set(chain(*rest.values())) - {"", "0", "1", "True", "False"}
-            if words or not (form and rest) or options.categorical:
+            if words or not form or options.categorical:
                 return None
             form = "matrix"
         if form != "matrix":
             item, mark = _basket_column(source.name, rest, mark)
         if item is None and (found := _item_columns(source, sample, rest, form)):
-            others = tuple(sorted(set(source.names) - set(found[1]), key=source.names.index))
+            others = tuple(filterfalse(set(found[1]).__contains__, source.names))
             return ItemColumns(found[0], others, gaps, units)
     if not ids and (item is None or form == "long"):
         item, ids = _row_per_item(source, sample, form == "long", item)
@@ -60,6 +62,7 @@ def _sample(source: Source, options: ReadOptions) -> tuple[_Sample, list[str]]:
     if not wanted:
         raise HecError("there are no columns left to mine. Leave fewer out.")
     batch = next(source.batches(wanted), None)
+    refuse_weights(batch is not None and batch.weights is not None)
     count, sample, lists = min(_SAMPLE_ROWS, max(100, _SAMPLE_CELLS // len(wanted))), {}, []
     for j, cells in zip(wanted, batch.columns if batch else (), strict=False):
         if holds_lists(cells):
@@ -72,10 +75,10 @@ def _sample(source: Source, options: ReadOptions) -> tuple[_Sample, list[str]]:
 
 
 def _take_units(sample: _Sample) -> tuple[str, ...]:
-    """Remove a first row of units: one that occurs nowhere else, with a word above figures."""
+    """Remove a first row of units: one of its own, with a word above figures or only dashes."""
     columns = [cells for cells in sample.values() if len(cells) > 5 and cells[0]]
-    recurring = any(cells[0] in cells[1:] for cells in columns)
-    if recurring or not any(signs.names_figures(cells[0], cells[1:]) for cells in columns):
+    units = (cells[0] == "-" or signs.names_figures(cells[0], cells[1:]) for cells in columns)
+    if any(cells[0] in cells[1:] for cells in columns) or not any(units):
         return ()
     return tuple(cells.pop(0) for cells in sample.values())
 
@@ -83,18 +86,19 @@ def _take_units(sample: _Sample) -> tuple[str, ...]:
 def _is_label(name: str, sample: _Sample) -> bool:
     """Whether a column tells which row this is or when it was, and is no item of it."""
     cells, different = sample[name], len(set(sample[name]))
-    if signs.are_flags(cells):
+    if signs.are_flags(cells) or len(sample) == 1:
         return False
-    remark = different == 1 < len(cells) and len(sample) > 3 and not signs.are_numbers(cells)
+    remark = different == 1 < len(cells) and len(sample) > 2 and not signs.are_numbers(cells)
     if remark or signs.are_dates(cells):
         return True
-    if name != next(iter(sample)) or different < len(cells) or len(sample) == 1:
+    first, many = name == next(iter(sample)), different > signs.SURE_ROWS
+    if different < len(cells) or not (first or many):
         return False
     if not signs.are_numbers(cells):
-        return different > signs.SURE_ROWS or signs.are_codes(cells)
-    # Numbers may be measurements, if the few other columns are not alike as a matrix's are.
-    others = set(chain(*list(sample.values())[1:3])) - {""}
-    return signs.are_codes(cells) and (len(sample) != 3 or len(others) <= 2)
+        return not _mark_within(cells) and (signs.are_codes(cells) or (first and many))
+    # Numbers beside two columns with different kinds of flags are a measurement in a table.
+    others = {cell for own in sample.values() if len(sample) == 3 and own != cells for cell in own}
+    return signs.are_codes(cells) and not (signs.are_flags(others) and len(others - {""}) > 2)
 
 
 def _mark_within(cells: list[str]) -> str | None:
@@ -179,7 +183,7 @@ def _row_per_item(
 def _are_ids(ids: list[str], items: list[str], one_coded: bool, headerless: bool) -> bool:
     # An item seldom comes twice in a basket, unless every row is there twice.
     repeats = Counter(Counter(zip(ids, items, strict=True)).values())
-    seldom_twice = max(repeats[1], 2 * repeats[2]) >= 0.7 * len(ids)
+    seldom_twice = max(repeats[1], 2 * repeats[2]) >= 0.7 * len(ids) and not signs.are_flags(items)
     different = set(ids) - {""}
     if not one_coded or _are_amounts(items):
         return seldom_twice and _in_runs(ids) and not (headerless or _are_amounts(items))

@@ -154,7 +154,7 @@ def read_rows(
 
 def _start_with(columns: list[Cells], units: tuple[str, ...]) -> bool:
     first = (identities(cells[:1]).to_pylist() for cells in columns if not holds_lists(cells))
-    return set() < set(filter(None, chain(*first))) <= set(units)
+    return set() < {cell or "" for cell in chain(*first)} <= set(units)
 
 
 def _grouped(layout: ItemColumn, files: list[_File], tally: Tally) -> tuple[Baskets, Cells]:

@@ -108,9 +108,9 @@ def _with_comments(lines: list[str]) -> Lines:
     top = list(itertools.takewhile(lambda line: not line or line.startswith(signed), lines))
     below = lines[len(top) :]
     plain = "\n".join(line for line in below if not line.startswith(signed))
-    marks = r"\s*[,;|\t]\s*" if re.search(r"[,;|\t]", plain) else r"\s+"
-    items = {item for line in below if top for item in re.split(marks, line)} - {""}
-    remarks = [line for line in top if plain.strip() and items.isdisjoint(re.split(marks, line))]
+    marks = re.compile(r"[,;|\t] ?" if re.search(r"[,;|\t]", plain) else " ")
+    items = {item for line in below if top for item in marks.split(line)} - {""}
+    remarks = [line for line in top if plain.strip() and items.isdisjoint(marks.split(line))]
     starts = [f"{sign} " for sign in signed if not re.search(rf"[,;|\t] ?{sign} ", plain)]
     # Three backticks fence text that was pasted from a page.
     return Lines(BLANKS, comments=(*starts, "## ", "```"), remarks=("#", *filter(None, remarks)))
@@ -227,7 +227,8 @@ def _count_titles(source: str, rows: list[Row], like: object) -> int:
     if like is None and standing_out and top < strangers <= _TITLE_ROWS:
         line, cells = rows[strangers - 1].line, [*filter(None, rows[strangers - 1].cells)]
         title = choice("a title or heading above the baskets", named("skip_rows", line))
-        raise unclear(f"{source}: only line {line} has {listing(cells)}", title, _AS_BASKETS)
+        problem = f"{source}: only line {line} has {listing(cells)}"
+        raise unclear(problem, title, _AS_BASKETS, AS_TABLE)
     return top
 
 

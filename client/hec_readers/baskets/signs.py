@@ -52,8 +52,8 @@ def numbered_names(names: Sequence[str]) -> list[int]:
         if len(_DIGITS.findall(name)) == 1:
             alike[pattern(name)].append(position)
     positions = max(alike.values(), key=len, default=[])
-    numbers = [_DIGITS.findall(names[position])[0].lstrip("0") or "0" for position in positions]
-    counting = any(numbers == [str(j + first) for j in range(len(numbers))] for first in (0, 1))
+    numbers = sorted(int(_DIGITS.findall(names[position])[0][:18]) for position in positions)
+    counting = any(numbers == list(range(first, first + len(numbers))) for first in (0, 1))
     return positions if counting and len(positions) > 1 else []
 
 
@@ -72,18 +72,17 @@ def hold_places(rows: Sequence[Sequence[str]], numbered: bool) -> bool | None:
     columns = [set(cells) - {None} for cells in itertools.zip_longest(*baskets)]
     items, ragged = set(itertools.chain(*baskets)), len(set(map(len, baskets))) > 1
     twice = sum(len(set(basket)) < len(basket) for basket in baskets) / max(1, len(baskets))
-    if any(list(row[: len(own)]) != own for row, own in zip(rows, baskets, strict=True)):
+    numbers = [item for item in items if item[0] in "-+.0123456789" and quantity(item) is not None]
+    numeric = 2 * len(numbers) > len(items)  # numbers are items only in columns that are numbered
+    if len(columns) < 2 or twice >= 0.5 or (numeric and not (numbered and are_codes(numbers))):
         return False
-    if (
-        len(columns) < 2
-        or twice >= 0.5
-        or (are_numbers(items) and not (numbered and are_codes(items)))
-    ):
+    early_gaps = (list(row[: len(own)]) != own for row, own in zip(rows, baskets, strict=True))
+    if (numeric or not numbered) and any(early_gaps):
         return False
     places = Counter(itertools.chain(*columns))
     moving = all(any(places[item] > 1 for item in column) for column in columns[:3])
     # Any two of these three signs settle it, and one leaves it open.
-    shown = numbered + (moving and not are_numbers(items)) + (ragged and len(columns) > 2)
+    shown = numbered + (moving and not numeric) + (ragged and len(columns) > 2)
     return (shown > 1 and twice <= 0.1) or (None if numbered or moving else False)
 
 
