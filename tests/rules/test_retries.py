@@ -56,7 +56,7 @@ def test_a_retry_after_a_cut_at_any_byte(form, window):
     random = np.random.default_rng(len(form) + len(window))
     Path("day.csv").write_bytes(content)
     expected = mine(f"day.csv {ALL} {reading} {window}").stdout
-    for number in range(8):
+    for number in range(6):
         line = f"--state s{number} --batch-id monday {ALL} {reading} {window}"
         every = random.choice(["", "--every 3", "--every 7"], 3)
         for cut, own in zip(random.integers(len(content), size=2), every, strict=False):

@@ -122,8 +122,7 @@ class RuleStream:
             for batch in delivery.batches(reading, None):
                 update = stream.add(batch, request.executor)
         self._update, self._itemsets = update, None
-        if update:
-            _warn([*reading.notices, *delivery.notices, *update.outcome.notices], 3)
+        _warn([*reading.notices, *delivery.notices, *(update.outcome.notices if update else ())], 3)
         return self
 
     @property

@@ -12,7 +12,8 @@ from hec_readers.baskets.lines import mark_option
 from hec_readers.baskets.shape import AS_TABLE, Shape, choice, unclear
 from hec_readers.baskets.splitting import BLANKS, cell_items, find_mark, is_list
 from hec_readers.baskets.tables import refuse_weights
-from hec_readers.identity import identities
+from hec_readers.cells import as_text, simplified
+from hec_readers.identity import identities_of
 from hec_readers.options import ReadOptions
 from hec_readers.source import Source
 
@@ -68,8 +69,10 @@ def _sample(source: Source, options: ReadOptions) -> tuple[_Sample, list[str]]:
         if holds_lists(cells):
             lists.append(source.fields[j].name)
         elif not source.fields[j].unusable:
-            texts = identities(cells[:count]).to_pylist()
-            sample[source.fields[j].name] = ["" if t is None or t in gaps else t for t in texts]
+            sample[source.fields[j].name] = as_text(simplified(cells[:count])).to_pylist()
+    texts = list(set(chain(*sample.values())) - {None})
+    known = {t: own for t, own in zip(texts, identities_of(texts), strict=True) if own not in gaps}
+    sample = {name: [known.get(text, "") for text in cells] for name, cells in sample.items()}
     filled = list(map(any, zip(*sample.values(), strict=True)))
     return {name: [*compress(cells, filled)] for name, cells in sample.items()}, lists
 
@@ -113,7 +116,8 @@ def _mark_within(cells: list[str]) -> str | None:
 def _basket_column(source: str, rest: _Sample, given: str | None) -> tuple[str | None, str | None]:
     """The column with a whole basket in each cell, and its delimiter."""
     for name, cells in rest.items():
-        mark, different = given or _mark_within(cells), set(cells) - {""}
+        different = list(filter(None, dict.fromkeys(cells)))
+        mark = given or _mark_within(different)
         if not (mark or len(rest) == 1) or None not in map(signs.quantity, different):
             continue
         # Lists of quoted words are baskets anywhere, but (1, 2) could be a place on a map.

@@ -111,7 +111,7 @@ class ItemColumns:
                     f"{named('format', 'table')} for an ordinary table."
                 )
             held.append(amount > 0)
-        return np.array(held, bool)[view(coded.indices, np.int32)]
+        return np.array(held, bool).take(view(coded.indices, np.int32))
 
 
 def holds_lists(cells: Cells) -> bool:

@@ -153,7 +153,8 @@ def _as_table(
     even = width > 1 and usual > 1 and usual >= 0.9 * len(rows) - (len(rows) > SURE_ROWS)
     first, headed = next((r for r in rows if len(r.cells) == width and r.cell(1)), rows[0]), False
     with suppress(HecError):  # such as that the header seems to be missing
-        first, headed = rows[find_header(source, rows[:20], options.header).body - 1], True
+        found = find_header(source, rows[: rows.index(first) + 12], options.header)
+        first, headed = rows[found.body - 1], True
     body = [row for row in rows if row.line > first.line and row.cells != first.cells]
     names, below = first.cells[: first.used], set().union(*(row.cells for row in body)) - {""}
     columns = [[row.cell(j) for row in body[:40]] for j in range(min(len(names), 100))]
@@ -190,7 +191,7 @@ def _as_table(
 
 def _start_with_ids(rows: list[Row]) -> bool:
     """Whether rows of one width, with no header, may be a matrix or have a row per item."""
-    rows = [row for row in rows if row.used > 1] or rows
+    rows = [row for row in rows[:200] if row.used > 1] or rows
     ids, seconds = {row.cell(0) for row in rows}, {row.cell(1) for row in rows}
     cells, many = {cell for row in rows for cell in row.cells[1:]}, len(rows) > SURE_ROWS
     if signs.are_flags(cells) and any(row.cells.count("0") > 1 for row in rows):
@@ -207,7 +208,8 @@ def _start_with_ids(rows: list[Row]) -> bool:
 def _count_titles(source: str, rows: list[Row], like: object) -> int:
     """How many rows above the baskets are titles or headings."""
     holders = Counter(itertools.chain(*(set(row.cells) for row in rows)))
-    alone = [all(holders[cell] == 1 for cell in row.cells if cell) for row in rows]
+    shared = {cell for cell, count in holders.items() if cell and count > 1}
+    alone = [shared.isdisjoint(row.cells) for row in rows]
     apart = [b.line > a.line + 1 for a, b in itertools.pairwise(rows)]
     top, strangers = 0, len([*itertools.takewhile(bool, alone)])
     for i, row in enumerate(rows[:_TITLE_ROWS]):
@@ -274,8 +276,8 @@ def _is_about_baskets(cells: list[str], rests: Iterable[list[str]]) -> bool:
 
 
 def _ignored(source: str, heading: Row, rows: list[Row], options: ReadOptions) -> set[int]:
-    width = max((row.used for row in rows), default=0)
-    fields = [Field(heading.cell(j) or numbered(j)) for j in range(width) if options.ignore]
+    width = max((row.used for row in rows if options.ignore), default=0)
+    fields = [Field(heading.cell(j) or numbered(j)) for j in range(width)]
     try:
         return Source(source, fields, lambda _: iter(())).chosen(options.ignore, "ignore")
     except HecError as problem:

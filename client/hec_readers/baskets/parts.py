@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import astuple, dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,8 @@ from hec_miners.wording import counted, named
 from hec_readers.arrow import Cells, among, bools, from_numpy, ints, nulled, select, strings, view
 from hec_readers.cells import simplified
 from hec_readers.identity import identities, identities_of
+
+_identities_of = lru_cache(64)(identities_of)  # every block has the same gaps
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +61,7 @@ class Baskets:
         if not is_text(self.items):
             return self
         items = identities(pc.replace_substring(self.items, "\N{NO-BREAK SPACE}", " "))
-        return replace(self, items=items).without(among(items, identities_of(["", *gaps])))
+        return replace(self, items=items).without(among(items, _identities_of(("", *gaps))))
 
 
 @dataclass
@@ -107,10 +110,16 @@ def flattened(lists: Cells) -> tuple[Cells, Ints]:
 
 def merge(parts: Iterable[Baskets]) -> Baskets:
     """One part after another, with all their items in sorted order."""
+    from hec_readers.baskets.kernels import renumber
+
     parts = [no_baskets(), *parts]
     items, positions = merge_items([part.items for part in parts])
-    pairs = zip(map(from_numpy, positions), (from_numpy(part.cells) for part in parts), strict=True)
-    cells = np.concatenate([view(pc.take(*pair, boundscheck=False), np.uint32) for pair in pairs])
+    cells, at = np.empty(sum(len(part.cells) for part in parts), np.uint32), 0
+    for part, own in zip(parts, positions, strict=True):
+        given = part.cells.view()
+        given.flags.writeable = False  # as Arrow's are, so that the kernel is compiled once
+        renumber(given, own, cells[at : at + len(given)])
+        at += len(given)
     sizes = np.concatenate([part.sizes for part in parts], dtype=np.uint32, casting="unsafe")
     return Baskets(items, cells, sizes)
 

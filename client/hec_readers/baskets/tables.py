@@ -42,7 +42,8 @@ class TableItems:
             own, codes = _column_items(*given[known.name], cuts)
             cells[:, j], filled[:, j] = codes.astype(np.uint32) + len(names), codes < len(own)
             names += own
-        return Baskets(strings(names), cells[filled], filled.sum(axis=1))
+        kept = cells.ravel() if filled.all() else cells[filled]
+        return Baskets(strings(names), kept, filled.sum(axis=1))
 
 
 def find_items(table: Columns, bins: int) -> TableItems:
