@@ -41,8 +41,8 @@ def are_codes(cells: Iterable[str]) -> bool:
 
 
 def pattern(cell: str) -> str:
-    """The same for T1, T2 and T10."""
-    return _DIGITS.sub("0", cell)
+    """The same for T1, t2 and T10."""
+    return _DIGITS.sub("0", cell.lower())
 
 
 def numbered_names(names: Sequence[str]) -> list[int]:
