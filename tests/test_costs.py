@@ -1,4 +1,4 @@
-"""Costs change every classifier's answers, and nothing else."""
+"""Costs change every classifier's answers, and leave its probabilities true."""
 
 import csv
 from dataclasses import replace
@@ -45,6 +45,40 @@ def test_an_explanation_names_the_answer(algorithm):
     for position, answer in zip(positions, model.predict(table.matrix()), strict=True):
         assert reasons[position].endswith(f" c{answer}")
     assert export(model, "rules").splitlines()[-1].split(",")[3] == str(sum(model.default_counts))
+
+
+def rare_class_table(rows, seed):
+    """The rare class is likeliest nowhere, so a model that counts errors has nothing to say."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, 4)).round(2)
+    return X, np.where(rng.random(rows) < np.where(X[:, 0] + X[:, 1] > 1, 0.3, 0.02), "yes", "no")
+
+
+@pytest.mark.parametrize("miss", [5, 10, 30])
+@pytest.mark.parametrize("kind", [hec.RipperClassifier, hec.C45Classifier])
+def test_a_dear_rare_class_costs_about_what_it_does_with_compact(kind, miss):
+    (X, y), (fresh, truth) = rare_class_table(5000, 0), rare_class_table(20_000, 1)
+    dear = np.where(truth == "yes", miss, 1)
+    fitted, compact = (k(cost={"yes": miss}).fit(X, y) for k in (kind, hec.CompactTreeClassifier))
+    ours, theirs = (np.mean((m.predict(fresh) != truth) * dear) for m in (fitted, compact))
+    constant = min(np.mean((truth != answer) * dear) for answer in ("yes", "no"))
+    assert ours < min(1.1 * theirs, 0.9 * constant)
+    assert fitted.predict_proba(X)[:, 1].mean() == pytest.approx(np.mean(y == "yes"))
+
+
+def test_c45_with_costs_keeps_true_counts_and_the_users_weights():
+    X, y = rare_class_table(3000, 0)
+    weights = np.where(y == "yes", 0.5, 1.5)
+    fitted = hec.C45Classifier(cost={"yes": 40}).fit(X, y, sample_weight=weights)
+    assert fitted.get_n_leaves() > 1
+    assert fitted.model_.counts.line(0) == {0: np.sum(y == "no"), 1: np.sum(y == "yes")}
+    share = np.average(fitted.predict_proba(X)[:, 1], weights=weights)
+    assert share == pytest.approx(np.average(y == "yes", weights=weights))
+
+
+def test_c45_keeps_its_own_tree_where_costs_would_outweigh_a_small_table():
+    X, y = [["a"]] * 20 + [["b"]] * 10, ["no"] * 20 + ["yes"] * 10
+    assert hec.C45Classifier(cost={"yes": 1000}).fit(X, y).score(X, y) == 1
 
 
 @pytest.fixture
@@ -103,6 +137,6 @@ def test_python_takes_costs_by_label_or_in_the_order_of_the_classes(tmp_path):
         assert fitted.predict([["a"], ["b"]]).tolist() == [10, 9]
     fitted.save(tmp_path / "m.json")
     assert hec.load(tmp_path / "m.json").cost == {9: 10}
-    for cost in [[0, 10], [1]], 10, {8: 2}, {9: -1}, {9: {9: 0}, 10: 1}:
+    for cost in [[0, 10], [1]], 10, {9: -1}, {9: {9: 0}, 10: 1}:
         with pytest.raises(HecError, match="cost"):
             hec.OneRClassifier(cost=cost).fit(X, y)

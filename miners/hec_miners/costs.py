@@ -1,4 +1,4 @@
-"""What mistakes cost. Costs change a model's answers, and leave its counts and probabilities.
+"""What mistakes cost. Costs change a model's answers, but leave its counts and probabilities.
 
 A *cost matrix* has a row for each true class and a column for each answer.
 """
@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from hec_miners.arrays import Floats, Ints
+from hec_miners.arrays import Array, Floats, Ints
 from hec_miners.class_counts import EPSILON
 from hec_miners.errors import HecError
 from hec_miners.records import Upgrades
@@ -85,6 +85,33 @@ def cost_matrix(cost: Cost | None, schema: Schema) -> Floats | None:
     if len(classes) > 1 and not np.ptp(matrix, axis=1).any():
         raise HecError("with these costs no answer is better than another. Give a mistake a cost.")
     return matrix
+
+
+def regrets(costs: Floats) -> Floats:
+    """Return what each answer costs beyond the best one for the true class."""
+    beyond: Floats = costs - costs.min(axis=1, keepdims=True)
+    return beyond
+
+
+def effective_scale(costs: Floats, class_weights: Array) -> float:
+    """Return the factor on costs at which a table weighs its effective number of rows (Kish's).
+
+    A few dear rows then pass for no more evidence than they are, whatever the costs' unit.
+    """
+    factors = mean_regrets(costs)
+    weights = class_weights * factors
+    return math.fsum(weights) / (math.fsum(weights * factors) or 1)
+
+
+def class_factors(costs: Floats, class_weights: Array) -> Floats:
+    """Return what a row of each class weighs for a learner that grows by costs."""
+    return mean_regrets(costs) * effective_scale(costs, class_weights)
+
+
+def mean_regrets(costs: Floats) -> Floats:
+    """Return what it costs to miss a row of each class, on average over the wrong answers."""
+    means: Floats = regrets(costs).sum(axis=1) / max(len(costs) - 1, 1)
+    return means
 
 
 def cheapest(probabilities: Floats, costs: Floats) -> Ints:

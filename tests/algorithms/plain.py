@@ -71,3 +71,17 @@ def cmar(rows, min_count, min_confidence, coverage, prune_specific):
         if prune_specific:
             earlier.add(body)
     return {rule: weights[rule] for rule in selected(weights, rows, coverage)}
+
+
+def credible(rules, rows, coverage):
+    """Those for which no class leads by three standard deviations among the rows left to them."""
+    kept, lives = [], [coverage] * len(rows)
+    for body, label in rules:
+        matched = [i for i, (items, _) in enumerate(rows) if lives[i] and items.issuperset(body)]
+        counts = Counter(rows[i][1] for i in matched)
+        own, most = counts[label], max(counts.values(), default=0)
+        if most - own <= 3 * (most + own) ** 0.5:
+            kept.append((body, label))
+            for i in matched:
+                lives[i] -= 1
+    return kept

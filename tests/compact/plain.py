@@ -1,6 +1,7 @@
 """The compact tree as docs/compact.md describes it: one node at a time, on the rows themselves.
 
-A tree is None for a leaf, or (sides, first, second). `sides` is (column, the side of each bin).
+A tree is None for a leaf, or (sides, first, second). `sides` is (column, the side of each bin,
+the bins that had rows).
 """
 
 import math
@@ -77,7 +78,7 @@ class Plain:
         elif not self.nominal[j]:
             sides[:-1] = bool(others)
         sides[first], sides[second] = False, True
-        return Found(score, (j, sides))
+        return Found(score, (j, sides, values))
 
     def split(self, rows, impurity):
         best, totals = None, self.counts(rows)
@@ -119,7 +120,21 @@ class Plain:
                 ]
         return found
 
+    def without_noise(self, tree, rows):
+        """The subtree with the least entropy and charges, and that sum."""
+        counts = self.counts(rows)
+        if tree is None:
+            return entropy(counts), None
+        (j, _, values), parts = tree[0], self.divide(tree[0], rows)
+        (a, first), (b, second) = (self.without_noise(tree[1 + k], parts[k]) for k in (0, 1))
+        charge = 0.4 * (values - 1) if self.nominal[j] else 0.8 * math.log(values - 1)
+        charge += 0.8 * math.log(len(self.bins)) + 0.5 * max(0, np.count_nonzero(counts) - 2)
+        if a + b + charge < entropy(counts):
+            return a + b + charge, (tree[0], first, second)
+        return entropy(counts), None
+
     def prune(self, tree, most):
+        _, tree = self.without_noise(tree, self.all)
         cost, _, best = min(self.subtrees(tree, self.all, most), key=lambda found: found[:2])
         return round(cost, 6), best
 

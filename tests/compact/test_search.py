@@ -6,7 +6,7 @@ import pytest
 
 from hec.model_file import load_model, model_bytes, save_model
 from hec_miners.cache import Cache
-from hec_miners.compact import plan
+from hec_miners.compact import drafting, plan
 from hec_miners.compact.bins import shortest
 from hec_miners.compact.draft import DraftTree, children, leaves_of
 from hec_miners.compact.pruning import BestSubtrees
@@ -73,8 +73,13 @@ class OnlyItsNeeds:
 
 
 @pytest.mark.parametrize("weighted", [False, True])
-def test_the_model_depends_on_no_block_slot_cache_or_form_of_column(weighted, tmp_path):
+def test_the_model_depends_on_no_block_slot_cache_or_form_of_column(
+    weighted, tmp_path, monkeypatch
+):
     table = random_table(1, rows=30_000, attributes=7)
+    if not weighted:  # as for a large table, the start is chosen on a sample
+        monkeypatch.setattr(drafting, "_LARGE_TABLE", 20_000)
+        monkeypatch.setattr(drafting, "_SAMPLE_ROWS", 4000)
     if weighted:
         table = replace(table, weights=np.random.default_rng(0).random(table.rows) * 3)
     expected = train(table, "compact", max_leaves=4)

@@ -55,13 +55,6 @@ def test_the_advice_on_a_rare_class_works(tmp_path, algorithm):
     assert "almost none" not in printed
 
 
-def test_costs_that_leave_one_answer_are_pointed_out(tmp_path):
-    table = write(tmp_path / "t.csv", x=["a"] * 100 + ["b"] * 100, y=["no"] * 160 + ["yes"] * 40)
-    printed = run("train", table, "--cost", "yes=10")
-    assert "almost none of no: 0 of its 160 rows.\nTry -a compact" in printed
-    assert "almost none" not in run("train", table, "--cost", "yes=10", "-a", "compact")
-
-
 def test_a_large_tree_names_max_leaves_which_chooses_compact(tmp_path):
     x = np.arange(2000)
     table = write(tmp_path / "t.csv", code=[f"v{i}" for i in x % 100], y=x % 100 // 7 % 2)

@@ -34,7 +34,8 @@ def subset_bits(t, k, q):
 
 
 class Ripper:
-    def __init__(self, table, min_correct=2, passes=2, split_seed=1, unpruned=False):
+    def __init__(self, table, min_correct=2, passes=2, split_seed=1, unpruned=False, weights=None):
+        """`weights` has that of a row of each class."""
         classes = len(table.schema.classes)
         known = table.labels < classes
         self.matrix, self.labels = table.matrix()[known], table.labels[known].tolist()
@@ -47,7 +48,8 @@ class Ripper:
         self.offers, self.possible = [], 0  # the rows of a value or interval, and a condition
         for j, attribute in enumerate(table.schema.attributes):
             self.offer(j, attribute)
-        sizes = np.bincount(self.labels, minlength=classes)
+        self.weights = (np.ones(classes) if weights is None else weights)[self.labels]
+        sizes = np.bincount(self.labels, self.weights, classes)
         order = sorted(range(classes), key=lambda label: sizes[label])
         self.rows, self.rules = np.ones(len(self.labels), bool), []
         for place, label in enumerate(order[:-1]):
@@ -87,7 +89,7 @@ class Ripper:
         return self.matched(bodies[i], self.left(bodies[:i]))
 
     def tally(self, rows):
-        return np.count_nonzero(rows & self.positive), np.count_nonzero(rows)
+        return self.weights[rows & self.positive].sum(), self.weights[rows].sum()
 
     def errs(self, rows):
         p, t = self.tally(rows)
@@ -113,7 +115,7 @@ class Ripper:
                     gain = p2 * (math.log2((p2 + 1) / (t2 + 1)) - math.log2((p + 1) / (t + 1)))
                     if round(gain, 9) > most:
                         best, most = met, round(gain, 9)
-            if p == t or best is None or self.tally(rows & best)[0] < self.min_correct:
+            if p == t or best is None or (rows & best & self.positive).sum() < self.min_correct:
                 return body
             body = [*body, best]
 
@@ -121,7 +123,7 @@ class Ripper:
         def score(length):
             matched = self.matched(body[:length], rows)
             if by_accuracy and length:
-                return np.count_nonzero(rows & (matched == self.positive)) / rows.sum()
+                return self.tally(rows & (matched == self.positive))[1] / self.tally(rows)[1]
             p, t = self.tally(matched)
             return (p + 1) / (t + 2)
 

@@ -9,10 +9,11 @@ import numpy as np
 import pytest
 
 from hec.model_file import load_model, model_bytes, save_model
-from hec_miners.discretise.plan import discretise
+from hec_miners.costs import cost_matrix
+from hec_miners.discretise.plan import cut_at_quantiles
 from hec_miners.errors import HecError
-from hec_miners.ripper.cuts import QuantileSearch
 from hec_miners.ripper.plan import RIPPER
+from hec_miners.ripper.weights import RowWeights
 from hec_miners.rules.rule import FirstMatch, as_pairs
 from hec_miners.schema import Attribute, Schema
 from hec_miners.seam import Context, drive
@@ -31,8 +32,10 @@ from tests.rules.support import (
 from tests.support import hec, random_table
 
 
-def assert_as_plain(table, **settings):
-    model, expected = fit(RIPPER, table, **settings), plain.Ripper(table, **settings)
+def assert_as_plain(table, cost=None, **settings):
+    model = fit(RIPPER, table, cost=cost, **settings)
+    weights = RowWeights(np.array(model.class_counts), cost_matrix(cost, table.schema))
+    expected = plain.Ripper(table, weights=weights.by_class * weights.unit, **settings)
     deciding, labels = FirstMatch(model.rules).positions(expected.matrix), np.array(expected.labels)
     assert len(model.rules) == len(expected.rules)
     for position, (rule, (label, rows)) in enumerate(zip(model.rules, expected.rules, strict=True)):
@@ -50,6 +53,18 @@ def assert_as_plain(table, **settings):
 def test_has_the_plain_versions_rules(seed, settings):
     table = random_table(seed, rows=330, attributes=4, classes=2 + seed % 3)
     assert assert_as_plain(table, **settings).rules
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_has_the_plain_versions_rules_with_costs(seed):
+    table = random_table(seed, rows=330, attributes=4, classes=2 + seed % 3)
+    with_costs = assert_as_plain(table, cost={"c0": 7, "c1": 0.3})
+    assert with_costs.rules not in ((), fit(RIPPER, table).rules)
+
+
+def test_a_row_weighs_its_cost_scaled_to_the_effective_rows():
+    weights = RowWeights(np.array([90, 10]), np.array([[0, 1.0], [9, 0]]))
+    assert weights.by_class * weights.unit == pytest.approx([0.2, 1.8], rel=1e-4)
 
 
 @pytest.mark.parametrize("rows", [4, 7, 12, 25])
@@ -81,7 +96,7 @@ def test_cuts_are_at_every_value_or_at_quantiles(cells):
     schema = Schema((Attribute("x", "numeric"),), Attribute("class", "nominal", ("a", "b")))
     table = Table(schema, (Column(cells),), (np.arange(len(cells)) % 2).astype(np.uint8))
     [cuts] = run_strictly(
-        lambda context: discretise(context, QuantileSearch),
+        lambda context: cut_at_quantiles(context, [0], 256),
         in_blocks(table, uneven_blocks(table.rows, 0)),
     )
     assert list(cuts) == plain.cuts_of(cells)

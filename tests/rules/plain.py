@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from fractions import Fraction
-from itertools import combinations
+from itertools import combinations, pairwise
 
 
 def entropy(labels):
@@ -65,6 +65,35 @@ def item_rows(table, cuts):
     ]
 
 
+def with_thresholds(rows, cuts):
+    """Rows with (attribute, value or interval, side) for each condition that they meet.
+
+    The sides are 0 for a category, 1 for "this interval or lower" and 2 for "or higher".
+    """
+
+    def conditions(j, code):
+        if not cuts[j]:
+            return {(j, code, 0)}
+        lower = {(j, other, 1) for other in range(code, len(cuts[j]))}
+        return lower | {(j, other, 2) for other in range(1, code + 1)}
+
+    return [(set().union(*(conditions(*item) for item in items)), label) for items, label in rows]
+
+
+def best_merging(counts, intervals, evenness=0):
+    """The positions of the cuts that leave the least entropy, of every way to keep so many."""
+
+    def cost(cuts):
+        ends = pairwise([0, *(cut + 1 for cut in cuts), len(counts)])
+        parts = [counts[start:stop].sum(axis=0) for start, stop in ends]
+        classes = sum(n * math.log2(part.sum() / n) for part in parts for n in part if n)
+        return classes + evenness * sum(p.sum() * math.log2(p.sum()) for p in parts if p.any())
+
+    return list(
+        min(combinations(range(len(counts) - 1), min(intervals, len(counts)) - 1), key=cost)
+    )
+
+
 def majority(rows):
     counts = Counter(label for _, label in rows)
     return min(counts, key=lambda label: (-counts[label], label))
@@ -107,13 +136,15 @@ def cba(rows, min_count, min_confidence):
 
 
 def cpar(rows, min_gain):
-    """The published algorithm's rules, as (body, label) by falling Laplace accuracy."""
+    """The rules before any pruning, as (body, label) by falling Laplace accuracy."""
     labels = {label for _, label in rows}
     rules = {(body, label) for label in labels for body in _cpar_class(rows, label, min_gain)}
 
     def rank(rule):
         body, label = rule
-        return -laplace(rule, rows), -right(label, matching(body, rows)), len(body), body, label
+        sides_first = [(item[2:], item[:2]) for item in body]
+        correct = right(label, matching(body, rows))
+        return -laplace(rule, rows), -correct, len(body), sides_first, label
 
     return sorted(rules, key=rank)
 
@@ -121,6 +152,12 @@ def cpar(rows, min_gain):
 def laplace(rule, rows):
     matched = matching(rule[0], rows)
     return (right(rule[1], matched) + 1) / (len(matched) + len({label for _, label in rows}))
+
+
+def _place(item):
+    """The thresholds on one side of a column share a place."""
+    attribute, code, side = (*item, 0)[:3]
+    return attribute, side, 0 if side else code
 
 
 def _cpar_class(rows, label, min_gain):
@@ -135,7 +172,14 @@ def _cpar_class(rows, label, min_gain):
             p1, n1 = (sum(weight for items, weight in side if item in items) for side in sides)
             gains[item] = round(p1 * (math.log(p1 / (p1 + n1)) - math.log(p / (p + n))), 9)
         floor = max(min_gain, 0.99 * max(gains.values(), default=0))
-        longer = [tuple(sorted((*body, item))) for item, gain in gains.items() if gain >= floor]
+        best = {}  # one for each place
+        for item in sorted(gains, key=lambda item: (-gains[item], item)):
+            if gains[item] >= floor:
+                best.setdefault(_place(item), item)
+        longer = [
+            tuple(sorted([*(old for old in body if _place(old) != place), item], key=_place))
+            for place, item in best.items()
+        ]
         return set().union(*map(leaves, longer)) if longer else {body}
 
     while sum(weight for _, weight in positives) > 0.05 * len(positives):

@@ -9,6 +9,7 @@ from hec_miners.cba.plan import CBA
 from hec_miners.counting import blocks
 from hec_miners.cpar import growth
 from hec_miners.cpar.plan import CPAR
+from hec_miners.discretise.plan import discretise
 from hec_miners.errors import HecError
 from hec_miners.schema import Attribute, Schema
 from hec_miners.table import Column, Table
@@ -63,22 +64,48 @@ def test_cba_is_a_literal_m1(seed):
     assert model.predict(table.matrix()).tolist() == first
 
 
+def as_thresholds(model):
+    def items(condition):
+        j, cuts = condition.attribute, model.cuts[condition.attribute]
+        if not cuts:
+            yield j, condition.value, 0
+        if condition.up_to is not None:
+            yield j, cuts.index(condition.up_to), 1
+        if condition.above is not None:
+            yield j, cuts.index(condition.above) + 1, 2
+
+    return [(tuple(i for c in r.conditions for i in items(c)), r.label) for r in model.rules]
+
+
+def assert_votes(model, table, rows, rules, default):
+    trained = [row for row in rows if row[1] < len(table.schema.classes)]
+    accuracies = [plain.laplace(rule, trained) for rule in rules]
+    votes = [plain.vote(rules, accuracies, default, trained, items) for items, _ in rows]
+    assert model.predict(table.matrix()).tolist() == votes
+
+
 @pytest.mark.parametrize("seed", range(12))
-def test_cpar_is_the_plain_algorithm(seed):
+def test_published_cpar_is_the_plain_algorithm(seed):
     table = random_table(seed, rows=120, attributes=5 + seed, classes=2 + seed % 3)
-    published = fit(CPAR, table, min_gain=0.7, unpruned=True)
-    rows, trained = plain_rows(table, published)
+    model = fit(CPAR, table, min_gain=0.7, unpruned=True)
+    assert model.cuts == run_strictly(discretise, table.dataset())
+    rows, trained = plain_rows(table, model)
     rules = plain.cpar(trained, 0.7)
-    assert as_plain(published) == rules
-    pruned, (kept, default) = fit(CPAR, table), plain.coverage_pass(rules, trained)
-    assert (as_plain(pruned), pruned.default) == (kept, default)
-    for model, voters, fallback in (
-        (published, rules, plain.majority(trained)),
-        (pruned, kept, default),
-    ):
-        accuracies = [plain.laplace(rule, trained) for rule in voters]
-        votes = [plain.vote(voters, accuracies, fallback, trained, items) for items, _ in rows]
-        assert model.predict(table.matrix()).tolist() == votes
+    assert as_plain(model) == rules
+    assert_votes(model, table, rows, rules, plain.majority(trained))
+
+
+@pytest.mark.parametrize("seed", [0, 2, 4, 5, 6, 7, 10])
+def test_cpar_with_thresholds_is_the_plain_algorithm(seed):
+    table = random_table(seed, rows=120, attributes=5 + seed, classes=2 + seed % 3)
+    grown, pruned = fit(CPAR, table, unpruned=True), fit(CPAR, table)
+    assert max(map(len, grown.cuts)) > 5
+    rows, trained = (plain.with_thresholds(own, grown.cuts) for own in plain_rows(table, grown))
+    rules = plain.cpar(trained, 0.7)
+    assert as_thresholds(grown) == rules
+    kept, default = plain.coverage_pass(rules, trained)
+    assert (as_thresholds(pruned), pruned.default) == (kept, default)
+    assert_votes(pruned, table, rows, kept, default)
 
 
 @both

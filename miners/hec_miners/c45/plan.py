@@ -1,8 +1,9 @@
 """HEC4.5: large nodes level by level, then small ones whole, then pruning up to the root."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from hec_miners.c45.by_costs import better_tree, weights_by_cost
 from hec_miners.c45.candidates import Candidates
 from hec_miners.c45.coordinator.pruning import prune_top
 from hec_miners.c45.coordinator.subtrees import grow_subtrees
@@ -16,6 +17,7 @@ from hec_miners.c45.tasks.subtrees import GrowSubtrees, PruneSubtrees
 from hec_miners.c45.tasks.thresholds import FindThresholds
 from hec_miners.c45.training import TreeTraining
 from hec_miners.c45.tuning import Tuning, tune, within_memory
+from hec_miners.costs import cost_matrix
 from hec_miners.records import from_plain, to_plain
 from hec_miners.schema import Schema
 from hec_miners.seam import Algorithm, Context, Plan
@@ -32,12 +34,28 @@ from hec_miners.trees.split import Split
 
 
 def train(context: Context, settings: C45Settings, tuning: Tuning | None = None) -> Plan[TreeModel]:
+    """With costs it also grows a tree on rows weighted by them, and keeps the better of the two.
+
+    C4.5 prunes by errors, so its own tree may have lost a rare class whose misses are dear.
+    """
+    model = yield from _grow(context, settings, tuning)
+    costs = cost_matrix(settings.cost, model.schema)
+    if costs is None or settings.class_weight is not None:
+        return model
+    weights = weights_by_cost(model.schema, costs)
+    if len(set(weights.values())) == 1:
+        return model
+    weighted = yield from _grow(context, replace(settings, class_weight=weights), tuning)
+    return better_tree(model, weighted, costs)
+
+
+def _grow(context: Context, settings: C45Settings, tuning: Tuning | None) -> Plan[TreeModel]:
     layout, schema = context.layout, context.layout.schema
     check_size(layout)
     tuning = tuning or tune(context)
     placement = LevelPlacement(context, divided=layout.rows > tuning.subtree_cases)
     facts = yield from survey(context, placement, settings.class_weight)
-    context.notices += notice_of_missing(layout, facts)
+    context.notices += [n for n in notice_of_missing(layout, facts) if n not in context.notices]
     training = TreeTraining(settings, facts, within_memory(tuning, context, facts))
 
     root = Node(ROOT, facts.cases)

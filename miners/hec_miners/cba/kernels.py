@@ -4,18 +4,8 @@ import numpy as np
 
 from hec_miners.arrays import Bools, Int32s, Ints, UInt64s
 from hec_miners.counting.bits import popcount
-from hec_miners.kernel import lean_kernel, lean_subkernel
-
-
-@lean_subkernel
-def _take_life(lives: UInt64s, rows: UInt64s, first: int, stop: int) -> None:
-    """`lives[k]` holds the rows that more than k further matches would remove."""
-    last = len(lives) - 1
-    for k in range(last):
-        for w in range(first, stop):
-            lives[k, w] = lives[k, w] & ~rows[w] | lives[k + 1, w]
-    for w in range(first, stop):
-        lives[last, w] &= ~rows[w]
+from hec_miners.kernel import lean_kernel
+from hec_miners.rules.kernels import take_life
 
 
 @lean_kernel
@@ -51,7 +41,7 @@ def count_claims(
             surely += popcount(rows[w] & sure[0, w])
             possibly += popcount(rows[w] & possible[0, w])
         counts[r, 0], counts[r, 1] = surely, possibly
-        _take_life(sure, rows, bounds[0], bounds[-1])
+        take_life(sure, rows, bounds[0], bounds[-1])
         if chosen[r]:
             start, stop = bounds[0], bounds[-1]
-        _take_life(possible, rows, start, stop)
+        take_life(possible, rows, start, stop)

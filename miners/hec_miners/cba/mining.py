@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from hec_miners.rules.block import ItemTask
 from hec_miners.rules.counts import Census, counts_memory
 from hec_miners.rules.items import ClassRules, Items, stacked
 from hec_miners.seam import Context, Data, Plan
-from hec_miners.wording import counted, named
+from hec_miners.wording import named
 
 _NAMED_CLASSES = 5
 
@@ -67,6 +67,11 @@ class CountClasses(ItemTask[Ints]):
         return counts
 
 
+class MinedRules(NamedTuple):
+    rules: ClassRules  # in order of precedence
+    cut_short_at: int | None  # the length at which the limit on candidates ended the search
+
+
 def uniform_minimums(context: Context, census: Census, min_support: float) -> list[int]:
     """One minimum count for all classes, with a notice of those that cannot reach it."""
     min_count = minimum_count(min_support, census.rows)
@@ -82,8 +87,8 @@ def uniform_minimums(context: Context, census: Census, min_support: float) -> li
 
 def mine_class_rules(
     context: Context, census: Census, min_counts: Sequence[int], settings: CBASettings
-) -> Plan[ClassRules]:
-    """The frequent, confident rules in order of precedence, given a minimum count per class."""
+) -> Plan[MinedRules]:
+    """Find the frequent, confident rules, given a minimum count per class."""
     items, minimums, max_candidates = census.items, np.array(min_counts), settings.max_candidates
     single = _count_single_rules(census.item_counts, minimums, settings.min_confidence)
     check_counts(context, single, "rule")
@@ -92,6 +97,7 @@ def mine_class_rules(
     room = max(0, max_candidates - int(tried))
     no_counts = np.empty((0, len(levels)), np.int64)
     found, kept = [ClassRules(stacked([]), np.empty(0, np.int64), no_counts)], 0
+    cut_short_at = None
     while any(levels):
         sets, _ = distinct(np.vstack([level.sets for level in levels if level]))
         at_once = max(1, counts_per_round(context) // len(levels))
@@ -105,11 +111,7 @@ def mine_class_rules(
             break
         longer = _longer(levels, items, room)
         if longer is None:
-            context.notices.append(
-                f"The search stopped at rules of {counted(length, 'condition')}, "
-                f"because longer ones would take it past {max_candidates:,} candidates. To search "
-                f"further, raise {named('max_candidates')} or {named('min_support')}."
-            )
+            cut_short_at = length
             break
         room -= sum(map(len, longer))
         levels = yield from _frequent(context, items, longer, minimums)
@@ -118,7 +120,7 @@ def mine_class_rules(
         np.concatenate([part.labels for part in found]),
         np.vstack([part.class_counts for part in found]),
     )
-    return _by_precedence(rules)
+    return MinedRules(_by_precedence(rules), cut_short_at)
 
 
 def _count_single_rules(counts: ClassCounts, minimums: Ints, min_confidence: float) -> int:
@@ -158,7 +160,7 @@ def _frequent(
     labels = np.arange(len(levels)).repeat(sizes)
 
     def task(block: int, share: int, part: slice) -> CountCandidates:
-        return CountCandidates(block, share, items.cuts, sets[part], labels[part])
+        return CountCandidates(block, share, items.packed_cuts, sets[part], labels[part])
 
     steps = len(sets) * context.layout.rows / 64 / len(levels)
     counts = yield from add_up(context, task, (len(sets),), "mining", _step(sets), steps)
@@ -168,7 +170,7 @@ def _frequent(
 
 def _count_classes(context: Context, items: Items, sets: Int32s) -> Plan[Ints]:
     def task(block: int, share: int, part: slice) -> CountClasses:
-        return CountClasses(block, share, items.cuts, sets[part])
+        return CountClasses(block, share, items.packed_cuts, sets[part])
 
     shape, steps = (len(sets), len(items.schema.classes)), len(sets) * context.layout.rows / 64
     return (yield from add_up(context, task, shape, "mining", _step(sets), steps))

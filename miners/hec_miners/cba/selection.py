@@ -13,7 +13,7 @@ A round settles at least the first undecided rule, and nearly always all in a fe
 
 import itertools
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from hec_miners.arrays import Bools, Int32s, Ints
 from hec_miners.counting.blocks import add_up
 from hec_miners.dataset import Layout
 from hec_miners.rules.block import ItemTask
-from hec_miners.rules.counts import count_uncovered
+from hec_miners.rules.counts import SIGNIFICANT, count_uncovered, coverage_pass
 from hec_miners.rules.items import ClassRules, Items
 from hec_miners.seam import Context, Data, Plan
 
@@ -63,20 +63,45 @@ def select_rules(
     return rules
 
 
-def cut_list(context: Context, items: Items, rules: ClassRules) -> Plan[tuple[ClassRules, Ints]]:
-    """The shortest prefix with the fewest errors, and the class counts of the rows it leaves."""
+def drop_contradicted(
+    context: Context, items: Items, rules: ClassRules, coverage: int
+) -> Plan[ClassRules]:
+    """Drop each rule for which another class clearly leads among the rows that are left to it.
+
+    One row that it gets right selects a rule. In a large table nearly every rule has such a row,
+    however wrong it is on the other rows that it takes from later rules.
+    """
+    kept, _ = yield from coverage_pass(context, items, rules, _is_credible, coverage)
+    return rules.take(kept)
+
+
+def _is_credible(rules: ClassRules) -> Bools:
+    right, leading = rules.correct, rules.class_counts.max(axis=1)
+    return np.asarray((leading - right) ** 2 <= SIGNIFICANT**2 * (leading + right))
+
+
+class CutList(NamedTuple):
+    rules: ClassRules
+    left: Ints  # the class counts of the rows that no rule matches
+    errors: int  # of the rules and the default, on the training rows
+
+
+def cut_list(context: Context, items: Items, rules: ClassRules) -> Plan[CutList]:
+    """Find the shortest prefix of the rules that makes the fewest errors."""
     every = np.ones(len(rules.labels), np.bool_)
     decided = yield from count_uncovered(context, items, rules.bodies, every)
     left = decided[::-1].cumsum(axis=0)[::-1]
-    right = np.append(0, decided[np.arange(len(every)), rules.labels].cumsum())
-    length = int((right + left.max(axis=1)).argmax())
-    return rules.take(slice(length)), left[length]
+    right = np.append(0, decided[np.arange(len(every)), rules.labels].cumsum()) + left.max(axis=1)
+    length = int(right.argmax())
+    return CutList(rules.take(slice(length)), left[length], int(left[0].sum() - right[length]))
 
 
 def _claims(
     context: Context, items: Items, rules: ClassRules, chosen: Bools, coverage: int, step: str
 ) -> Plan[Ints]:
     def task(block: int, share: int, _: slice) -> CountClaims:
-        return CountClaims(block, share, items.cuts, rules.bodies, rules.labels, chosen, coverage)
+        return CountClaims(
+            block, share, items.packed_cuts, rules.bodies, rules.labels, chosen, coverage
+        )
 
     return (yield from add_up(context, task, (len(chosen), 2), "selecting", step))

@@ -1,8 +1,10 @@
-"""Which class rules to mine."""
+"""Which class rules to mine and keep."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from hec_miners.costs import ClassifierSettings
+from hec_miners.records import Upgrades
 from hec_miners.settings import check_count, check_fraction, setting
 
 
@@ -16,6 +18,9 @@ class CBASettings(ClassifierSettings):
     max_candidates: int = setting(
         80_000, "Stop before a length of rule that would pass this many candidates."
     )
+    unpruned: bool = setting(False, "Keep the model as grown.")
+
+    upgrades: ClassVar[Upgrades] = {2: lambda fields: fields | {"unpruned": False}}
 
     def __post_init__(self) -> None:
         check_fraction("min_support", self.min_support)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hec_miners.cba.mining import mine_class_rules, uniform_minimums
-from hec_miners.cba.plan import CBA
-from hec_miners.cba.selection import select_rules
+from hec_miners.cba.mining import uniform_minimums
+from hec_miners.cba.plan import CBA, select_on_best_intervals
+from hec_miners.cba.selection import drop_contradicted, select_rules
 from hec_miners.cba.settings import CBASettings
 from hec_miners.cmar.model import WeightedVote
 from hec_miners.cmar.pruning import correlated, overshadowed
@@ -28,15 +28,24 @@ class CMARSettings(CBASettings):
         super().__post_init__()
         check_count("coverage", self.coverage, _MAX_COVERAGE)
 
+    @property
+    def as_published(self) -> bool:
+        """Whether these leave out hec's own pruning step. The paper's takes its place."""
+        return self.unpruned or self.prune_specific
+
 
 def plan(context: Context, settings: CMARSettings) -> Plan[WeightedVote]:
     census = yield from take_census(context)
-    items, min_counts = census.items, uniform_minimums(context, census, settings.min_support)
-    rules = yield from mine_class_rules(context, census, min_counts, settings)
+    min_counts = uniform_minimums(context, census, settings.min_support)
+    # CBA's errors choose the intervals, as they are much quicker to count than a vote's.
+    chosen = yield from select_on_best_intervals(context, census, min_counts, settings)
+    census, items, rules = chosen.census, chosen.census.items, chosen.learnt.mined.rules
     if settings.prune_specific:
         rules = rules.take(~overshadowed(rules.bodies))
     rules = rules.take(correlated(rules, census.class_counts))
     rules = yield from select_rules(context, items, rules, int(settings.coverage))
+    if not settings.as_published:
+        rules = yield from drop_contradicted(context, items, rules, int(settings.coverage))
     every = np.ones(len(rules.labels), np.bool_)
     left = (yield from count_uncovered(context, items, rules.bodies, every))[-1]
     records = yield from model_rules(context, items, rules)

@@ -4,8 +4,10 @@ bin     a value of a nominal column, or a range of an ordered one. The last bin 
 place   a node's position, as the branches that lead to it from the root
 draft   a tree while it is searched for. Its splits are on bins
 
-On the server       plan.py         the whole search
+On the server       plan.py         from the table to the model
+                    drafting.py     the whole search
                     growth.py       the best leaf first
+                    noise.py        cutting off what chance could have produced
                     pruning.py      the best subtree of each size
                     refining.py     choosing each split again
                     objective.py    what a leaf costs

@@ -1,6 +1,6 @@
 """A tree while it is searched for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -18,10 +18,11 @@ ROOT: Place = ()
 class BinSplit:
     attribute: int
     bits: bytes  # the branch of each bin
+    values: int = field(compare=False)  # the bins that had rows where it was chosen
 
     @staticmethod
-    def of(attribute: int, branches: Bools) -> "BinSplit":
-        return BinSplit(attribute, np.packbits(branches).tobytes())
+    def of(attribute: int, branches: Bools, values: int) -> "BinSplit":
+        return BinSplit(attribute, np.packbits(branches).tobytes(), values)
 
     def branches(self, bins: int) -> UInt8s:
         return np.unpackbits(np.frombuffer(self.bits, np.uint8), count=bins)

@@ -8,6 +8,8 @@ import heapq
 
 from hec_miners.arrays import Floats
 from hec_miners.compact.draft import (
+    ROOT,
+    BinSplit,
     DraftTree,
     Impurity,
     Path,
@@ -17,7 +19,7 @@ from hec_miners.compact.draft import (
     leaves_of,
     path_to,
 )
-from hec_miners.compact.rounds import Rounds, best_of
+from hec_miners.compact.rounds import Rounds, best_first
 from hec_miners.compact.tasks import Scored, ScoreLeaves
 from hec_miners.seam import Plan
 
@@ -36,17 +38,29 @@ class BestFirst:
             splits, unscored = self._best_first(start, leaves)
             if not unscored:
                 return self._counted(splits)
-            replies = yield from self._rounds.ask(
-                ScoreLeaves,
-                splits,
-                unscored,
-                "growing",
-                impurity=self._impurity,
-                factors=self._factors,
-            )
-            for place, answers in zip(unscored, replies, strict=True):
-                choice = best_of(answer.choice for answer in answers)
-                self._scored[path_to(splits, place)] = Scored(answers[0].counts, choice)
+            scores = yield from self._score(splits, unscored, choices=1)
+            for place, scored in zip(unscored, scores, strict=True):
+                self._scored[path_to(splits, place)] = scored
+
+    def roots(self, count: int) -> Plan[list[BinSplit]]:
+        """Return the best split of the root on each of the best few columns."""
+        [scored] = yield from self._score({}, [ROOT], count)
+        return [choice.split for choice in scored.choices]
+
+    def _score(self, splits: Splits, nodes: list[Place], choices: int) -> Plan[list[Scored]]:
+        replies = yield from self._rounds.ask(
+            ScoreLeaves,
+            splits,
+            nodes,
+            "growing",
+            impurity=self._impurity,
+            factors=self._factors,
+            choices=choices,
+        )
+        return [
+            Scored(answers[0].counts, tuple(best_first(a.choices for a in answers)[:choices]))
+            for answers in replies
+        ]
 
     def _best_first(self, start: Splits, leaves: int) -> tuple[Splits, list[Place]]:
         splits, unscored, new = dict(start), [], leaves_of(start)
@@ -57,9 +71,9 @@ class BestFirst:
                 scored = self._scored.get(path_to(splits, place))
                 if scored is None:
                     unscored.append(place)
-                elif scored.choice and len(place) < self._depth:
-                    proposed[place] = scored.choice.split
-                    heapq.heappush(candidates, (-scored.choice.score, place))
+                elif scored.choices and len(place) < self._depth:
+                    proposed[place] = scored.choices[0].split
+                    heapq.heappush(candidates, (-scored.choices[0].score, place))
             round_is_full = len(unscored) > _ROUND_SHARE * leaves
             if not candidates or len(splits) + 1 >= leaves or round_is_full:
                 return splits, unscored

@@ -6,6 +6,7 @@ import numpy as np
 
 from hec_miners.arrays import Floats
 from hec_miners.compact.draft import MIN_ROWS
+from hec_miners.costs import class_factors, effective_scale, regrets
 
 _ENTROPY_SHARE = 0.1
 _ENTROPY_SHARE_WITH_COSTS = 0.5  # costs alone would merge leaves that are worth ranking
@@ -13,22 +14,15 @@ _LEAF_CHARGE = 1.0
 
 
 class Objective:
-    """With costs, an error weighs what it costs, and each class's rows weigh its `factor`.
-
-    Both are scaled so that the table weighs its effective number of rows (Kish's). A few dear rows
-    then pass for no more evidence than they are, and the costs' unit does not matter.
-    """
+    """With costs, an error weighs what it costs, and each class's rows weigh its `factor`."""
 
     def __init__(self, class_weights: Floats, costs: Floats | None) -> None:
         self._costs, self._regrets = costs, None
         self._least_rows = min(MIN_ROWS, class_weights.sum() / 2)  # the root is always allowed
         self.factors, self._entropy_share = np.ones(len(class_weights)), _ENTROPY_SHARE
         if costs is not None and len(costs) > 1:
-            regrets = costs - costs.min(axis=1, keepdims=True)
-            factors = regrets.sum(axis=1) / (len(costs) - 1)
-            weights = class_weights * factors
-            scale = math.fsum(weights) / (math.fsum(weights * factors) or 1)
-            self.factors, self._regrets = factors * scale, regrets * scale
+            self.factors = class_factors(costs, class_weights)
+            self._regrets = regrets(costs) * effective_scale(costs, class_weights)
             self._entropy_share = _ENTROPY_SHARE_WITH_COSTS
         weights = class_weights * self.factors
         self._prior = weights / (weights.sum() or 1)
@@ -36,11 +30,8 @@ class Objective:
     def of_leaf(self, counts: Floats) -> float:
         if counts.sum() < self._least_rows:  # refining has starved it
             return math.inf
-        weights = counts * self.factors
-        weights = weights[weights > 0]
-        entropy = -math.fsum(weights * _log(weights / weights.sum()))
         errors = math.fsum(counts * self._errors(counts))
-        return errors + self._entropy_share * entropy + _LEAF_CHARGE
+        return errors + self._entropy_share * entropy(counts * self.factors) + _LEAF_CHARGE
 
     def losses(self, counts: Floats) -> Floats:
         """What a row of each class adds to a leaf with these counts."""
@@ -65,6 +56,12 @@ class Objective:
         if self._regrets is None:
             return np.where(np.arange(len(counts)) == answer, 0.0, 1.0)
         return np.asarray(self._regrets[:, answer])
+
+
+def entropy(weights: Floats) -> float:
+    """Return the entropy of rows with these class weights, in nats summed over the rows."""
+    weights = weights[weights > 0]
+    return -math.fsum(weights * _log(weights / weights.sum()))
 
 
 def _log(shares: Floats) -> Floats:

@@ -1,14 +1,13 @@
 """The compact tree's plan."""
 
 import math
-from typing import get_args
 
-from hec_miners.compact.draft import ROOT, Impurity, Splits, leaves_of
-from hec_miners.compact.growth import BestFirst
+from hec_miners.compact.draft import ROOT, leaves_of
+from hec_miners.compact.drafting import DraftSearch, best_draft
 from hec_miners.compact.model import CompactModel, OtherSize
+from hec_miners.compact.noise import NoiseFilter
 from hec_miners.compact.objective import Objective
 from hec_miners.compact.pruning import BestSubtrees
-from hec_miners.compact.refining import refine
 from hec_miners.compact.rounds import Rounds
 from hec_miners.compact.settings import CompactSettings
 from hec_miners.compact.settling import SettleTree
@@ -21,9 +20,6 @@ from hec_miners.seam import Algorithm, Context, Plan, gather
 from hec_miners.trees.growing.facts import SurveyColumns, survey
 from hec_miners.trees.growing.placement import LevelPlacement
 
-_QUICK_GROWTH, _FULL_GROWTH = 2, 4  # times the budget of leaves
-_MOST_REFINEMENTS = 4
-_WORTHWHILE = 0.005  # the share of the objective that a refinement must remove to earn another
 _MOST_DEPTH = 64
 _MOST_ROWS = 2**32 - 1
 _SMALL_TABLE = 200_000  # cells; with fewer, one task a round is quickest
@@ -40,8 +36,9 @@ def plan(context: Context, settings: CompactSettings) -> Plan[CompactModel]:
     [class_weights] = yield from gather([WeighClasses(facts, ())], "counting")
     objective = Objective(class_weights, cost_matrix(settings.cost, schema))
     depth = min(settings.max_depth or _MOST_DEPTH, _MOST_DEPTH)
-    tried = yield from search(rounds, objective, budget, depth)
-    task = SettleTree(facts, tuple(_best(tried, budget).best(budget).items()))
+    noise = NoiseFilter(schema, facts.class_factors)
+    tried = yield from DraftSearch(rounds, objective, noise, depth).run(budget)
+    task = SettleTree(facts, tuple(best_draft(tried, budget).best(budget).items()))
     [settled] = yield from gather([task], "counting")
     return CompactModel(
         COMPACT.name,
@@ -54,42 +51,12 @@ def plan(context: Context, settings: CompactSettings) -> Plan[CompactModel]:
     )
 
 
-def search(
-    rounds: Rounds, objective: Objective, budget: int, depth: int
-) -> Plan[list[BestSubtrees]]:
-    """Every draft that it tries. Neither impurity is always better, so each gets a trial."""
-
-    def grow(growth: BestFirst, start: Splits, times: int) -> Plan[BestSubtrees]:
-        tried.append(
-            BestSubtrees((yield from growth.grow(start, times * budget)), objective.of_leaf)
-        )
-        return tried[-1]
-
-    tried: list[BestSubtrees] = []
-    growths = [BestFirst(rounds, name, objective.factors, depth) for name in get_args(Impurity)]
-    for growth in growths:
-        yield from grow(growth, {}, _QUICK_GROWTH)
-    growth = growths[tried.index(_best(tried, budget))]
-    yield from grow(growth, {}, _FULL_GROWTH)
-    for _ in range(_MOST_REFINEMENTS):
-        before = _best(tried, budget)
-        refined = yield from refine(rounds, objective, before.draft, before.best(budget))
-        after = yield from grow(growth, refined, _QUICK_GROWTH)
-        if after.cost(budget) >= (1 - _WORTHWHILE) * before.cost(budget):
-            break
-    return tried
-
-
-def _best(tried: list[BestSubtrees], most_leaves: int) -> BestSubtrees:
-    return min(tried, key=lambda subtrees: subtrees.cost(most_leaves))
-
-
 def _other_sizes(
     tried: list[BestSubtrees], objective: Objective, budget: int
 ) -> tuple[OtherSize, ...]:
     sizes = {}
     for most in max(budget // 4, 1), max(budget // 2, 1), 2 * budget, budget:
-        subtrees = _best(tried, most)
+        subtrees = best_draft(tried, most)
         counts, leaves = subtrees.draft.counts, leaves_of(subtrees.best(most))
         total = math.fsum(counts[ROOT])
         figures = zip(*(objective.right_and_cost(counts[leaf]) for leaf in leaves), strict=True)

@@ -6,7 +6,7 @@ The node's split is chosen again to send the rows there. Nodes of one level shar
 
 from hec_miners.compact.draft import DraftTree, Splits, leaves_of
 from hec_miners.compact.objective import Objective
-from hec_miners.compact.rounds import Rounds, best_of
+from hec_miners.compact.rounds import Rounds, best_first
 from hec_miners.compact.tasks import RefineSplits
 from hec_miners.seam import Plan
 
@@ -19,6 +19,6 @@ def refine(rounds: Rounds, objective: Objective, draft: DraftTree, start: Splits
         level = sorted(place for place in start if len(place) == depth)
         replies = yield from rounds.ask(RefineSplits, splits, level, "refining", losses=losses)
         for place, choices in zip(level, replies, strict=True):
-            if choice := best_of(choices):
-                splits[place] = choice.split
+            if better := best_first(choices):
+                splits[place] = better[0].split
     return splits

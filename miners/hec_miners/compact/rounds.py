@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, TypeVar
 
 from hec_miners.compact.draft import Place, Splits
@@ -17,6 +18,7 @@ R = TypeVar("R")
 class Rounds:
     placement: LevelPlacement
     facts: Facts
+    stride: int = 1  # above 1, the rounds read a sample that has one training row in so many
 
     def ask(
         self,
@@ -29,13 +31,13 @@ class Rounds:
         """For each node, the answer of each range."""
         draft = tuple(splits.items())
         tasks = [
-            kind(self.facts, draft, own.start, own.stop, tuple(nodes), **fields)
+            kind(self.facts, draft, own.start, own.stop, tuple(nodes), self.stride, **fields)
             for own in self.placement.ranges()
         ]
         replies = yield from gather(tasks, phase, f"level {max(map(len, nodes)) + 1}")
         return list(zip(*replies, strict=True))
 
 
-def best_of(choices: Iterable[ScoredSplit | None]) -> ScoredSplit | None:
-    """In a tie, the first."""
-    return max(filter(None, choices), key=lambda choice: choice.score, default=None)
+def best_first(by_range: Iterable[Iterable[ScoredSplit]]) -> list[ScoredSplit]:
+    """Return the choices of all ranges by falling score. In a tie, the first column's is first."""
+    return sorted(chain(*by_range), key=lambda choice: -choice.score)

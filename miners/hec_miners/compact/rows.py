@@ -36,6 +36,7 @@ class _Shared:
             factors = np.append(facts.class_factors, 0)[self.labels]
             self.weights = factors if self.weights is None else factors * self.weights
         self.leaves: dict[Path, UInt32s] = {}  # of the last tree that was asked about
+        self.stride = 1  # of the rows in those leaves
         self.lock = threading.Lock()
         self.nbytes = (18 if facts.weighted else 10) * data.layout.rows
 
@@ -60,13 +61,18 @@ class TrainingRows:
     def weights_of(self, rows: UInt32s) -> Floats | None:
         return None if self._shared.weights is None else self._shared.weights.take(rows)
 
-    def at(self, path: Path) -> UInt32s:
-        """It goes on from the nearest node that is known, or starts again from the root."""
+    def at(self, path: Path, stride: int = 1) -> UInt32s:
+        """Return a node's rows, of a sample that has one training row in `stride`.
+
+        It goes on from the nearest node that is known, or starts again from the root.
+        """
         shared = self._shared
         with shared.lock:
+            if shared.stride != stride:
+                shared.leaves, shared.stride = {}, stride
             known = next((n for n in range(len(path), 0, -1) if path[:n] in shared.leaves), 0)
             if not known:
-                shared.leaves = {(): shared.root}
+                shared.leaves = {(): np.ascontiguousarray(shared.root[::stride])}
             for depth in range(known, len(path)):
                 above, split = path[:depth], path[depth][0]
                 for branch, rows in enumerate(self.divided(shared.leaves.pop(above), split)):

@@ -64,6 +64,7 @@ class SearchTask(DraftTask[R_co]):
     first_attribute: int
     end_attribute: int
     nodes: tuple[Place, ...]
+    stride: int  # it reads one training row in so many
 
     @property
     def attributes(self) -> range:
@@ -92,28 +93,29 @@ class SearchTask(DraftTask[R_co]):
         cases: NodeRows,
         classes: int,
         search: Callable[["Histogram"], "BinDivision | None"],
-    ) -> ScoredSplit | None:
-        """In a tie, the first column's."""
+        most: int = 1,
+    ) -> tuple[ScoredSplit, ...]:
+        """Return the best split of each of the best few columns. In a tie, the first is better."""
         from hec_miners.compact.search import Histogram
 
         data.check_wanted()
-        best, score = None, 0.0
+        best: list[tuple[int, Histogram, BinDivision]] = []
         for a in self.attributes:
             attribute = data.layout.schema.attributes[a]
             histogram = Histogram(training.column(a), attribute, cases, classes)
-            division = search(histogram)
-            if division and division.score > score:
-                best, score = (a, histogram, division), division.score
-        if best is None:
-            return None
-        a, histogram, division = best
-        return ScoredSplit(score, BinSplit.of(a, histogram.branches(division)))
+            if division := search(histogram):
+                best.append((a, histogram, division))
+                best = sorted(best, key=lambda found: -found[2].score)[:most]
+        return tuple(
+            ScoredSplit(division.score, BinSplit.of(a, own.branches(division), len(own.filled)))
+            for a, own, division in best
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Scored:
     counts: Floats
-    choice: ScoredSplit | None
+    choices: tuple[ScoredSplit, ...]  # the best first
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,16 +123,17 @@ class ScoreLeaves(SearchTask[tuple[Scored, ...]]):
     kind: ClassVar[str] = "compact.score"
     impurity: Impurity
     factors: Floats
+    choices: int  # the most to give for a node
 
     def run(self, data: Data) -> tuple[Scored, ...]:
         training = TrainingRows(data, self.facts)
         return tuple(self._score(data, training, node) for node in self.nodes)
 
     def _score(self, data: Data, training: TrainingRows, node: Place) -> Scored:
-        cases, classes = training.cases(training.at(path_to(self.splits, node))), len(self.factors)
-        counts = cases.class_weights(classes)
+        cases = training.cases(training.at(path_to(self.splits, node), self.stride))
+        counts = cases.class_weights(len(self.factors))
         if np.count_nonzero(counts * self.factors) < 2 or counts.sum() < 2 * MIN_ROWS:
-            return Scored(counts, None)
+            return Scored(counts, ())
         present = counts > 0
         if not present.all():  # with many classes, most of each histogram would be empty
             numbers = (present.cumsum() - 1).astype(np.uint16)
@@ -140,18 +143,17 @@ class ScoreLeaves(SearchTask[tuple[Scored, ...]]):
         def search(histogram: "Histogram") -> "BinDivision | None":
             return histogram.by_impurity(self.impurity, totals, factors)
 
-        choice = self._best(data, training, cases, len(totals), search)
-        return Scored(counts, choice)
+        return Scored(counts, self._best(data, training, cases, len(totals), search, self.choices))
 
 
 @dataclass(frozen=True, eq=False)
-class RefineSplits(SearchTask[tuple[ScoredSplit | None, ...]]):
-    """For each node, a split that sends more rows to the subtree that serves them better."""
+class RefineSplits(SearchTask[tuple[tuple[ScoredSplit, ...], ...]]):
+    """For each node, any split that sends more rows to the subtree that serves them better."""
 
     kind: ClassVar[str] = "compact.refine"
     losses: tuple[tuple[Place, Floats], ...]  # of each leaf, for a row of each class
 
-    def run(self, data: Data) -> tuple[ScoredSplit | None, ...]:
+    def run(self, data: Data) -> tuple[tuple[ScoredSplit, ...], ...]:
         training, losses = TrainingRows(data, self.facts), dict(self.losses)
         savings = np.zeros(data.layout.rows)
         return tuple(self._refine(data, training, losses, savings, node) for node in self.nodes)
@@ -163,7 +165,7 @@ class RefineSplits(SearchTask[tuple[ScoredSplit | None, ...]]):
         losses: dict[Place, Floats],
         savings: Floats,
         node: Place,
-    ) -> ScoredSplit | None:
+    ) -> tuple[ScoredSplit, ...]:
         """Its rows get their `savings`: how much less they lose under the first branch."""
         from hec_miners.compact.kernels import add_by_class
 
@@ -179,7 +181,7 @@ class RefineSplits(SearchTask[tuple[ScoredSplit | None, ...]]):
             weights = training.weights_of(rows)
             return savings.take(rows) if weights is None else savings.take(rows) * weights
 
-        rows = training.at(path_to(self.splits, node))
+        rows = training.at(path_to(self.splits, node), self.stride)
         for child, sign in zip(children(node), (-1, 1), strict=True):
             add_losses(child, rows, sign)
         saved = float(weighed(training.divided(rows, self.splits[node])[0]).sum())

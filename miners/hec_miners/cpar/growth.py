@@ -4,27 +4,27 @@ A class's own rows are *positive* and the others *negative*. Weights stay as the
 grows; then each rule that it emitted lightens the positive rows that it matches.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
-from hec_miners.arrays import Floats, Int32s, Ints
+from hec_miners.arrays import Int32s, Ints
 from hec_miners.counting.blocks import add_up
+from hec_miners.cpar.branching import Body, Branching, OpenRule, Sums
 from hec_miners.cpar.settings import CPARSettings
-from hec_miners.cpar.weighing import FULL_WEIGHT, Weigh
+from hec_miners.cpar.weighing import Weigh
 from hec_miners.memory import check_counts, counts_per_round
 from hec_miners.rules.counts import Census
-from hec_miners.rules.items import Items, padded, stacked
+from hec_miners.rules.items import NO_ITEM, Items, padded, stacked
+from hec_miners.rules.offers import Offers
 from hec_miners.seam import Context, Plan
 from hec_miners.wording import named
 
-Body = tuple[int, ...]
-Branch = tuple[float, int]  # a gain and its item
-
 MAX_BRANCHES = 1000  # open rules in one level of a tree
 _REMEMBERED_ROUNDS = 4  # of the largest size, whose negative counts are kept
-_GAIN_TABLES = 4  # positives, negatives, gains, and the negatives remembered
-_GAIN_DECIMALS = 9
+_GAIN_TABLES = 8  # the sums by item and by offer, the gains, and the negatives remembered
 
 
 @dataclass(eq=False)
@@ -34,29 +34,47 @@ class _Learner:
     label: int
     min_gain: float
     enough: float  # the positive weight at which to stop
-    open: list[Body]
-    leaves: list[Body]
+    open: list[OpenRule]
+    leaves: list[Body] = field(default_factory=list)
     narrowed: bool = False
 
-    def advance(
-        self, branches: list[list[Branch]], weight: float, max_length: int | None
-    ) -> list[Body]:
-        """Grow each open rule by its branches. Returns the tree's rules if that completes it."""
-        if not self.open[0] and (weight <= self.enough or not branches[0]):
+    def advance(self, branches: list[list[OpenRule]], weight: float) -> list[Body]:
+        """Open the branches of each open rule. Returns the tree's rules if that completes it."""
+        if not self.open[0].body and (weight <= self.enough or not branches[0]):
             self.open = []
             return []
-        offers = []
-        for body, own in zip(self.open, branches, strict=True):
-            offers += [(-gain, tuple(sorted((*body, item)))) for gain, item in own]
-            if not own:
-                self.leaves.append(body)
-        longer = list(dict.fromkeys(body for _, body in sorted(offers)))
-        self.narrowed |= len(longer) > MAX_BRANCHES
-        self.open = sorted(longer[:MAX_BRANCHES])
-        if self.open and len(self.open[0]) != max_length:
+        self.leaves += [rule.body for rule, own in zip(self.open, branches, strict=True) if not own]
+        distinct: dict[Body, OpenRule] = {}
+        for rule in sorted(chain(*branches), key=lambda rule: (-rule.gain, rule.body)):
+            distinct.setdefault(rule.body, rule)
+        self.narrowed |= len(distinct) > MAX_BRANCHES
+        self.open = list(distinct.values())[:MAX_BRANCHES]
+        if self.open:
             return []
-        finished, self.leaves, self.open = self.leaves + self.open, [], [()]
+        finished = list(dict.fromkeys(self.leaves))
+        self.leaves, self.open = [], [OpenRule(self.label)]
         return finished
+
+
+class _Question(NamedTuple):
+    """One line of a `Weigh` task.
+
+    Where a rule keeps most rows of the rule that it came from, it is quicker to add up the rows
+    that it lost, and to take them from that rule's `whole` sums.
+    """
+
+    label: int
+    negatives: bool
+    body: Body
+    unless: int = NO_ITEM
+    whole: Ints | None = None
+
+    @classmethod
+    def about(cls, rule: OpenRule, negatives: bool) -> "_Question":
+        origin = rule.origin
+        if origin is None or not origin.keeps_most[negatives]:
+            return cls(rule.label, negatives, rule.body)
+        return cls(rule.label, negatives, origin.body, origin.condition, origin.sums[negatives])
 
 
 class _Scales:
@@ -78,54 +96,68 @@ class _Scales:
             self._distinct.update((label, body) for body in bodies)
             check_counts(self._context, len(self._distinct), "rule")
 
-    def weigh(self, rules: list[tuple[int, Body]]) -> Plan[tuple[Floats, Ints]]:
+    def weigh(self, rules: list[OpenRule]) -> Plan[Sums]:
         """The positive weights and negative counts of each rule with each item."""
-        items, known = self._items, self._negatives
-        if len(known) * len(items) > _REMEMBERED_ROUNDS * self._round_counts:
+        known = self._negatives
+        if len(known) * len(self._items) > _REMEMBERED_ROUNDS * self._round_counts:
             known.clear()
-        new = [rule for rule in rules if rule not in known]
-        bodies = padded([body for _, body in rules + new])
-        labels = np.array([label for label, _ in rules + new], np.int64)
-        negatives = np.arange(len(labels)) >= len(rules)
+        new = [rule for rule in rules if (rule.label, rule.body) not in known]
+        questions = [_Question.about(rule, negatives=False) for rule in rules]
+        questions += [_Question.about(rule, negatives=True) for rule in new]
+        sums = yield from self._ask(questions)
+        for rule, negatives in zip(new, sums[len(rules) :].copy(), strict=True):
+            known[rule.label, rule.body] = negatives
+        return Sums(sums[: len(rules)], np.array([known[rule.label, rule.body] for rule in rules]))
+
+    def _ask(self, questions: list[_Question]) -> Plan[Ints]:
+        items, bodies = self._items, padded([question.body for question in questions])
+        unless = np.array([question.unless for question in questions], np.int32)
+        labels = np.array([question.label for question in questions], np.int64)
+        negatives = np.array([question.negatives for question in questions])
 
         def task(block: int, share: int, part: slice) -> Weigh:
-            asked = bodies[part], labels[part], negatives[part]
-            return Weigh(block, share, items.cuts, self._decay, self.bodies, self.labels, *asked)
+            asked = bodies[part], unless[part], labels[part], negatives[part]
+            return Weigh(
+                block, share, items.packed_cuts, self._decay, self.bodies, self.labels, *asked
+            )
 
         # Guessing that each condition leaves a third of the rows.
-        steps = sum(3.0 ** -len(body) for _, body in rules + new if body)
+        steps = sum(3.0 ** -len(question.body) for question in questions if question.body)
         steps *= self._context.layout.rows * len(items.attributes) / 2
         shape, step = (len(labels), len(items)), f"{len(self.labels):,} rules"
         sums = yield from add_up(self._context, task, shape, "growing", step, steps)
-        known.update(zip(new, sums[len(rules) :].copy(), strict=True))
-        return sums[: len(rules)] / FULL_WEIGHT, np.array([known[rule] for rule in rules])
+        for question, line in zip(questions, sums, strict=True):
+            if question.whole is not None:
+                np.subtract(question.whole, line, out=line)
+        return sums
 
 
 def grow_rules(
-    context: Context, census: Census, settings: CPARSettings
+    context: Context, census: Census, offers: Offers, settings: CPARSettings
 ) -> Plan[tuple[Int32s, Ints]]:
     """The distinct rules of all classes, as bodies and labels."""
     items = census.items
     check_counts(context, len(items), "value")
     learners = [
-        _Learner(c, settings.gain_floor(n, census.rows), settings.min_weight * n, [()], [])
+        _Learner(c, settings.gain_floor(n, census.rows), settings.min_weight * n, [OpenRule(c)])
         for c, n in enumerate(census.class_counts.tolist())
         if n and len(items)
     ]
     scales = _Scales(context, items, float(settings.decay))
+    branching = Branching(items, offers, settings)
     while busy := [learner for learner in learners if learner.open]:
-        rules = [(learner.label, body) for learner in busy for body in learner.open]
+        rules = [rule for learner in busy for rule in learner.open]
         floors = [learner.min_gain for learner in busy for _ in learner.open]
-        branches, weights = list[list[Branch]](), list[float]()
+        branches, weights = list[list[OpenRule]](), list[float]()
         for first in range(0, len(rules), scales.at_once):
             some = slice(first, first + scales.at_once)
-            gains, own_weights = _foil_gains(items, *(yield from scales.weigh(rules[some])))
-            branches += _branches(gains, floors[some], settings.gain_similarity)
-            weights += own_weights.tolist()
+            sums = yield from scales.weigh(rules[some])
+            branches += branching.branches(rules[some], sums, floors[some])
+            weights += branching.weights(sums.positives).tolist()
         start = 0
         for learner in busy:
             own = branches[start : start + len(learner.open)]
-            scales.emit(learner.label, learner.advance(own, weights[start], settings.max_length))
+            scales.emit(learner.label, learner.advance(own, weights[start]))
             start += len(own)
     if any(learner.narrowed for learner in learners):
         context.notices.append(
@@ -134,27 +166,3 @@ def grow_rules(
         )
     distinct = np.unique(np.column_stack([scales.labels, scales.bodies]), axis=0)
     return distinct[:, 1:].astype(np.int32), distinct[:, 0].copy()
-
-
-def _branches(gains: Floats, floors: list[float], similarity: float) -> list[list[Branch]]:
-    """Each rule's items whose gain reaches its floor and is similar to its best."""
-    rules, items = (np.maximum(floors, similarity * gains.max(axis=1)) <= gains.T).T.nonzero()
-    branches: list[list[Branch]] = [[] for _ in floors]
-    for rule, item, gain in zip(
-        rules.tolist(), items.tolist(), gains[rules, items].tolist(), strict=True
-    ):
-        branches[rule].append((gain, item))
-    return branches
-
-
-def _foil_gains(items: Items, positives: Floats, negatives: Ints) -> tuple[Floats, Floats]:
-    """The gain of adding each item to each rule, and each rule's own positive weight."""
-    # With its gaps, any one attribute accounts for every row.
-    first = slice(items.gaps[0] + 1)
-    weights = positives[:, first].sum(axis=1, keepdims=True)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        before = np.log(weights / (weights + negatives[:, first].sum(axis=1, keepdims=True)))
-        gains = positives * (np.log(positives / (positives + negatives)) - before)
-    gains[positives == 0] = 0
-    gains[:, items.gaps] = 0
-    return gains.round(_GAIN_DECIMALS), weights[:, 0]

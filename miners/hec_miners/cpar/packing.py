@@ -11,14 +11,15 @@ each joint sum is then credited to its items:
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from hec_miners.arrays import Array, UInt32s, UInt64s
+from hec_miners.arrays import Array, Ints, UInt32s, UInt64s
 from hec_miners.rules.block import ItemBlock, arrange
 
 _JOINT_CODES = 256
-_FEW_COMBINATIONS = 1 << 24  # of codes; with more, equal rows are too rare to look for
+_FEW_COMBINATIONS = 1 << 32  # of codes; with more, equal rows are too rare to look for
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,22 @@ class PackedRows:
     @property
     def nbytes(self) -> int:
         return self.copies.nbytes + self.codes.nbytes + self.credits.nbytes
+
+
+class Weighing(NamedTuple):
+    """A block as the kernels take it: its packed rows, their weights so far, and room to work."""
+
+    planes: UInt64s
+    digits: Ints
+    bounds: UInt64s
+    copies: UInt32s
+    codes: Array
+    offsets: UInt64s
+    credits: UInt64s
+    weights: UInt32s  # of each row
+    totals: Ints  # of each class's weights, by item
+    joint: Ints  # room for the joint sums
+    bits: UInt64s  # room for three bit sets
 
 
 def pack(rows: ItemBlock) -> PackedRows:

@@ -3,19 +3,18 @@
 import numpy as np
 
 from hec_miners.arrays import Bools, Ints
-from hec_miners.rules.counts import count_uncovered
+from hec_miners.rules.counts import SIGNIFICANT, count_uncovered, coverage_pass
 from hec_miners.rules.items import ClassRules, Items
 from hec_miners.seam import Context, Plan
 
 _RARE_SHARE = 0.1  # of the largest class's rows
-_SIGNIFICANT = 3  # standard deviations of a fair coin
 
 
 def prune(
     context: Context, items: Items, rules: ClassRules, class_counts: Ints
 ) -> Plan[tuple[ClassRules, int, Ints]]:
     """The rules kept, how many exceptions lead them, and the class counts of the rows left."""
-    kept, uncovered = yield from _coverage_pass(context, items, rules)
+    kept, uncovered = yield from coverage_pass(context, items, rules, _class_leads)
     outvoted = np.zeros(len(kept), np.bool_)
     for label in np.unique(rules.labels):
         if class_counts[label] < _RARE_SHARE * class_counts.max():
@@ -25,24 +24,12 @@ def prune(
             )
     if outvoted.any():
         rules = rules.take(np.argsort(~outvoted, kind="stable"))
-        kept, uncovered = yield from _coverage_pass(context, items, rules)
+        kept, uncovered = yield from coverage_pass(context, items, rules, _class_leads)
     return rules.take(kept), int(kept[: outvoted.sum()].sum()), uncovered[-1]
 
 
-def _coverage_pass(context: Context, items: Items, rules: ClassRules) -> Plan[tuple[Bools, Ints]]:
-    """Keep a rule if its class leads among the rows that no earlier kept rule matches.
-
-    Returns which are kept, and the counts that decided it. Rather than take a round for each rule,
-    it guesses all the answers and corrects them. Those up to the first wrong guess are then right,
-    so it ends with the answers of a pass in order, usually in a few rounds.
-    """
-    kept = np.ones(len(rules.labels), np.bool_)
-    while True:
-        counts = yield from count_uncovered(context, items, rules.bodies, kept)
-        leading = (counts[:-1].argmax(axis=1) == rules.labels) & counts[:-1].any(axis=1)
-        if np.array_equal(leading, kept):
-            return kept, counts
-        kept = leading
+def _class_leads(rules: ClassRules) -> Bools:
+    return np.asarray((rules.class_counts.argmax(axis=1) == rules.labels) & (rules.correct > 0))
 
 
 def _outvoted(
@@ -55,4 +42,4 @@ def _outvoted(
     """
     contested = (yield from count_uncovered(context, items, own.bodies, kept))[:-1] - uncovered
     leads = 2 * contested[:, own.labels[0]] > contested.sum(axis=1)
-    return np.asarray(leads & (2 * own.correct - own.matched > _SIGNIFICANT * np.sqrt(own.matched)))
+    return np.asarray(leads & (2 * own.correct - own.matched > SIGNIFICANT * np.sqrt(own.matched)))

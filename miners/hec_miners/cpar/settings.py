@@ -1,4 +1,4 @@
-"""CPAR's settings. The defaults are Yin and Han's, but for `min_gain` and `unpruned`."""
+"""CPAR's settings. A `min_gain` of 0.7 with `unpruned` gives Yin and Han's own form."""
 
 import math
 from dataclasses import dataclass
@@ -44,6 +44,11 @@ class CPARSettings(ClassifierSettings):
         check_count("best_k", self.best_k)
         if self.max_length is not None:
             check_count("max_length", self.max_length)
+
+    @property
+    def as_published(self) -> bool:
+        """Whether these ask for the paper's form, whose conditions are single intervals."""
+        return self.min_gain is not None and self.unpruned
 
     def gain_floor(self, class_rows: int, rows: int) -> float:
         """The least gain worth a condition.

@@ -8,8 +8,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from hec_miners.arrays import Array, Bools, Int32s, Ints
-from hec_miners.cpar.packing import PackedRows, pack
+from hec_miners.arrays import Bools, Int32s, Ints
+from hec_miners.cpar.packing import PackedRows, Weighing, pack
 from hec_miners.dataset import Layout
 from hec_miners.rules.block import ItemBlock, ItemTask
 from hec_miners.rules.items import padded, stacked
@@ -21,19 +21,27 @@ _PACKING_COLUMN_BYTES = 48 * 256  # three copies of a credit for each joint code
 
 
 class _Weights:
-    """A block's weights after some emitted rules. `arrays` are the kernels' last arguments."""
+    """A block's weights after some emitted rules."""
 
     def __init__(self, rows: ItemBlock, packed: PackedRows) -> None:
-        self.rows = packed.rows
         self.bodies, self.labels = padded([]), np.empty(0, np.int64)
-        joint = np.zeros(packed.credits[-1, 0] + 1, np.int64)
-        by_row = np.full(len(packed.codes), FULL_WEIGHT, np.uint32)
         counts = rows.count_items()[:-1]
-        by_item = np.zeros((len(rows.class_sizes), len(rows.items)), np.int64)
-        by_item[counts.labels, counts.lines] = counts.amounts.astype(np.int64) * FULL_WEIGHT
-        fixed = packed.rows.bounds, packed.copies, packed.codes, packed.offsets, packed.credits
-        self.arrays: tuple[Array, ...] = (*fixed, joint, by_row, by_item)
-        self.nbytes = sum(array.nbytes for array in self.arrays)
+        totals = np.zeros((len(rows.class_sizes), len(rows.items)), np.int64)
+        totals[counts.labels, counts.lines] = counts.amounts.astype(np.int64) * FULL_WEIGHT
+        self.state = Weighing(
+            packed.rows.planes,
+            packed.rows.digits,
+            packed.rows.bounds,
+            packed.copies,
+            packed.codes,
+            packed.offsets,
+            packed.credits,
+            weights=np.full(len(packed.codes), FULL_WEIGHT, np.uint32),
+            totals=totals,
+            joint=np.zeros(packed.credits[-1, 0] + 1, np.int64),
+            bits=np.empty((3, packed.rows.planes.shape[1]), np.uint64),
+        )
+        self.nbytes = sum(array.nbytes for array in self.state)
 
     def lead_to(self, bodies: Int32s, labels: Ints) -> bool:
         """Whether these rules start with the ones applied here."""
@@ -51,7 +59,8 @@ class _Weights:
 class Weigh(ItemTask[Ints]):
     """For each open rule and item, the weight of the positive rows that hold both.
 
-    Where `negatives` is set, it is the number of negative rows instead.
+    Where `negatives` is set, it is the number of negative rows instead. Rows that meet a rule's
+    `unless` condition are left out.
     """
 
     kind: ClassVar[str] = "cpar.weigh"
@@ -59,33 +68,32 @@ class Weigh(ItemTask[Ints]):
     emitted: Int32s  # every rule so far, from which any worker can rebuild the weights
     emitted_labels: Ints
     bodies: Int32s
+    unless: Int32s
     labels: Ints
     negatives: Bools
 
     def memory(self, layout: Layout) -> int:
-        columns = zip(layout.schema.attributes, self.cuts, strict=True)
-        spans = [size + 2 for column, cuts in columns if (size := len(column.values) or len(cuts))]
-        packing = _PACKING_ROW_BYTES * self.padded_rows(layout) + _PACKING_COLUMN_BYTES * len(spans)
+        spans = self.cuts.spans(layout.schema)
+        packing = _PACKING_ROW_BYTES * self.padded_rows(layout)
+        packing += _PACKING_COLUMN_BYTES * int(np.count_nonzero(spans))
         # Each class's weights by item, and the sums: a block's, their total, and that on its way.
         lines = len(layout.schema.classes) + 3 * len(self.labels)
-        return super().memory(layout) + packing + 8 * lines * sum(spans)
+        return super().memory(layout) + packing + 8 * lines * int(spans.sum())
 
     def run(self, data: Data) -> Ints:
         from hec_miners.cpar.kernels import decay, weigh
 
-        key = ("weights", self.block, self.share, self.cuts, self.decay)
-        weights = data.cache.take(key)
+        key = ("weights", self.block, self.share, self.decay)
+        weights = self.cache(data).take(key)
         if weights is None or not weights.lead_to(self.emitted, self.emitted_labels):
             rows = self.rows(data)
-            packed = data.cache.get(("packed", self.block, self.cuts), lambda: pack(rows))
+            packed = self.cache(data).get(("packed", self.block), lambda: pack(rows))
             weights = _Weights(rows, packed)
-        for some, bits in weights.rows.batches(self.emitted, start=len(weights.labels)):
-            decay(bits, self.emitted_labels[some], self.decay, *weights.arrays)
+        if (applied := len(weights.labels)) < len(self.emitted):
+            decay(self.emitted[applied:], self.emitted_labels[applied:], self.decay, weights.state)
         weights.bodies, weights.labels = self.emitted, self.emitted_labels
 
-        sums = np.zeros((len(self.labels), len(weights.rows.items)), np.int64)
-        for some, bits in weights.rows.batches(self.bodies):
-            asked = self.bodies[some], self.labels[some], self.negatives[some]
-            weigh(bits, *asked, sums[some], *weights.arrays)
-        data.cache.put(key, weights)
+        sums = np.zeros((len(self.labels), len(weights.state.digits)), np.int64)
+        weigh(self.bodies, self.unless, self.labels, self.negatives, sums, weights.state)
+        self.cache(data).put(key, weights)
         return sums

@@ -92,13 +92,13 @@ def _best_cut(bins: Bins) -> tuple[int, Bools]:
     rows, totals = sizes[-1], np.bincount(counts.labels, counts.amounts)
     # Passing a bin changes the terms of only those classes that it has.
     changes = _term_changes(counts, totals)
-    terms = np.append(0, np.bincount(counts.lines, changes).cumsum()) + _x_log_x(totals).sum()
-    entropies = (_x_log_x(sizes) + _x_log_x(rows - sizes) - terms)[1:-1] / rows
+    terms = np.append(0, np.bincount(counts.lines, changes).cumsum()) + x_log_x(totals).sum()
+    entropies = (x_log_x(sizes) + x_log_x(rows - sizes) - terms)[1:-1] / rows
     least = entropies.min(initial=np.inf)
 
     middles = (sizes[:-1] + sizes[1:]) / 2
     slopes = np.log2(middles / (rows - middles))
-    tangents = _x_log_x(middles) + _x_log_x(rows - middles) + slopes * (sizes[:-1] - middles)
+    tangents = x_log_x(middles) + x_log_x(rows - middles) + slopes * (sizes[:-1] - middles)
     savings = np.minimum(0, slopes[counts.lines] * counts.amounts - changes)
     bounds = (tangents - terms[:-1] + np.bincount(counts.lines, savings)) / rows
 
@@ -113,21 +113,19 @@ def _term_changes(counts: ClassCounts, totals: Array) -> Floats:
     after[order] = counts.amounts[order].cumsum()
     after -= (totals.cumsum() - totals)[counts.labels]
     before, total = after - counts.amounts, totals[counts.labels]
-    return (_x_log_x(after) + _x_log_x(total - after)) - (
-        _x_log_x(before) + _x_log_x(total - before)
-    )
+    return (x_log_x(after) + x_log_x(total - after)) - (x_log_x(before) + x_log_x(total - before))
 
 
 def _accepted(left: Floats, right: Floats) -> bool:
     sides = np.array([left + right, left, right])
     sizes, classes = sides.sum(axis=1), np.count_nonzero(sides, axis=1)
-    bits = _x_log_x(sizes) - _x_log_x(sides).sum(axis=1)
+    bits = x_log_x(sizes) - x_log_x(sides).sum(axis=1)
     whole, *parts = classes * bits / sizes
     price = math.log2(sizes[0] - 1) + math.log2(3 ** int(classes[0]) - 2) - whole + sum(parts)
     return bool(bits[0] - bits[1] - bits[2] > price)
 
 
-def _x_log_x(x: Array) -> Floats:
+def x_log_x(x: Array) -> Floats:
     product: Floats = x * np.log2(np.where(x > 0, x, 1))
     return product
 

@@ -1,12 +1,15 @@
 """Finding the cuts of all ordered columns side by side."""
 
 import itertools
+from collections.abc import Callable
+from functools import partial
 
 from hec_miners.counting.blocks import count_shares
 from hec_miners.discretise.bins import Bins, CountBins, Ranges
 from hec_miners.discretise.levels import CountLevels, has_few_levels
 from hec_miners.discretise.mdl import CutSearch, midpoint
-from hec_miners.schema import Attribute
+from hec_miners.discretise.quantiles import QuantileSearch
+from hec_miners.schema import Attribute, Schema
 from hec_miners.seam import Context, Plan
 
 Cuts = tuple[tuple[float, ...], ...]  # ascending, for each attribute; a value on a cut goes left
@@ -19,10 +22,27 @@ _MOST_COLUMNS = 256  # in a round, since each has a thousand ranges however few 
 _BYTES_PER_CELL = 64  # of a block, while it is counted
 
 
-def discretise(context: Context, kind: type[CutSearch] = CutSearch) -> Plan[Cuts]:
+def discretise(context: Context) -> Plan[Cuts]:
+    """Find every ordered column's cuts by Fayyad and Irani's method."""
+    return (yield from _find_cuts(context, CutSearch, ordered_attributes(context.layout.schema)))
+
+
+def cut_at_quantiles(context: Context, attributes: list[int], intervals: int) -> Plan[Cuts]:
+    """Cut each of these ordered columns into at most so many intervals of about equal rows."""
+    return (
+        yield from _find_cuts(context, partial(QuantileSearch, intervals=intervals), attributes)
+    )
+
+
+def ordered_attributes(schema: Schema) -> list[int]:
+    return [j for j, attribute in enumerate(schema.attributes) if not attribute.nominal]
+
+
+def _find_cuts(
+    context: Context, new_search: Callable[[int, int], CutSearch], ordered: list[int]
+) -> Plan[Cuts]:
     schema = context.layout.schema
-    searches = [kind(j, len(schema.classes)) for j in range(len(schema.attributes))]
-    ordered = [j for j, attribute in enumerate(schema.attributes) if not attribute.nominal]
+    searches = [new_search(j, len(schema.classes)) for j in range(len(schema.attributes))]
     few = [j for j in ordered if has_few_levels(context.layout, j)]
     at_once = _columns_at_once(context)
     for start in range(0, len(few), at_once):

@@ -73,7 +73,7 @@ class Growth:
         items, routes, numbers = self._items, self._routes(), _numbers(nodes)
 
         def task(block: int, share: int, part: slice) -> CountBranches:
-            return CountBranches(block, share, items.cuts, routes, numbers[part])
+            return CountBranches(block, share, items.packed_cuts, routes, numbers[part])
 
         shape = (len(nodes), len(items), self._classes)
         steps = sum(map(self._cells, nodes))
@@ -118,7 +118,7 @@ class Growth:
                 node.sketch = sketches[start:stop]
 
     def _collect(self, nodes: list[_Node]) -> Plan[NodeRows]:
-        asked = self._items.cuts, self._routes(), _numbers(nodes)
+        asked = self._items.packed_cuts, self._routes(), _numbers(nodes)
         rows = yield from sum_blocks(self._context, CollectRows(0, 0, *asked), "subtrees")
         return rows.take(rows.places.argsort(kind="stable"))
 

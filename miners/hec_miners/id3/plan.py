@@ -1,13 +1,17 @@
 """ID3's settings and plan."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
+
+from hec_miners.class_counts import decide
 from hec_miners.costs import ClassifierSettings
 from hec_miners.id3.growth import Growth
-from hec_miners.id3.sketch import model_tree
+from hec_miners.id3.sketch import Sketch, model_tree
 from hec_miners.id3.tasks import CollectRows, CountBranches, FinishNodes
 from hec_miners.records import to_plain
-from hec_miners.rules.counts import TASKS, take_census
+from hec_miners.rules.counts import TASKS, Census, take_census
+from hec_miners.rules.intervals import Trial, choose_intervals
 from hec_miners.seam import Algorithm, Context, Plan
 from hec_miners.settings import check_count, setting
 from hec_miners.trees.model import TreeModel
@@ -23,12 +27,30 @@ class ID3Settings(ClassifierSettings):
 
 
 def plan(context: Context, settings: ID3Settings) -> Plan[TreeModel]:
-    census = yield from take_census(context)
-    items, columns = census.items, len(census.items.attributes)
-    sketch = yield from Growth(context, census).sketch(min(columns, settings.max_depth or columns))
+    def learn(own: Census) -> Plan[Trial[Sketch]]:
+        columns = len(own.items.attributes)
+        sketch = yield from Growth(context, own).sketch(min(columns, settings.max_depth or columns))
+        return Trial(own, sketch, _left_out_errors(sketch))
+
+    finest = yield from take_census(context)
+    chosen = yield from choose_intervals(finest, learn, finest_is_dear=True)
+    census, items, sketch = chosen.census, chosen.census.items, chosen.learnt
     tree = model_tree(sketch, items)
     leaves_decide = census.complete.issuperset(tree.tested_attributes())
     return TreeModel("id3", to_plain(settings), items.schema, tree, leaves_decide=leaves_decide)
+
+
+def _left_out_errors(sketch: Sketch) -> float:
+    """Count the rows that their own leaf would get wrong without them. A tie is half an error.
+
+    The training errors would not do, as they only fall with more intervals.
+    """
+    leaves = sketch.class_counts[np.flatnonzero(sketch.is_leaf)]
+    leading = leaves.labels == decide(leaves)[leaves.lines]
+    second = replace(leaves, amounts=np.where(leading, 0, leaves.amounts)).greatest
+    others = leaves.greatest - 1  # of the leading class
+    right = np.select([others > second, (others == second) & (others > 0)], [1, 0.5])
+    return float(leaves.totals.sum() - (right * leaves.greatest).sum())
 
 
 ID3 = Algorithm(

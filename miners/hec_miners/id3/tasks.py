@@ -11,7 +11,6 @@ from hec_miners.dataset import Layout, Need
 from hec_miners.id3.sketch import Sketch
 from hec_miners.rules.block import ItemBlock, ItemTask
 from hec_miners.rules.counts import counts_memory
-from hec_miners.rules.items import Items
 from hec_miners.seam import Data, Task
 
 
@@ -50,7 +49,7 @@ class CountBranches(ItemTask[Ints]):
     nodes: Ints
 
     def memory(self, layout: Layout) -> int:
-        items = len(Items(layout.schema, self.cuts))
+        items = int(self.cuts.spans(layout.schema).sum())
         return super().memory(layout) + counts_memory(layout, len(self.nodes) * items)
 
     def run(self, data: Data) -> Ints:
@@ -92,8 +91,8 @@ class CollectRows(ItemTask[NodeRows]):
 
     def run(self, data: Data) -> NodeRows:
         block, routes = self.rows(data), self.routes
-        key = ("reached", self.block, self.cuts, *(a.tobytes() for a in vars(routes).values()))
-        reached = data.cache.get(key, lambda: routes.follow(block))
+        key = ("reached", self.block, *(a.tobytes() for a in vars(routes).values()))
+        reached = self.cache(data).get(key, lambda: routes.follow(block))
         rows, labels, places = routes.rows_in(self.nodes, block, reached)
         codes = np.ascontiguousarray(block.codes.take(rows, axis=1).T)
         return NodeRows(codes, labels.astype(np.int32), places.astype(np.int32))

@@ -5,15 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hec_miners.arrays import Ints
+from hec_miners.arrays import Int32s, Ints
 from hec_miners.counting.blocks import add_up
-from hec_miners.ripper.conditions import Body, Conditions, joined
-from hec_miners.ripper.cost import RuleTally
+from hec_miners.ripper.bodies import Body, count_bodies, joined
+from hec_miners.ripper.description import RuleTally
 from hec_miners.ripper.rows import GrowAndPrune
 from hec_miners.ripper.tasks import CountFirstMatches, CountGrowing, CountPrefixes
+from hec_miners.ripper.weights import RowWeights
 from hec_miners.rules.block import ItemTask
+from hec_miners.rules.items import Items
 from hec_miners.seam import Context, Plan
 from hec_miners.wording import counted
+
+NO_RULES = joined([])
 
 
 class Prefixes(NamedTuple):
@@ -29,60 +33,57 @@ class Prefixes(NamedTuple):
 class RuleCounter:
     """Counts among the rows that the finished classes' rules and some `earlier` ones leave."""
 
-    def __init__(self, context: Context, conditions: Conditions, by_block: Ints, seed: int) -> None:
-        self.conditions, self.phase = conditions, "growing"
-        self._context, self._cuts = context, conditions.items.cuts
+    def __init__(
+        self, context: Context, items: Items, weights: RowWeights, by_block: Ints, seed: int
+    ) -> None:
+        self.items, self.weights, self.phase = items, weights, "growing"
+        self._context, self._cuts = context, items.packed_cuts
         self._firsts, self._seed, self._draws = by_block.cumsum(axis=0) - by_block, seed, 0
-        self._finished, self._finished_rules = joined([]), 0
+        self._finished = NO_RULES
 
     def finish_class(self, bodies: Sequence[Body]) -> None:
         self._finished = np.concatenate([self._finished, joined(bodies)])
-        self._finished_rules += len(bodies)
 
     def draw_split(self) -> GrowAndPrune:
         self._draws += 1
         return GrowAndPrune(self._firsts, self._seed, self._draws)
 
     def growing(
-        self, label: int, earlier: Sequence[Body], body: Body, split: GrowAndPrune | None
-    ) -> Plan[tuple[Ints, RuleTally]]:
-        """A line of positives and one of rows by item, and the tally of the body's growing rows."""
-        fields = self._cuts, self._finished, joined(earlier), label, np.array(body, np.int32)
-        shape = (2, len(self.conditions.items) + 1)
-        counts = yield from self._sum(
-            lambda b, i, _: CountGrowing(b, i, *fields, split), shape, earlier
-        )
-        return counts[:, :-1], RuleTally(*counts[:, -1].tolist())
+        self, label: int, earlier: Int32s, body: Body, split: GrowAndPrune | None
+    ) -> Plan[Ints]:
+        """The weight of the body's growing rows by item: a line of positives, one of negatives."""
+        rules = self._cuts, self._finished, earlier
+        weights, own = self.weights.by_class, np.array(body, np.int32)
+
+        def task(block: int, share: int, _: slice) -> CountGrowing:
+            return CountGrowing(block, share, *rules, label, weights, own, split)
+
+        return (yield from self._sum(task, (2, len(self.items)), earlier))
 
     def prefixes(
         self,
         label: int,
-        earlier: Sequence[Body],
+        earlier: Int32s,
         body: Body,
-        later: Sequence[Body],
-        split: GrowAndPrune | None,
+        later: Int32s = NO_RULES,
+        split: GrowAndPrune | None = None,
     ) -> Plan[Prefixes]:
-        rules = self._finished, joined(earlier), label, np.array(body, np.int32), joined(later)
-        counts = yield from self._sum(
-            lambda b, i, _: CountPrefixes(b, i, self._cuts, *rules, split),
-            (2, len(body) + 1, 2),
-            earlier,
-        )
-        return Prefixes(*([RuleTally(*pair) for pair in side] for side in counts.tolist()))
+        fields = self._cuts, self._finished, earlier, np.array(body, np.int32), later, split
+        shape = (2, len(body) + 1, self._firsts.shape[1])
+        counts = yield from self._sum(lambda b, i, _: CountPrefixes(b, i, *fields), shape, earlier)
+        return Prefixes(*(self.weights.tallies(side, label) for side in counts))
 
     def first_matches(self, bodies: Sequence[Body]) -> Plan[Ints]:
         """Class counts for each of a class's rules, and last for the rows that they leave."""
-        fields = self._cuts, self._finished, joined([]), joined(bodies)
-        shape = (len(bodies) + 1, self._firsts.shape[1])
-        return (
-            yield from self._sum(lambda b, i, _: CountFirstMatches(b, i, *fields), shape, bodies)
-        )
+        own, shape = joined(bodies), (len(bodies) + 1, self._firsts.shape[1])
+        fields = self._cuts, self._finished, NO_RULES, own
+        return (yield from self._sum(lambda b, i, _: CountFirstMatches(b, i, *fields), shape, own))
 
     def _sum(
         self,
         task: Callable[[int, int, slice], ItemTask[Ints]],
         shape: tuple[int, ...],
-        earlier: Sequence[Body],
+        earlier: Int32s,
     ) -> Plan[Ints]:
-        step = counted(self._finished_rules + len(earlier), "rule")
+        step = counted(count_bodies(self._finished) + count_bodies(earlier), "rule")
         return (yield from add_up(self._context, task, shape, self.phase, step))

@@ -1,7 +1,6 @@
 """Matching, splitting and counting the rows of a block, held as bit sets.
 
-`tests` has a line for each condition: its column's first plane, one past its last, and the lowest
-and highest code that it accepts.
+`bodies` are joined as `bodies.py` describes, and `work` is room for two bit sets.
 """
 
 import numpy as np
@@ -9,46 +8,97 @@ import numpy as np
 from hec_miners.arrays import Array, Int32s, Ints, UInt64s
 from hec_miners.counting.bits import lowest_bit, popcount
 from hec_miners.kernel import lean_kernel, lean_subkernel
-from hec_miners.ripper.conditions import END
+from hec_miners.ripper.bodies import END
+from hec_miners.rules.kernels import meet
 
 
 @lean_subkernel
-def _meet(planes: UInt64s, test: Ints, bits: UInt64s, work: UInt64s) -> None:
-    """Compares the codes with both ends of a range, from the lowest binary digit up."""
-    words, low, high = np.uint64(len(bits)), test[2], test[3]
-    at_least, at_most = work[0], work[1]
-    for w in range(words):
-        at_least[w] = at_most[w] = bits[w]
-    for plane in range(test[0], test[1]):
-        for w in range(words):
-            ones = planes[plane, w]
-            at_least[w] = at_least[w] & ones if low & 1 else at_least[w] | ones
-            at_most[w] = at_most[w] | ~ones if high & 1 else at_most[w] & ~ones
-        low, high = low >> 1, high >> 1
-    for w in range(words):
-        bits[w] &= at_least[w] & at_most[w]
+def _take_matches(
+    planes: UInt64s, digits: Ints, body: Int32s, left: UInt64s, work: UInt64s
+) -> None:
+    """Move the rows that a rule matches from `left` to `work[0]`."""
+    words, matched = (np.uint64(0), np.uint64(len(left))), work[0]
+    for w in range(words[1]):
+        matched[w] = left[w]
+    for number in body:
+        meet(planes, digits, number, words, matched, work[1])
+    for w in range(words[1]):
+        left[w] ^= matched[w]
+
+
+@lean_subkernel
+def _count_classes(bounds: UInt64s, bits: UInt64s, among: UInt64s, counts: Ints) -> None:
+    for label in range(len(counts)):
+        count = 0
+        for w in range(bounds[label], bounds[label + 1]):
+            count += popcount(bits[w] & among[w])
+        counts[label] = count
 
 
 @lean_kernel
-def narrow(planes: UInt64s, tests: Ints, body: Int32s, bits: UInt64s, work: UInt64s) -> None:
-    """Keep the rows that meet all these conditions. `work` is room for two bit sets."""
-    for condition in body:
-        _meet(planes, tests[condition], bits, work)
-
-
-@lean_kernel
-def remove(planes: UInt64s, tests: Ints, bodies: Int32s, bits: UInt64s, work: UInt64s) -> None:
-    """Drop the rows that any of these rules matches. `work` is room for three bit sets."""
-    words, matched, start = np.uint64(len(bits)), work[2], 0
+def remove(planes: UInt64s, digits: Ints, bodies: Int32s, left: UInt64s, work: UInt64s) -> None:
+    """Drop the rows that any of these rules matches."""
+    start = 0
     for end in range(len(bodies)):
         if bodies[end] == END:
-            for w in range(words):
-                matched[w] = bits[w]
-            for condition in bodies[start:end]:
-                _meet(planes, tests[condition], matched, work)
-            for w in range(words):
-                bits[w] ^= matched[w]
+            _take_matches(planes, digits, bodies[start:end], left, work)
             start = end + 1
+
+
+@lean_kernel
+def count_first_matches(
+    planes: UInt64s,
+    digits: Ints,
+    bounds: UInt64s,
+    bodies: Int32s,
+    left: UInt64s,
+    work: UInt64s,
+    counts: Ints,
+) -> None:
+    """See `Rows.first_matches`."""
+    start = rule = 0
+    for end in range(len(bodies)):
+        if bodies[end] == END:
+            _take_matches(planes, digits, bodies[start:end], left, work)
+            _count_classes(bounds, work[0], work[0], counts[rule])
+            start, rule = end + 1, rule + 1
+    _count_classes(bounds, left, left, counts[rule])
+
+
+@lean_kernel
+def count_after_last_match(
+    planes: UInt64s, digits: Ints, bodies: Int32s, left: UInt64s, work: UInt64s, after: Int32s
+) -> None:
+    """See `Rows.rules_after_last_match`. It goes through the rules from the last."""
+    end, later_rules = len(bodies) - 1, 0
+    for start in range(end - 1, -1, -1):
+        if start == 0 or bodies[start - 1] == END:
+            _take_matches(planes, digits, bodies[start:end], left, work)
+            for w in range(np.uint64(len(left))):
+                rows = work[0, w]
+                while rows:
+                    after[np.uint64(64) * w + lowest_bit(rows)] = later_rules
+                    rows &= rows - np.uint64(1)
+            end, later_rules = start - 1, later_rules + 1
+
+
+@lean_kernel
+def count_prefixes(
+    planes: UInt64s,
+    digits: Ints,
+    bounds: UInt64s,
+    body: Int32s,
+    pruning: UInt64s,
+    bits: UInt64s,
+    work: UInt64s,
+    counts: Ints,
+) -> None:
+    """See `Rows.prefix_counts`."""
+    for length in range(len(body) + 1):
+        if length:
+            meet(planes, digits, body[length - 1], (bounds[0], bounds[-1]), bits, work[0])
+        _count_classes(bounds, bits, bits, counts[0, length])
+        _count_classes(bounds, bits, pruning, counts[1, length])
 
 
 @lean_subkernel
@@ -78,23 +128,33 @@ def mark_pruning(
 
 
 @lean_kernel
-def count_classes(bounds: UInt64s, bits: UInt64s, counts: Ints) -> None:
-    for label in range(len(counts)):
-        count = 0
-        for w in range(bounds[label], bounds[label + 1]):
-            count += popcount(bits[w])
-        counts[label] = count
+def count_differing(first: UInt64s, second: UInt64s) -> int:
+    count = 0
+    for w in range(np.uint64(len(first))):
+        count += popcount(first[w] ^ second[w])
+    return count
 
 
 @lean_kernel
-def count_items(
-    codes: Array, offsets: Ints, bits: UInt64s, start: np.uint64, stop: np.uint64, counts: Ints
+def tally_changes(
+    codes: Array,
+    offsets: UInt64s,
+    bounds: UInt64s,
+    before: UInt64s,
+    now: UInt64s,
+    label: int,
+    weights: Ints,
+    sums: Ints,
 ) -> None:
-    """Add the items of the rows in these words."""
-    for w in range(start, stop):
-        rows = bits[w]
-        while rows:
-            row = np.uint64(64) * w + lowest_bit(rows)
-            for column in range(np.uint64(len(offsets))):
-                counts[np.uint64(offsets[column] + codes[column, row])] += 1
-            rows &= rows - np.uint64(1)
+    """Turn the `sums` of one set of rows into those of another. `codes` has a line for each row."""
+    for own in range(len(weights)):
+        line = sums[0 if own == label else 1]
+        for w in range(bounds[own], bounds[own + 1]):
+            changed = before[w] ^ now[w]
+            while changed:
+                bit = lowest_bit(changed)
+                changed &= changed - np.uint64(1)
+                amount = weights[own] if now[w] >> bit & np.uint64(1) else -weights[own]
+                row = np.uint64(64) * w + bit
+                for column in range(np.uint64(len(offsets))):
+                    line[offsets[column] + codes[row, column]] += amount

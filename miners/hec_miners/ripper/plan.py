@@ -1,41 +1,52 @@
-"""RIPPER's plan: rules for each class in turn, from the rarest. The commonest gets none."""
+"""RIPPER's plan: rules for each class in turn, from the rarest. The commonest gets none.
+
+With costs, a class's rows weigh what it costs to miss them, in this order and in every count.
+"""
+
+import numpy as np
 
 from hec_miners.arrays import Ints
+from hec_miners.costs import cost_matrix
 from hec_miners.counting.blocks import add_up
 from hec_miners.discretise import plan as discretising
-from hec_miners.discretise.plan import discretise
+from hec_miners.discretise.plan import cut_at_quantiles, ordered_attributes
 from hec_miners.errors import HecError
 from hec_miners.memory import check_classes
 from hec_miners.records import to_plain
 from hec_miners.ripper import tasks
-from hec_miners.ripper.conditions import Conditions
-from hec_miners.ripper.cost import Costs, RuleTally
 from hec_miners.ripper.counter import RuleCounter
-from hec_miners.ripper.cuts import QuantileSearch
+from hec_miners.ripper.description import Description, possible_conditions
 from hec_miners.ripper.learning import ClassLearner
 from hec_miners.ripper.settings import RipperSettings
+from hec_miners.ripper.weights import RowWeights
 from hec_miners.rules.items import Items
 from hec_miners.rules.model import RuleList
+from hec_miners.rules.offers import Offers
 from hec_miners.rules.rule import Rule, as_pairs
 from hec_miners.seam import Algorithm, Context, Plan
+
+_MOST_INTERVALS = 256
 
 
 def plan(context: Context, settings: RipperSettings) -> Plan[RuleList]:
     context.notices += check_classes(context.layout)
     items, by_block = yield from _survey(context)
-    conditions, class_counts = Conditions(items), by_block.sum(axis=0)
-    counter = RuleCounter(context, conditions, by_block, int(settings.split_seed))
-    rules, left, remaining = list[Rule](), class_counts, int(class_counts.sum())
-    for label in class_counts.argsort(kind="stable")[:-1].tolist():
-        if left[label]:
-            everything = RuleTally(int(left[label]), int(left.sum()))
-            costs = Costs(conditions.possible, int(class_counts[label]) / remaining, everything)
-            learner = ClassLearner(counter, settings, label, costs)
+    class_counts, possible = by_block.sum(axis=0), possible_conditions(items)
+    offers = Offers(items, thresholds=ordered_attributes(items.schema), intervals=[])
+    weights = RowWeights(class_counts, cost_matrix(settings.cost, items.schema))
+    counter = RuleCounter(context, items, weights, by_block, int(settings.split_seed))
+    class_weights = class_counts * weights.by_class
+    rules, left, remaining = list[Rule](), class_counts, int(class_weights.sum())
+    for label in class_weights.argsort(kind="stable")[:-1].tolist():
+        [everything] = weights.tallies(left[np.newaxis], label)
+        if everything.positives:
+            description = Description(possible, int(class_weights[label]) / remaining, everything)
+            learner = ClassLearner(counter, offers, settings, label, description)
             *by_rule, left = yield from learner.learn()
             counter.finish_class(learner.bodies)
             for body, counts in zip(learner.bodies, by_rule, strict=True):
-                rules.append(Rule(conditions.merged(body), label, as_pairs(counts.tolist())))
-        remaining -= int(class_counts[label])
+                rules.append(Rule(items.conditions(body), label, as_pairs(counts.tolist())))
+        remaining -= int(class_weights[label])
     default_counts = left if left.any() else class_counts
     return RuleList(
         "ripper",
@@ -55,14 +66,15 @@ def _survey(context: Context) -> Plan[tuple[Items, Ints]]:
     no_rows = HecError("no row has a class, so there is nothing to learn from.")
     if not layout.rows:
         raise no_rows
-    cuts = yield from discretise(context, QuantileSearch)
+    cuts = yield from cut_at_quantiles(context, ordered_attributes(schema), _MOST_INTERVALS)
+    items = Items(schema, cuts)
     shape = (len(layout.block_rows), len(schema.classes))
     by_block = yield from add_up(
-        context, lambda b, i, _: tasks.CountBlockClasses(b, i, cuts), shape, "counting"
+        context, lambda b, i, _: tasks.CountBlockClasses(b, i, items.packed_cuts), shape, "counting"
     )
     if not by_block.any():
         raise no_rows
-    return Items(schema, cuts), by_block
+    return items, by_block
 
 
 def _cuts_used(rules: list[Rule], attributes: int) -> discretising.Cuts:

@@ -1,11 +1,11 @@
 """Sets of a block's rows, to narrow by rules and to count."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from hec_miners.arrays import Int32s, Ints, UInt64s
-from hec_miners.ripper.conditions import Conditions
+from hec_miners.arrays import Array, Int32s, Ints, UInt64s
+from hec_miners.ripper.bodies import count_bodies
 from hec_miners.rules.block import ItemBlock
 
 
@@ -26,58 +26,84 @@ class GrowAndPrune:
         return bits
 
 
-def condition_tests(block: ItemBlock) -> Ints:
-    """The conditions as the kernels take them."""
-    conditions = Conditions(block.items)
-    return np.column_stack([block.digits[conditions.firsts], block.digits[conditions.lasts, 2]])
-
-
 @dataclass(frozen=True, eq=False)
 class Rows:
     """Its bits never change, so threads may share them."""
 
     block: ItemBlock
-    tests: Ints
     bits: UInt64s
 
     def among(self, bits: UInt64s) -> "Rows":
-        return replace(self, bits=self.bits & bits)
+        return Rows(self.block, self.bits & bits)
 
     def meeting(self, body: Int32s) -> "Rows":
-        from hec_miners.ripper.kernels import narrow
-
-        bits, work = self.bits.copy(), np.empty((2, len(self.bits)), np.uint64)
-        narrow(self.block.planes, self.tests, body, bits, work)
-        return replace(self, bits=bits)
+        return self.among(self.block.matches(body[np.newaxis])[0])
 
     def without(self, bodies: Int32s) -> "Rows":
         from hec_miners.ripper.kernels import remove
 
-        bits, work = self.bits.copy(), np.empty((3, len(self.bits)), np.uint64)
-        remove(self.block.planes, self.tests, bodies, bits, work)
-        return replace(self, bits=bits)
+        bits = self.bits.copy()
+        remove(self.block.planes, self.block.digits, bodies, bits, self._work())
+        return Rows(self.block, bits)
 
-    def class_counts(self) -> Ints:
-        from hec_miners.ripper.kernels import count_classes
+    def first_matches(self, bodies: Int32s) -> Ints:
+        """Count by class the rows that each rule is the first to match, and then those left."""
+        from hec_miners.ripper.kernels import count_first_matches
 
-        counts = np.empty(len(self.block.bounds) - 1, np.int64)
-        count_classes(self.block.bounds, self.bits, counts)
+        block = self.block
+        counts = np.empty((count_bodies(bodies) + 1, len(block.class_sizes)), np.int64)
+        arrays = block.planes, block.digits, block.bounds
+        count_first_matches(*arrays, bodies, self.bits.copy(), self._work(), counts)
         return counts
 
-    def tally(self, label: int) -> tuple[int, int]:
-        counts = self.class_counts()
-        return counts[label], counts.sum()
+    def rules_after_last_match(self, bodies: Int32s) -> Int32s:
+        """For each row, count the rules that follow the last one to match it. With none, all."""
+        from hec_miners.ripper.kernels import count_after_last_match
 
-    def item_tallies(self, label: int) -> Ints:
-        """A line of positives and a line of rows: for each item, and last for the whole set."""
-        from hec_miners.ripper.kernels import count_items
+        block, rules = self.block, count_bodies(bodies)
+        after = np.full(64 * len(self.bits), rules, np.int32)
+        left = self.bits.copy()
+        count_after_last_match(block.planes, block.digits, bodies, left, self._work(), after)
+        return after
 
-        codes, items, bounds = self.block.codes, self.block.items, self.block.bounds
-        tallies = np.zeros((2, len(items) + 1), np.int64)
-        positives, rows = tallies
-        count_items(codes, items.offsets, self.bits, bounds[label], bounds[label + 1], positives)
-        rows += positives
-        count_items(codes, items.offsets, self.bits, bounds[0], bounds[label], rows)
-        count_items(codes, items.offsets, self.bits, bounds[label + 1], bounds[-1], rows)
-        tallies[:, -1] = self.tally(label)
-        return tallies
+    def prefix_counts(self, body: Int32s, pruning: UInt64s) -> Ints:
+        """Count by class the rows of each prefix of a body: all of them, then the pruning ones."""
+        from hec_miners.ripper.kernels import count_prefixes
+
+        block = self.block
+        counts = np.empty((2, len(body) + 1, len(block.class_sizes)), np.int64)
+        arrays = block.planes, block.digits, block.bounds
+        count_prefixes(*arrays, body, pruning, self.bits.copy(), self._work(), counts)
+        return counts
+
+    def _work(self) -> UInt64s:
+        return np.empty((2, len(self.bits)), np.uint64)
+
+
+@dataclass(frozen=True, eq=False)
+class ItemTallies:
+    """Some rows' weight by item: a line for the positives, and one for the negatives."""
+
+    bits: UInt64s
+    sums: Ints
+
+    @property
+    def nbytes(self) -> int:
+        return self.bits.nbytes + self.sums.nbytes
+
+    @staticmethod
+    def of(
+        rows: Rows, by_row: Array, label: int, weights: Ints, known: list["ItemTallies"]
+    ) -> "ItemTallies":
+        """Start from the `known` set that differs least from these rows, or else from nothing.
+
+        A rule's next condition usually removes few rows, so few have to be read.
+        """
+        from hec_miners.ripper.kernels import count_differing, tally_changes
+
+        block, bits = rows.block, rows.bits
+        nothing = ItemTallies(np.zeros_like(bits), np.zeros((2, len(block.items)), np.int64))
+        start = min([nothing, *known], key=lambda other: count_differing(other.bits, bits))
+        sums, offsets = start.sums.copy(), block.items.offsets.view(np.uint64)
+        tally_changes(by_row, offsets, block.bounds, start.bits, bits, label, weights, sums)
+        return ItemTallies(bits, sums)

@@ -1,4 +1,4 @@
-"""What RIPPER counts in a block of rows. A *tally* is two counts: positives, then all rows."""
+"""What RIPPER counts in a block of rows."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -7,20 +7,19 @@ import numpy as np
 
 from hec_miners.arrays import Int32s, Ints, UInt64s
 from hec_miners.dataset import Layout
-from hec_miners.ripper.conditions import END
-from hec_miners.ripper.rows import GrowAndPrune, Rows, condition_tests
+from hec_miners.ripper.bodies import count_bodies, ends_with, starts_with
+from hec_miners.ripper.rows import GrowAndPrune, ItemTallies, Rows
 from hec_miners.rules.block import ItemBlock, ItemTask
 from hec_miners.rules.counts import counts_memory
 from hec_miners.seam import Data
 
-_BYTES_PER_ITEM = 256  # of the conditions, their tests, and tallies
+_BYTES_PER_ITEM = 256  # of the tallies that are kept, made and sent
 
 
 @dataclass(frozen=True, eq=False)
 class _RipperTask(ItemTask[Ints]):
     def memory(self, layout: Layout) -> int:
-        columns = zip(layout.schema.attributes, self.cuts, strict=True)
-        items = sum(len(attribute.values) + len(cuts) + 2 for attribute, cuts in columns)
+        items = int(self.cuts.spans(layout.schema).sum())
         by_block = counts_memory(layout, len(layout.block_rows))
         return super().memory(layout) + _BYTES_PER_ITEM * items + by_block
 
@@ -46,69 +45,91 @@ class _LeftTask(_RipperTask):
 
     def left(self, data: Data) -> Rows:
         """The next task's rules start with the finished or with all these, so both are kept."""
-        block, key = self.rows(data), ("ripper left", self.block, self.cuts)
-        tests, known = data.cache.peek(key) or (condition_tests(block), ())
-        for bodies in self.finished, np.concatenate([self.finished, self.earlier]):
+        block, key = self.rows(data), ("ripper left", self.block)
+        known: tuple[tuple[Int32s, UInt64s], ...] = self.cache(data).peek(key) or ()
+        wanted = np.concatenate([self.finished, self.earlier])
+        if known and len(known[-1][0]) == len(wanted) and starts_with(wanted, known[-1][0]):
+            return Rows(block, known[-1][1])
+        for bodies in self.finished, wanted:
             applied, bits = bodies[:0], block.planes[0]
             for start, left in known:
-                if len(start) > len(applied) and np.array_equal(start, bodies[: len(start)]):
+                if len(start) > len(applied) and starts_with(bodies, start):
                     applied, bits = start, left
-            rows = Rows(block, tests, bits).without(bodies[len(applied) :])
+            rows = Rows(block, bits).without(bodies[len(applied) :])
             known = (*known, (bodies, rows.bits))
-        data.cache.put(key, (tests, known[-2:]))
+        self.cache(data).put(key, known[-2:])
         return rows
 
-    def pruning(self, data: Data, split: GrowAndPrune, block: ItemBlock) -> UInt64s:
+    def pruning(self, data: Data, split: GrowAndPrune | None, block: ItemBlock) -> UInt64s:
         """Only the latest split is kept: it serves the next few tasks, and never comes again."""
+        if split is None:
+            return np.zeros(block.planes.shape[1], np.uint64)
         key = ("ripper split", self.block, split.seed)
-        latest: tuple[int, UInt64s] | None = data.cache.peek(key)
+        latest: tuple[int, UInt64s] | None = self.cache(data).peek(key)
         if latest is None or latest[0] != split.draw:
             latest = split.draw, split.pruning_bits(self.block, block)
-            data.cache.put(key, latest)
+            self.cache(data).put(key, latest)
         return latest[1]
 
 
 @dataclass(frozen=True, eq=False)
 class CountGrowing(_LeftTask):
-    """Among the growing rows that a body matches, a tally of each item and then of them all."""
+    """By item, the weight of the growing rows that a body matches: positives, then negatives."""
 
     kind: ClassVar[str] = "ripper.growing"
     label: int
+    weights: Ints  # of a row of each class
     body: Int32s
     split: GrowAndPrune | None  # None if all rows grow
 
     def run(self, data: Data) -> Ints:
-        rows = self.left(data).meeting(self.body)
-        if self.split is not None:
-            rows = rows.among(~self.pruning(data, self.split, rows.block))
-        return rows.item_tallies(self.label)
+        left = self.left(data)
+        block, key = left.block, ("ripper tallies", self.block)
+        by_row = self.cache(data).get(
+            ("codes by row", self.block), lambda: np.ascontiguousarray(block.codes.T)
+        )
+        # Two sets are kept to start from: all the rows that are left, and the last rule's rows.
+        weighing = self.label, self.weights.tobytes()
+        kept_for, known = self.cache(data).peek(key) or (None, [])
+        known = known if kept_for == weighing else []
+        if not self.body.size or not known:
+            known = [ItemTallies.of(left, by_row, self.label, self.weights, known)]
+        rows = left.meeting(self.body).among(~self.pruning(data, self.split, block))
+        tallies = ItemTallies.of(rows, by_row, self.label, self.weights, known)
+        self.cache(data).put(key, (weighing, [known[0], tallies]))
+        return tallies.sums
 
 
 @dataclass(frozen=True, eq=False)
 class CountPrefixes(_LeftTask):
-    """For each prefix of a body, from the empty one: tallies of its rows and of its pruning rows.
+    """For each prefix of a body, from the empty one, class counts: of all rows, then pruning rows.
 
     Rows that a `later` rule matches do not count.
     """
 
     kind: ClassVar[str] = "ripper.prefixes"
-    label: int
     body: Int32s
     later: Int32s
     split: GrowAndPrune | None
 
+    def memory(self, layout: Layout) -> int:
+        return super().memory(layout) + counts_memory(layout, 2 * (len(self.body) + 1))
+
     def run(self, data: Data) -> Ints:
-        tallies = np.zeros((2, len(self.body) + 1, 2), np.int64)
-        left = self.left(data).without(self.later)
-        sets = [left]
-        if self.split is not None:
-            sets.append(left.among(self.pruning(data, self.split, left.block)))
-        for own, rows in zip(tallies, sets, strict=False):
-            own[0] = rows.tally(self.label)
-            for length in range(1, len(self.body) + 1):
-                rows = rows.meeting(self.body[length - 1 : length])
-                own[length] = rows.tally(self.label)
-        return tallies
+        left = self.left(data)
+        if self.later.size:
+            left = left.among(self._unmatched_later(data, left.block))
+        return left.prefix_counts(self.body, self.pruning(data, self.split, left.block))
+
+    def _unmatched_later(self, data: Data, block: ItemBlock) -> UInt64s:
+        """Each step of a pass drops the first of the later rules, so they are matched only once."""
+        key = ("ripper later", self.block)
+        known = self.cache(data).peek(key)
+        if known is None or not ends_with(known[0], self.later):
+            known = self.later, Rows(block, block.planes[0]).rules_after_last_match(self.later)
+            self.cache(data).put(key, known)
+        unmatched = known[1] >= count_bodies(self.later)
+        return np.packbits(unmatched, bitorder="little").view(np.uint64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,13 +140,7 @@ class CountFirstMatches(_LeftTask):
     bodies: Int32s
 
     def memory(self, layout: Layout) -> int:
-        lines = int(np.count_nonzero(self.bodies == END)) + 1
-        return super().memory(layout) + 2 * counts_memory(layout, lines)
+        return super().memory(layout) + counts_memory(layout, count_bodies(self.bodies) + 1)
 
     def run(self, data: Data) -> Ints:
-        rows = self.left(data)
-        left = [rows.class_counts()]
-        for body in np.split(self.bodies, np.flatnonzero(self.bodies == END) + 1)[:-1]:
-            rows = rows.without(body)
-            left.append(rows.class_counts())
-        return -np.diff(left, axis=0, append=0)
+        return self.left(data).first_matches(self.bodies)

@@ -8,11 +8,11 @@ from typing import TypeVar
 import numpy as np
 
 from hec_miners.arrays import Array, Int32s, Ints, UInt64s
+from hec_miners.cache import Cache
 from hec_miners.class_counts import ClassCounts
 from hec_miners.counting.blocks import BlockTask
 from hec_miners.dataset import Layout, Need
-from hec_miners.discretise.plan import Cuts
-from hec_miners.rules.items import NO_ITEM, Items, item_attributes
+from hec_miners.rules.items import NO_ITEM, Items, PackedCuts
 from hec_miners.seam import Data
 from hec_miners.table import LABELS, code_type, column_needs, read_column
 
@@ -33,7 +33,9 @@ class ItemBlock:
     bounds: UInt64s  # class c has words bounds[c] to bounds[c + 1]
     codes: Array  # a row per attribute that has items, a column per row
     planes: UInt64s
-    digits: Ints  # for each item: its first plane, one past its last, and its code
+    # For each item: its first plane, one past its last, its code, and the highest code that is no
+    # gap. If its attribute has no gap in this block, the last is the highest that the planes hold.
+    digits: Ints
     class_sizes: Ints
 
     @property
@@ -58,12 +60,12 @@ class ItemBlock:
         from hec_miners.rules.kernels import match
 
         bits = np.empty((len(bodies), self.planes.shape[1]), np.uint64)
-        match(self.planes, self.digits, bodies, bits)
+        match(self.planes, self.digits, bodies, bits, np.empty_like(self.planes[0]))
         return bits
 
-    def batches(self, bodies: Int32s, start: int = 0) -> Iterator[tuple[slice, UInt64s]]:
-        """The bit sets of the rules from `start` on, a few at a time."""
-        for first in range(start, len(bodies), _BATCH):
+    def batches(self, bodies: Int32s) -> Iterator[tuple[slice, UInt64s]]:
+        """The bit sets of the rules, a few at a time."""
+        for first in range(0, len(bodies), _BATCH):
             some = slice(first, first + _BATCH)
             yield some, self.matches(bodies[some])
 
@@ -82,16 +84,16 @@ class ItemBlock:
 
 @dataclass(frozen=True, eq=False)
 class ItemTask(BlockTask[R_co]):
-    cuts: Cuts
+    cuts: PackedCuts
 
     def needs(self, layout: Layout) -> list[Need]:
-        attributes = item_attributes(layout.schema, self.cuts)
+        attributes = np.flatnonzero(self.cuts.spans(layout.schema)).tolist()
         return column_needs(layout, attributes, range(self.block, self.block + 1))
 
     def memory(self, layout: Layout) -> int:
         """That of reading the block."""
-        items = sum(len(attribute.values) for attribute in layout.schema.attributes)
-        return self.padded_rows(layout) * (8 * len(self.cuts) + 64) + 64 * items
+        spans = self.cuts.spans(layout.schema)
+        return self.padded_rows(layout) * (8 * len(spans) + 64) + 80 * int(spans.sum())
 
     def padded_rows(self, layout: Layout) -> int:
         return layout.block_rows[self.block] + 64 * len(layout.schema.classes)
@@ -102,12 +104,17 @@ class ItemTask(BlockTask[R_co]):
         return (items + 1) * self.padded_rows(layout) // 8
 
     def rows(self, data: Data) -> ItemBlock:
-        key = ("items", self.block, self.cuts)
-        return data.cache.get(key, lambda: _read(data, self.block, self.cuts))
+        return self.cache(data).get(
+            ("items", self.block), lambda: _read(data, self.block, self.cuts)
+        )
+
+    def cache(self, data: Data) -> Cache:
+        """State that holds for these cuts. A plan may try several, and only the last are kept."""
+        return data.cache.sole_scope(self.cuts.key)
 
 
-def _read(data: Data, block: int, cuts: Cuts) -> ItemBlock:
-    items, labels = Items(data.layout.schema, cuts), data.part(LABELS, block)
+def _read(data: Data, block: int, cuts: PackedCuts) -> ItemBlock:
+    items, labels = Items(data.layout.schema, cuts.unpacked()), data.part(LABELS, block)
     codes = np.empty((len(items.attributes), len(labels)), code_type(max([1, *items.values])))
     for position, attribute in enumerate(items.attributes):
         codes[position] = items.encode(attribute, read_column(data, attribute, block))
@@ -130,12 +137,14 @@ def arrange(items: Items, codes: Array, labels: Array) -> ItemBlock:
     widths = [values.bit_length() for values in items.values]
     digits = (codes[j] & (1 << d) for j, width in enumerate(widths) for d in range(width))
     planes = [np.packbits(plane, bitorder="little") for plane in chain([real], digits)]
-    ends = np.cumsum([1, *widths])
+    ends, columns = np.cumsum([1, *widths]), items.columns
+    has_gaps = codes.max(axis=1, initial=0) == items.values
+    highest = np.where(has_gaps, items.spans - 2, (1 << np.diff(ends)) - 1)
     return ItemBlock(
         items,
         bounds.astype(np.uint64),
         codes,
         np.array(planes).view(np.uint64),
-        np.column_stack([ends[items.columns], ends[items.columns + 1], items.codes]),
+        np.column_stack([ends[columns], ends[columns + 1], items.codes, highest[columns]]),
         sizes,
     )

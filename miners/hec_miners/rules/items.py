@@ -6,15 +6,20 @@ which is counted like an item and never used in a rule:
     outlook = rain   outlook = sun   (gap)   age <= 30   age > 30   (gap)
     0                1               2       3           4          5
 
-Plans and tasks pass rules as rows of item numbers, padded with NO_ITEM.
+A *threshold* stands for an interval with all those below it, or with all those above it. Its number
+is the interval's, plus the number of items times its side. Here `age > 30` is also 4 + 6 * UPWARDS.
+
+Plans and tasks pass rules as rows of these numbers, padded with NO_ITEM.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
-from hec_miners.arrays import Array, Int32s, Ints
+from hec_miners.arrays import Array, Floats, Int32s, Ints
 from hec_miners.condition import Condition
 from hec_miners.discretise.plan import Cuts
 from hec_miners.rules.rule import Rule, as_pairs
@@ -22,6 +27,7 @@ from hec_miners.schema import Schema
 from hec_miners.table import Column
 
 NO_ITEM = -1
+ALONE, DOWNWARDS, UPWARDS = range(3)  # the sides: which intervals go with an item
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,28 +56,50 @@ class ClassRules:
         return self.take(np.lexsort(keys))
 
 
-def item_attributes(schema: Schema, cuts: Cuts) -> list[int]:
-    """The attributes that have items. An ordered one without a cut has none."""
-    return [j for j, attribute in enumerate(schema.attributes) if attribute.values or cuts[j]]
+@dataclass(frozen=True, eq=False)
+class PackedCuts:
+    """Cuts as arrays, which every task of a plan can carry at little cost."""
+
+    sizes: Ints  # for each attribute
+    points: Floats
+
+    def unpacked(self) -> Cuts:
+        parts = np.split(self.points, self.sizes.cumsum())[:-1]
+        return tuple(tuple(part.tolist()) for part in parts)
+
+    def spans(self, schema: Schema) -> Ints:
+        """Return how many item numbers each attribute takes. One that has no items takes none."""
+        values = np.array([len(attribute.values) for attribute in schema.attributes], np.int64)
+        return np.where(values > 0, values + 1, np.where(self.sizes > 0, self.sizes + 2, 0))
+
+    @cached_property
+    def key(self) -> bytes:
+        return self.sizes.tobytes() + self.points.tobytes()
 
 
 class Items:
     def __init__(self, schema: Schema, cuts: Cuts) -> None:
         self.schema, self.cuts = schema, cuts
-        self.attributes = item_attributes(schema, cuts)
-        # These four are by position in `attributes`; `values` is also the code of a gap.
+        # The attributes that have items. An ordered one without a cut has none.
+        self.attributes = [j for j, a in enumerate(schema.attributes) if a.values or cuts[j]]
+        # These are by position in `attributes`; `values` is also the code of a gap.
         self.values = [
             len(schema.attributes[j].values) or len(cuts[j]) + 1 for j in self.attributes
         ]
         self.spans = spans = np.array(self.values, np.int64) + 1
         self.offsets = spans.cumsum() - spans
         self.gaps = spans.cumsum() - 1
-        # And these two by item.
+        # And these by item.
         self.columns = np.arange(len(spans), dtype=np.int32).repeat(spans)
         self.codes = np.arange(len(self.columns)) - self.offsets[self.columns]
 
     def __len__(self) -> int:
         return len(self.columns)
+
+    @cached_property
+    def packed_cuts(self) -> PackedCuts:
+        sizes = np.array([len(own) for own in self.cuts], np.int64)
+        return PackedCuts(sizes, np.fromiter(chain.from_iterable(self.cuts), np.float64))
 
     def encode(self, attribute: int, column: Column) -> Array:
         """Each cell's value or interval, with one past the last for a gap."""
@@ -82,19 +110,32 @@ class Items:
         codes = np.where(np.isnan(values), len(cuts) + 1, np.searchsorted(cuts, values))
         return codes if column.levels is None else codes.take(column.cells)
 
-    def condition(self, item: int) -> Condition:
+    def condition(self, number: int) -> Condition:
+        """Return what an item or a threshold says."""
+        side, item = divmod(number, len(self))
         attribute, code = self.attributes[self.columns[item]], int(self.codes[item])
         if not self.cuts[attribute]:
             return Condition(attribute, value=code)
         ends = (None, *self.cuts[attribute], None)
-        return Condition(attribute, above=ends[code], up_to=ends[code + 1])
+        above = None if side == DOWNWARDS else ends[code]
+        up_to = None if side == UPWARDS else ends[code + 1]
+        return Condition(attribute, above=above, up_to=up_to)
+
+    def conditions(self, body: Iterable[int]) -> tuple[Condition, ...]:
+        """Return a rule's conditions, with those on one column merged into one."""
+        by_attribute: dict[int, Condition] = {}
+        for number in body:
+            if number != NO_ITEM:
+                condition = self.condition(number)
+                earlier = by_attribute.get(condition.attribute, condition)
+                by_attribute[condition.attribute] = earlier.narrowed(condition)
+        return tuple(by_attribute.values())
 
     def records(self, rules: ClassRules) -> tuple[Rule, ...]:
         columns = rules.bodies, rules.labels, rules.class_counts
         rows = zip(*(column.tolist() for column in columns), strict=True)
         return tuple(
-            Rule(tuple(self.condition(i) for i in body if i != NO_ITEM), label, as_pairs(counts))
-            for body, label, counts in rows
+            Rule(self.conditions(body), label, as_pairs(counts)) for body, label, counts in rows
         )
 
 

@@ -1,25 +1,27 @@
-"""Where a rule may cut an ordered column: between any two values, or at quantiles of many."""
+"""Cuts that ignore the class: between any two values, or at the quantiles of many."""
 
 import numpy as np
 
 from hec_miners.discretise.bins import Bins
 from hec_miners.discretise.mdl import CutSearch, refined
 
-MOST_INTERVALS = 256
-
 
 class QuantileSearch(CutSearch):
     """Counts again, more finely, only the bins that must have a cut inside."""
+
+    def __init__(self, attribute: int, classes: int, intervals: int) -> None:
+        super().__init__(attribute, classes)
+        self._intervals = intervals
 
     def learn(self, finer: Bins) -> None:
         [(bins, coarse)] = self._open
         bins = refined(bins, coarse, finer.take(np.flatnonzero(finer.counts.sizes)))
         several = bins.lows < bins.highs
-        if len(several) + several.sum() <= MOST_INTERVALS:  # there may be no more values than that
+        if len(several) + several.sum() <= self._intervals:  # there may be no more values
             below_cuts, coarse = np.arange(len(several)), several
         else:
             ends = bins.counts.totals.astype(np.int64).cumsum()
-            ranks = -(-np.arange(1, MOST_INTERVALS) * ends[-1] // MOST_INTERVALS)
+            ranks = -(-np.arange(1, self._intervals) * ends[-1] // self._intervals)
             below_cuts, coarse = ends.searchsorted(ranks), np.zeros_like(several)
             coarse[below_cuts[ends[below_cuts] > ranks]] = True
             coarse &= several
