@@ -210,17 +210,19 @@ class _ScoringTask(BlockTask[R_co]):
 
 
 @dataclass(frozen=True, eq=False)
-class CountRight(_ScoringTask[Ints]):
-    """The rows of each class that the model gets right."""
+class CountAnswers(_ScoringTask[ClassCounts]):
+    """The rows of each class, with a line for each answer that the model gives."""
 
-    kind: ClassVar[str] = "score.right"
+    kind: ClassVar[str] = "score.answers"
 
-    def run(self, data: Data) -> Ints:
+    def run(self, data: Data) -> ClassCounts:
         classes = len(self.model.schema.classes)
-        right = np.zeros(classes, np.int64)
-        for matrix, labels in self.batches(data, np.arange(data.layout.block_rows[self.block])):
-            right += np.bincount(labels[labels == self.model.predict(matrix)], minlength=classes)
-        return right
+        labelled = np.flatnonzero(data.part(LABELS, self.block) < classes)
+        batches = self.batches(data, labelled)
+        return _added([_counted(classes, self.model.predict(m), labels) for m, labels in batches])
+
+    def add(self, total: ClassCounts, reply: ClassCounts) -> ClassCounts:
+        return total.plus(reply)
 
 
 @dataclass(frozen=True, eq=False)

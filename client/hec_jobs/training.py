@@ -2,21 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from hec_jobs import tables
-from hec_jobs.giveaway import TakeSample, find_giveaways
+from hec_jobs.diagnosis import Diagnosis, TryLearner, diagnose
+from hec_jobs.giveaway import find_giveaways
 from hec_jobs.request import AnyModel, Learner, Request
-from hec_jobs.scoring import CountRight
+from hec_jobs.sample import TakeSample
+from hec_jobs.scoring import CountAnswers
 from hec_jobs.survey import Questions, Survey
 from hec_jobs.tables import JobTable, open_table
 from hec_jobs.views import View, in_view
 from hec_miners.arrays import Ints
+from hec_miners.class_counts import ClassCounts
 from hec_miners.counting.blocks import sum_blocks
 from hec_miners.errors import HecError
 from hec_miners.model import Model
+from hec_miners.records import Upgrades
 from hec_miners.registry import CLASSIFIERS
 from hec_miners.schema import SetAside
 from hec_miners.seam import Algorithm, Context, Plan
@@ -51,6 +55,9 @@ class Trained:
     survey: Survey
     right: Ints | None  # for a summary: the training rows of each class that the model gets right
     giveaways: tuple[str, ...]  # for a summary: the columns that give the class away
+    diagnosis: Diagnosis | None  # for a summary, if the model is no better than no model
+
+    upgrades: ClassVar[Upgrades] = {2: lambda fields: fields | {"diagnosis": None}}
 
 
 def plan(context: Context, request: Training) -> Plan[Trained]:
@@ -60,13 +67,15 @@ def plan(context: Context, request: Training) -> Plan[Trained]:
     survey = replace(survey, set_aside=(set_aside,))
     model = yield from learn(context, request.learner, View(set_aside))
     if not request.summarise:
-        return Trained(model, survey, None, ())
+        return Trained(model, survey, None, (), None)
     if notice := _too_slow_to_score(model, survey):
         context.notices.append(notice)
-        return Trained(model, survey, None, ())
-    right = yield from _count_right(context, model)
+        return Trained(model, survey, None, (), None)
+    confusion = yield from _count_answers(context, model)
+    right = confusion.of_class(np.arange(len(confusion))).round().astype(np.int64)
     giveaways = yield from find_giveaways(context, model, survey.class_rows, right)
-    return Trained(model, survey, right, giveaways)
+    diagnosis = yield from diagnose(context, model, request.learner, confusion)
+    return Trained(model, survey, right, giveaways, diagnosis)
 
 
 def learn(context: Context, learner: Learner, view: View) -> Plan[Model]:
@@ -144,11 +153,13 @@ def _too_slow_to_score(model: Model, survey: Survey) -> str | None:
     )
 
 
-def _count_right(context: Context, model: Model) -> Plan[Ints]:
+def _count_answers(context: Context, model: Model) -> Plan[ClassCounts]:
     confusion = model.training_confusion()
     if confusion is not None:
-        return confusion.of_class(np.arange(len(confusion))).round().astype(np.int64)
-    return (yield from sum_blocks(context, CountRight(0, 0, model), "summarising"))
+        return confusion
+    return (yield from sum_blocks(context, CountAnswers(0, 0, model), "summarising"))
 
 
-TRAIN = Algorithm("train", Training, plan, Trained, (*tables.TASKS, CountRight, TakeSample))
+TRAIN = Algorithm(
+    "train", Training, plan, Trained, (*tables.TASKS, CountAnswers, TakeSample, TryLearner)
+)

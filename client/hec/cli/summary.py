@@ -43,14 +43,14 @@ def summary(trained: Trained, saved_as: str | None) -> str:
         parts.append(_other_sizes(model))
     if trained.giveaways:
         parts.append(giveaway_lines(trained.giveaways))
-    if right is not None and (suggested := advice(model, survey, right)):
+    if right is not None and (suggested := advice(model, survey, right, trained.diagnosis)):
         parts.append(suggested)
     return "\n\n".join("\n".join(lines) for lines in parts) + "\n"
 
 
 def _columns(schema: Schema, survey: Survey) -> list[str]:
     def describe(attribute: Attribute) -> str:
-        facts = [counted(len(attribute.values), "value")] if attribute.nominal else []
+        facts = [counted(attribute.value_count, "value")] if attribute.nominal else []
         if attribute.name in survey.gaps:
             facts.append(f"{survey.gaps[attribute.name].sum():,} missing")
         return shown(attribute.name) + (f" ({', '.join(facts)})" if facts else "")

@@ -84,7 +84,9 @@ class Evaluation:
         return f"Evaluated {subject}, with {self.method_text}."
 
     def warning(self) -> str | None:
-        """Why the figures may flatter the model."""
+        """Why the model is of no use, or why the figures may flatter it."""
+        if self.figures.cost >= self.figures.baseline_cost > 0:
+            return _no_better_than_baseline(self.figures)
         if self.later:
             return self.later.warning
         if self.method["method"] == "model" and self.examined:
@@ -123,3 +125,19 @@ class Evaluation:
 
 def design_fields(design: Design) -> dict[str, Any]:
     return {name: value for name, value in asdict(design).items() if name != "unlearnt"}
+
+
+def _no_better_than_baseline(figures: Figures) -> str:
+    """Name the cause that held-out rows can show."""
+    answer = shown(figures.cheapest or figures.majority)
+    finding = f"The model is no better than always answering {answer}."
+    if sum(own.precision is not None for own in figures.classes) == 1:
+        return f"{finding} It gives every row one answer. `hec train` looks for the cause."
+    sizes = sorted(own.rows for own in figures.classes if own.rows)
+    # Three standard errors of an AUC by chance alone are about 1 / sqrt(the smaller class's rows).
+    if figures.auc is not None and figures.auc > 0.5 + sizes[-2] ** -0.5:
+        return (
+            f"{finding} It does rank the rows, with an AUC of {figures.auc:.3f}, but where it "
+            "gives another answer it loses as much as it gains."
+        )
+    return f"{finding} What it learnt from its own rows does not hold on others."
