@@ -1,6 +1,7 @@
 """Putting in order of time a column that was not read as dates."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from hec_readers.arrow import strings
 from hec_readers.parsing.dates import parse_dates
 
 _SAMPLE = 2000  # of a column's different numbers
-_PERIOD = re.compile(r"(\d{4})\D{1,2}(\d\d?)")  # such as 2024-W05 or 2024H1
+_PERIOD = re.compile(r"(?:FY ?(?=\d)|(?=\d{4}\D))(\d+)\D{1,2}(\d\d?)")  # 2024-W05, 2024H1, FY24 Q1
 
 _YEAR, _SHORT_YEAR = r"(?P<year>(19|20)\d\d)", r"(?P<year>\d\d)"
 _MONTH, _DAY = "(?P<month>0[1-9]|1[0-2])", r"(?P<day>0[1-9]|[12]\d|3[01])"
@@ -29,8 +30,16 @@ _OUT_OF_ORDER = [
     rf"{_BARE_DAY}{_MONTH}{_YEAR}",
     rf"{_BARE_MONTH}{_DAY}{_SHORT_YEAR}",
     rf"{_BARE_DAY}{_MONTH}{_SHORT_YEAR}",
+    rf"{_BARE_MONTH}\.?{_SHORT_YEAR}",
+    rf"{_YEAR}{_DAY}{_MONTH}",
     rf"{_YEAR}\.?(?P<month>[1-9]|[1-4]\d|5[0-3])",  # or a week
 ]
+
+
+class _Date(NamedTuple):
+    year: int
+    month: int
+    day: int  # 0 if the form has none
 
 
 def category_times(attribute: Attribute) -> list[float]:
@@ -50,27 +59,45 @@ def check_numbers_are_in_order(attribute: Attribute, times: Floats) -> None:
     """Refuse numbers that spell dates and sort otherwise, as 10.2022 does after 1.2023."""
     numbers = np.unique(times[~np.isnan(times)])
     numbers = numbers[:: len(numbers) // _SAMPLE + 1]
-    texts = [_with_whole_year(attribute.format(number)) for number in numbers]
-    if any(all(re.fullmatch(form, text) for text in texts) for form in _IN_ORDER):
+    texts = _with_last_zeros(list(map(attribute.format, numbers)))
+    if any(_dates(form, texts) for form in _IN_ORDER):
         return
     for form in _OUT_OF_ORDER:
-        found = [match.groupdict() for text in texts if (match := re.fullmatch(form, text))]
-        if len(found) < len(texts):
+        if not (dates := _dates(form, texts)) or not _are_likely(dates):
             continue
-        dates = [[int(parts.get(part, 0)) for part in ("year", "month", "day")] for parts in found]
         # 2023.1 is both January and October, unless the column holds quarters.
-        months = {month for _, month, _ in dates}
-        twofold = re.match(r"\d{4}\.", texts[0]) and {1, 9} <= months
+        twofold = re.match(r"\d{4}\.", texts[0]) and {1, 9} <= {date.month for date in dates}
         if twofold or dates != sorted(dates):
             raise _refusal(
                 attribute, texts[-1], "look like dates, which as numbers are out of order"
             )
 
 
-def _with_whole_year(text: str) -> str:
-    """10.2020 has become 10.202."""
-    month, _, year = text.partition(".")
-    return f"{month}.{year:0<4}" if len(month) <= 2 and year else text
+def _dates(form: str, texts: list[str]) -> list[_Date]:
+    """What the texts spell in this form, or nothing unless all have it."""
+    dates = []
+    for text in texts:
+        if not (found := re.fullmatch(form, text)):
+            return []
+        dates.append(_Date(*(int(found.groupdict().get(part) or 0) for part in _Date._fields)))
+    return dates
+
+
+def _are_likely(dates: list[_Date]) -> bool:
+    """Any short number can be cut into a month and a year, but those years are not a recent run."""
+    years = sorted({date.year for date in dates})
+    if dates[0].day or years[0] >= 100:
+        return True
+    return years[0] >= 10 and years[-1] < 40 and years[-1] - years[0] < len(years)
+
+
+def _with_last_zeros(texts: list[str]) -> list[str]:
+    """As a number, the month 10.2020 has become 10.202, and 10.20 has become 10.2."""
+    parts = [text.partition(".") for text in texts]
+    if not all(len(month) <= 2 and year for month, _, year in parts):
+        return texts
+    digits = 4 if any(len(year) > 2 for _, _, year in parts) else 2
+    return [f"{month}.{year:0<{digits}}" for month, _, year in parts]
 
 
 def _refusal(attribute: Attribute, example: str, problem: str) -> HecError:

@@ -24,6 +24,7 @@ from hec_readers.arrow import Cells, from_numpy, matches, select, strings
 from hec_readers.cells import as_text, simplified
 
 BOOLEAN_NUMBERS = {"False": "0", "True": "1"}
+NUMERAL = r"[-+]?\d+([.,]\d+)?"
 
 _BOOLEAN = "(?i:true|false)"
 _WHOLE_WITH_POINT = r"-?(0|[1-9]\d*)\.(00?|0{4,})"  # three zeros may be thousands
@@ -55,6 +56,13 @@ def identities_of(texts: Iterable[str]) -> list[str]:
     return found
 
 
+def shortest_numeral(text: str) -> str:
+    """A `NUMERAL` with no plus sign, and no zeros at the end of its fraction."""
+    if re.search(r"\.|,(?!\d{3}$)", text):  # a comma before three digits may mark thousands
+        text = text.rstrip("0").rstrip(".,")
+    return text.removeprefix("+")
+
+
 def matching(texts: Sequence[str], values: Sequence[str]) -> list[int | None]:
     """For each text, the position of the one value that it stands for, if there is one."""
     return Matcher(values).positions(texts)
@@ -71,16 +79,16 @@ class Matcher:
         self._values = values
         self._tables: dict[bool, list[dict[str, int | None]]] = {}
 
-    def positions(self, texts: Sequence[str], typed: bool = False) -> list[int | None]:
-        """`typed` says that the texts come from numbers, which have lost any leading zeros."""
-        if typed not in self._tables:
-            self._tables[typed] = list(map(_positions, _keys(self._values, typed)))
-        tables = self._tables[typed]
+    def positions(self, texts: Sequence[str], as_numbers: bool = False) -> list[int | None]:
+        """With `as_numbers`, zeros at either end of a numeral say nothing, as in a typed column."""
+        if as_numbers not in self._tables:
+            self._tables[as_numbers] = list(map(_positions, _keys(self._values, as_numbers)))
+        tables = self._tables[as_numbers]
         return [
             next(
                 (table[key] for table, key in zip(tables, keys, strict=True) if key in table), None
             )
-            for keys in zip(*_keys(texts, typed), strict=True)
+            for keys in zip(*_keys(texts, as_numbers), strict=True)
         ]
 
 
@@ -105,20 +113,18 @@ def _standard_text(text: str) -> str:
     return text
 
 
-def _keys(texts: Sequence[str], typed: bool) -> list[Sequence[str]]:
+def _keys(texts: Sequence[str], as_numbers: bool) -> list[Sequence[str]]:
     # Weka may put a value in single quotes, and C4.5's files end a row with a full stop.
     bare = identities_of(text.removesuffix(".").strip("'") for text in texts)
-    loose = [_loose(identity, typed) for identity in bare]
+    loose = [_loose(identity, as_numbers) for identity in bare]
     return [texts, identities_of(texts), bare, loose]
 
 
-def _loose(identity: str, typed: bool) -> str:
+def _loose(identity: str, as_numbers: bool) -> str:
     text = BOOLEAN_NUMBERS.get(identity, identity).casefold()
-    if not re.fullmatch(r"-?\d+(\.\d+)?", text):
-        return text
-    if "." in text and (typed or re.fullmatch(r"-?\d+\.0+", text)):
-        text = text.rstrip("0").rstrip(".")
-    return text.lstrip("0") if typed else text
+    if as_numbers and re.fullmatch(NUMERAL, text):
+        return shortest_numeral(text).lstrip("0")
+    return shortest_numeral(text) if re.fullmatch(r"-?\d+\.0+", text) else text
 
 
 def _positions(keys: Sequence[str]) -> dict[str, int | None]:

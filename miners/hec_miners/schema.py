@@ -22,9 +22,9 @@ class Notation:
     decimal_mark: Literal[".", ","] | None = None
     group_mark: Literal[".", ","] | None = None  # between thousands
     date_order: DateOrder | None = None
-    zoned: Literal["all", "some"] | None = None  # the times that named their zone
+    zoned: bool = False  # whether times named their zone
 
-    upgrades: ClassVar[Upgrades] = {2: lambda fields: fields | {"zoned": None}}
+    upgrades: ClassVar[Upgrades] = {2: lambda fields: fields | {"zoned": False}}
 
 
 @dataclass(frozen=True)

@@ -145,3 +145,19 @@ def test_compare_uses_weights_or_stops():
         weighted = hec.compare(tables, trees, folds=2).results[0][0]
     unweighted = hec.compare(tables, trees, folds=2, weights=False).results[0][0]
     assert weighted.brier > unweighted.brier  # the heavy rows are the exceptions
+
+
+@pytest.mark.parametrize("cut", [3, 7])  # float32 has 0.3 too high, and 0.7 too low
+def test_float32_and_its_cast_to_float64_fall_on_one_side(cut):
+    tenths = np.arange(60) % 10
+    narrow, y = (tenths / 10).astype(np.float32).reshape(-1, 1), tenths > cut
+    cast = narrow.astype(np.float64)
+    assert fitted(narrow, y).score(cast, y) == fitted(cast, y).score(narrow, y) == 1
+    assert (cast == narrow).all()  # the user's array is as it was
+
+
+def test_several_paths_a_dataset_and_a_query_that_has_run():
+    duckdb, dataset = pytest.importorskip("duckdb"), pytest.importorskip("pyarrow.dataset")
+    query = duckdb.connect().execute("SELECT * FROM read_csv(?, all_varchar=true)", [str(LOANS)])
+    for X in ([LOANS], dataset.dataset(LOANS, format="csv"), query):
+        assert fitted(X, "risk").export() == fitted(LOANS, "risk").export()

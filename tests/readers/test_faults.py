@@ -100,9 +100,12 @@ def test_advice_never_makes_gaps_of_values():
         (["n.d.", "lost"], ["--missing n.d. --missing lost", "--numeric"]),
         (["a"], ["--numeric"]),  # which is a class too
         (["n.d.", "<0.5"], []),
+        (["\N{VULGAR FRACTION ONE HALF}"], []),
     ]:
         message = refusal(with_class([*measures, *strays]))
         assert re.findall(r"--missing \S+(?: --missing \S+)*|--numeric", message) == offered
+    coded = table(x=[*measures, "x"], gear=[*"12" * 15, "x"], y=[*"ab" * 15, "a"])
+    assert "--missing" not in refusal(coded)
     days = [f"2024-01-{day}" for day in range(10, 30)]
     assert "--missing 0000-00-00" in refusal(with_class([*days, "0000-00-00"]))
     assert "--missing" not in refusal(with_class([*days, "a"]))
@@ -122,6 +125,13 @@ def test_advice_never_makes_gaps_of_values():
         ("04.2022|10.2020", "date", ["2022-04-01", "2020-10-01"]),
         ("10.2015|10.25", "numeric", ["10.2015", "10.25"]),
         ("2011-12|2012-13", "nominal", ["2011-12", "2012-13"]),
+        ("Q22022|22Q2|Qtr2 2022|Quarter 2, 2022", "date", ["2022-04-01"] * 4),
+        ("Dec 21|Jan 22|Feb22", "date", ["2021-12-01", "2022-01-01", "2022-02-01"]),
+        ("12/21|03/22|06/22", "date", ["2021-12-01", "2022-03-01", "2022-06-01"]),
+        ("Jan 21|Jan 22|Feb 14", "nominal", ["Jan 21", "Jan 22", "Feb 14"]),
+        ("Jan-5|Jan-22|Feb-14", "nominal", ["Jan-5", "Jan-22", "Feb-14"]),
+        ("10/20|12/20|05/10", "nominal", ["10/20", "12/20", "05/10"]),
+        ("31/01/15|31/01/16|31/01/17", "date", ["2015-01-31", "2016-01-31", "2017-01-31"]),
         ("98-03-15|01-12-31", "date", ["1998-03-15", "2001-12-31"]),
         ("15-03-24|28-04-24", "date", ["2024-03-15", "2024-04-28"]),
     ],
@@ -143,8 +153,31 @@ def test_labels_that_mean_no_class():
     assert classes(["low", "NA"], categorical=("y",)) == ("NA", "low")
     assert classes(["0.0", "-999.0", "1.0"], missing=("-999",)) == ("0.0", "1.0")
     assert first_advice(refusal(table(x=[1, 2], y=["EU", "NA"]))) == ["--categorical", "y"]
-    [notice] = read(table(x=[1, 2, 3], y=["1", "1.0", "other"])).notices
-    assert "'1' and '1.0'" in notice
+    assert first_advice(refusal(table(x=[1, 2], y=["Europe", "NA"]))) == ["--categorical", "y"]
+    assert classes(["0", "NA", "1.0", "NaN", "1", "N/A", "."]) == ("0", "1")
+    assert classes(["yes", "null", "no"]) == ("no", "yes")
+    assert classes(["yes", "N/A", "no"]) == ("N/A", "no", "yes")
+    assert classes(["+", "-"]) == ("+", "-")
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [
+        ("1|1.0|other", "1|other"),
+        ("0.5|0.50|1.50", "0.5|1.5"),
+        ("-1|+1|1", "-1|1"),
+        ("0|0,0|1,0", "0|1"),
+        ("0|0.000|1.000", "0|1"),
+        ("0.50|1.50", "0.50|1.50"),
+        ("1.1|1.9|1.10", "1.1|1.10|1.9"),
+        ("007|7|7.0", "007|7|7.0"),
+    ],
+)
+def test_a_number_in_two_spellings_is_one_class(labels, classes):
+    labels = [f'"{label}"' for label in labels.split("|")]
+    reading = read(table(x=range(len(labels)), y=labels))
+    assert reading.table.schema.classes == tuple(classes.split("|"))
+    assert None not in contents(reading)["y"][1]
 
 
 def test_float32_falls_on_the_side_that_its_decimal_does():
@@ -162,6 +195,12 @@ def test_prediction_matches_another_case_and_stops_at_a_column_that_it_does_not_
     stop = run("predict", "m.json", unknown, fails=True)
     assert "18 of 20 cells" in stop.stderr and not stop.stdout
     assert len(predictions(run("predict", "m.json", unknown, *first_advice(stop.stderr)))) == 20
+    few = write(table(income=[50, 50], member=["Y", "N"]))
+    assert "2 of 2 cells" in run("predict", "m.json", few, fails=True).stderr
+    assert len(predictions(run("predict", "m.json", write("income,member\n50,lapsed\n")))) == 1
+    write("income,member,risk\n" + "50,lapsed,low\n" * 12, "new/a.csv")
+    write("income,member,risk\n" + "50,yes,low\n" * 20, "new/b.csv")
+    assert "for 32 rows" in run("evaluate", "new", "--model", "m.json").stdout
     gaps = write(table(income=range(20), member=["NA"] * 18 + ["yes"] * 2))
     assert len(predictions(run("predict", "m.json", gaps))) == 20
 
@@ -186,10 +225,22 @@ def test_a_model_knows_whether_its_times_had_a_zone():
     assert "is unknown" in run("predict", "m.json", local, "--time-zone", "Mars", fails=True).stderr
 
 
+def test_times_with_a_zone_and_without_are_not_mixed_unasked():
+    times = ["2024-03-01 12:00", "2024-03-01T17:00Z"]
+    assert "--time-zone" in refusal(with_class(times))
+    assert cells(times, time_zone="America/New_York")[1] == ["2024-03-01 12:00:00"] * 2
+
+
+def test_a_missing_header_in_lower_case():
+    rows = "rome,sun,go\nbern,rain,wait\n" * 5
+    assert first_advice(refusal("oslo,snow,go\n" + rows)) == ["--no-header"]
+    assert read("city,sky,plan\n" + rows).table.rows == 10
+
+
 @pytest.mark.parametrize("name", ["month_dot_year.csv", "month_names.csv"])
 def test_months_are_tested_in_their_order(name):
     done = run("evaluate", FAULTS / name, "--time", "period", "--ignore", "period", "--json")
-    assert '"first_tested": "2023-07-01"' in done.stdout
+    assert "start at '2023-07-01'" in done.stderr
     assert json.loads(done.stdout)["accuracy"] == 0
 
 
@@ -197,15 +248,19 @@ def test_months_are_tested_in_their_order(name):
     ("form", "in_order"),
     [
         *((form, False) for form in ["{m}.{y}", "{m}28{y}", "28{m:02}{y}", "{m}{y}", "{y}.{m}"]),
-        *((form, False) for form in ["{y}{m}", "{m}28{yy}"]),
+        *((form, False) for form in ["{y}{m}", "{m}28{yy}", "{m:02}.{yy}", "{m}{yy}"]),
         *((form, True) for form in ["{y}{m:02}", "{y}.{m:02}", "{y}{m:02}28", "{y}-W{m:02}"]),
+        ("{y}{d}{m:02}", False),
         ("{n}", True),
+        ("1{n:02}", True),
+        ("{yy}.{m:02}", True),
+        ("FY{yy} P{m}", True),
         ("4{n:04}", True),
     ],
 )
 def test_time_never_orders_by_a_number_that_is_out_of_order(form, in_order):
     months = [(year, month) for year in (2019, 2020) for month in range(1, 13)]
-    periods = [form.format(y=y, yy=y % 100, m=m, n=n) for n, (y, m) in enumerate(months)]
+    periods = [form.format(y=y, yy=y % 100, m=m, d=28 - m, n=n) for n, (y, m) in enumerate(months)]
     path = write(table(period=periods, x=[1] * 24, y=["old"] * 18 + ["new"] * 6))
     done = run("evaluate", path, "--time", "period", "--json", fails=not in_order)
     assert json.loads(done.stdout)["accuracy"] == 0 if in_order else "out of order" in done.stderr
@@ -248,6 +303,9 @@ def test_a_quantity_is_no_target_but_numbered_classes_are():
     for name, labels in [
         ("y", waits),
         ("y", ages),
+        ("y", random.triangular(1, 10, 31, 3000).astype(int)),
+        ("y", random.integers(10, 200, 3000)),
+        ("y", [f"{n // 60}:{n % 60:02}" for n in waits]),
         ("minutes", even),
         ("y", [f"{n} d" for n in even]),
     ]:
@@ -255,8 +313,13 @@ def test_a_quantity_is_no_target_but_numbered_classes_are():
         assert "cut it into classes" in refusal(content)
         assert read(content, categorical=(name,))
     codes = random.choice(900, 40, replace=False)[random.zipf(1.5, 3000) % 40]
-    for name, labels in [("y", even % 26 + 1), ("y", even), ("y", codes), ("class", waits)]:
-        assert len(read(table(x=even, **{name: labels})).table.schema.classes) > 20
+    by_size = random.zipf(1.5, 3000).clip(1, 40)
+    for name, labels in [
+        *(("y", labels) for labels in (even % 26 + 1, even, codes, by_size[by_size != 30])),
+        ("class", waits),
+        ("sales_region", even),
+    ]:
+        assert len(read(table(x=labels % 2, **{name: labels})).table.schema.classes) > 20
 
 
 def test_weights_are_used_or_the_job_stops():
@@ -279,6 +342,8 @@ def test_other_programs_files_are_named():
         pandas.DataFrame({"x": [1]}).to_stata(f"{version}.dta", version=version)
     kinds = {FAULTS / "loans.sav": "SPSS", "city.db": "SQLite", "114.dta": "Stata"}
     kinds |= {"118.dta": "Stata", write('[\n {"x": 1}\n]', "a.json"): "JSON"}
+    pandas.DataFrame({"x": [1]}).to_pickle("t.pkl.gz")
+    kinds |= {"t.pkl.gz": "not text", write('{"x": {"0": 1}, "y": {"0": 2}}', "b.json"): "JSON"}
     for path, kind in kinds.items():
         message = run("train", path, fails=True).stderr
         assert kind in message and "--encoding" not in message
@@ -292,6 +357,8 @@ def test_json_lines(small_blocks):
         "n": ("numeric", ["1", "2.5"] * 20),
         "y": ("class", ["2024-01-31", "b"] * 20),
     }
+    gap = json.dumps({"n": float("nan"), "note": 'a " NaN', "y": "a"})
+    assert contents(read(gap))["note"][1] == ['a " NaN']
     assert "'late'" in refusal(lines * 3 + '{"late": 1}')
 
 

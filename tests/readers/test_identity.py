@@ -62,5 +62,5 @@ def test_a_text_matches_where_one_value_fits():
         3,
         None,
     ]
-    assert Matcher(["007", "1.50"]).positions(["7.0", "1.5"], typed=True) == [0, 1]
+    assert Matcher(["007", "1.50"]).positions(["7.0", "1.5"], as_numbers=True) == [0, 1]
     assert matching(["7", "1.5"], ["007", "1.50"]) == [None, None]

@@ -5,7 +5,7 @@ import pytest
 from hec_miners.schema import Notation
 from hec_readers import ReadOptions, read_table
 from hec_readers.arrow import strings
-from hec_readers.inference.notation import Clues, parse
+from hec_readers.inference.clues import Clues, parse
 from tests.readers.helpers import MISREAD, predictions, run, write
 
 

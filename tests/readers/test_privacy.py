@@ -63,6 +63,7 @@ def test_a_model_of_an_earlier_release_loses_them_as_it_opens():
 
 @pytest.mark.filterwarnings("ignore::hec.HecWarning")
 def test_a_pickled_estimator(patients):
+    write("Ward of Ann Abel\n\n" + patients.read_text())
     estimator = hec.C45Classifier(n_jobs=1).fit(patients, "ill")
     assert held(" ".join(estimator.notices_))
     assert not held(pickle.dumps(estimator).decode("latin-1"))

@@ -164,8 +164,11 @@ def _check_take_weights(table: str, estimators: Mapping[str, Any]) -> None:
 def _trial(estimator: Any, rows: _Rows, table: Table, trained: Ints, tested: Ints) -> Trial:
     X, y = rows.features(estimator, table, trained), rows.classes[table.labels[trained]]
     weights = {} if table.weights is None else {"sample_weight": table.weights[trained]}
+    fresh = clone(estimator)
+    if isinstance(fresh, Classifier):  # a small fold may have only values that are new to it
+        fresh.allow_unseen = True
     started = time.perf_counter()
-    fitted = clone(estimator).fit(X, y, **weights)
+    fitted = fresh.fit(X, y, **weights)
     seconds = time.perf_counter() - started
     labels = table.labels[tested].astype(np.int64)
     score = _score(fitted, rows.features(estimator, table, tested), labels, rows)

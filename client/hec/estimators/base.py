@@ -1,6 +1,7 @@
 """What all estimators share: the way from the user's data to a training job, and back."""
 
 import copy
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
@@ -36,10 +37,9 @@ from hec_miners.schema import DateOrder
 from hec_miners.seam import Executor
 from hec_miners.settings import meaning_of
 from hec_miners.threads import Threads
-from hec_miners.trees.contributions import contributions, node_probabilities
-from hec_miners.trees.model import TreeModel
 from hec_miners.wording import as_argument, quote, spelt
 from hec_readers import MatrixReader, Reading, ReadOptions, memory_matrix, memory_table, read_table
+from hec_readers.formats.files import Paths
 from hec_readers.formats.frames import column_cells
 from hec_readers.memory import memory_labels
 from hec_readers.parts.files import OnWorkers
@@ -207,6 +207,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             reading, known, labels = self._read_to_fit(X, y, threads)
             if sample_weight is not None:
                 weights, notices = arguments.row_weights(sample_weight, reading.table.rows)
+                if reading.table.weights is not None:  # those of an ARFF file
+                    weights = weights * reading.table.weights
                 table_with_weights = replace(reading.table, weights=weights)
                 reading = Reading(
                     table_with_weights, (*reading.notices, *notices), reading.declared
@@ -328,7 +330,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         warn(notices)
         return matrix
 
-    def _read(self, reader: MatrixReader, path: PathLike) -> tuple[Floats, Ints]:
+    def _read(self, reader: MatrixReader, path: Paths) -> tuple[Floats, Ints]:
         """A file's matrix, and its labels if the reader has a target."""
         matrices = [np.empty((0, len(self.model_.schema.attributes)))]
         labels = [np.empty(0, np.int64)]
@@ -388,77 +390,17 @@ def _take_settings(estimator: type[Classifier]) -> None:
     _with_constructor(estimator)
 
 
-class TreeClassifier(Classifier):
-    """A tree also tells of its shape, and of what each column does."""
-
-    model_: TreeModel
-
-    @property
-    def feature_importances_(self) -> Floats:
-        """Each given column's share of the class entropy that the tree's tests remove."""
-        check_is_fitted(self)
-        names = (attribute.name for attribute in self.model_.schema.attributes)
-        shares = dict(zip(names, self.model_.importances(), strict=True))
-        return np.array([shares.get(name, 0.0) for name in self._features.names])
-
-    @property
-    def class_prior_(self) -> Floats:
-        """The probabilities at the root, for each of `classes_`."""
-        check_is_fitted(self)
-        return node_probabilities(self.model_, 0)[self._labels.order]
-
-    def contributions(self, X: Any) -> Floats:
-        """What each given column adds to `class_prior_`, by row, column and class.
-
-        `class_prior_ + contributions(X).sum(axis=1)` is `predict_proba(X)`.
-        """
-        matrix, places = self._local_matrix(X), {n: j for j, n in enumerate(self._features.names)}
-        by_column = np.zeros((len(matrix), len(places), len(self.classes_)))
-        learnt = [places[attribute.name] for attribute in self.model_.schema.attributes]
-        by_column[:, learnt] = contributions(self.model_, matrix)[:, :, self._labels.order]
-        return by_column
-
-    def apply(self, X: Any) -> Ints:
-        """Each row's leaf, as its place among all nodes, depth first from 0 at the root.
-
-        Where C4.5 or ID3 shares a row with a gap among branches, it is the node that does so.
-        """
-        matrix = self._local_matrix(X)
-        return self.model_.descend(matrix)
-
-    def get_n_leaves(self) -> int:
-        check_is_fitted(self)
-        return self.model_.size()["leaves"]
-
-    def get_depth(self) -> int:
-        """The most tests on a path from the root."""
-        check_is_fitted(self)
-        return self.model_.size()["depth"]
-
-    def _local_matrix(self, X: Any) -> Floats:
-        if is_distributed(X):
-            raise HecError("this needs rows in memory. Collect some rows of the frame first.")
-        return self._matrix(X)
-
-
-class WeightedTreeClassifier(TreeClassifier):
-    """A tree whose algorithm takes weights."""
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """`y` holds the labels, or names the column that does. A row of weight 2 counts twice."""
-        return self._fit(X, y, sample_weight)
-
-
 def _without_untested_cells(notices: list[str], model: Model) -> list[str]:
-    """A notice of how a column was read may quote a cell, which a pickle must not pass on."""
+    """A notice of how the data was read may quote a cell, which a pickle must not pass on."""
     tested = (model.schema.attributes[j] for j in model.used_attributes())
-    kept = tuple(f"column {quote(column.name)}" for column in (*tested, model.schema.target))
-    bare = (notice.removeprefix("in ") for notice in notices)
-    return [
-        notice
-        for notice, start in zip(notices, bare, strict=True)
-        if start.startswith(kept) or not start.startswith("column ")
-    ]
+    kept = [f"column {quote(column.name)}" for column in (*tested, model.schema.target)]
+    starts = ("set aside column ", "the target ", "the costs ", *kept)
+
+    def is_safe(notice: str) -> bool:
+        unquoted = notice.removesuffix(f"column {quote(model.schema.target.name)}.")
+        return notice.removeprefix("in ").startswith(starts) or not re.search(" ['\"]", unquoted)
+
+    return list(filter(is_safe, notices))
 
 
 def _check_named(y: Any) -> None:

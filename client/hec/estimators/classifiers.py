@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from hec.estimators.base import Classifier, TreeClassifier, WeightedTreeClassifier
+from hec.estimators.base import Classifier
+from hec.estimators.trees import TreeClassifier, WeightedTreeClassifier
 
 
 class C45Classifier(WeightedTreeClassifier):

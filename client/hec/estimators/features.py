@@ -74,6 +74,9 @@ class Features:
 
 
 def is_path(X: Any) -> bool:
+    """Whether it names a file or a folder, or is a list of files."""
+    if isinstance(X, list | tuple) and X:
+        return all(isinstance(path, str | os.PathLike) and os.path.isfile(path) for path in X)  # noqa: PTH113
     return isinstance(X, str | os.PathLike)
 
 

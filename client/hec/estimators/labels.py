@@ -40,6 +40,8 @@ def label_column(y: Any) -> Any:
             "fit requires y to be passed, but the target y is None. "
             "Give the labels, or the name of the column that holds them."
         )
+    if hasattr(y, "collect_schema") and hasattr(y, "collect"):  # a lazy Polars frame
+        y = y.collect()
     if not isinstance(y, Sequence) and not hasattr(y, "take") and not hasattr(y, "shape"):
         y = np.asarray(y)
     nested = isinstance(y, list | tuple) and y and isinstance(y[0], list | tuple | np.ndarray)

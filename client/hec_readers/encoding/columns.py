@@ -18,7 +18,8 @@ from hec_miners.wording import quote
 from hec_readers.arrow import Cells, strings, view
 from hec_readers.cells import as_text, simplified
 from hec_readers.encoding.encoders import CategoryEncoder, OrderedEncoder
-from hec_readers.inference.kinds import categories, infer_kind, lookalikes
+from hec_readers.inference.categories import categories, lookalikes
+from hec_readers.inference.kinds import infer_kind
 from hec_readers.inference.notation import AmbiguousError, Hints
 from hec_readers.inference.strays import has_category
 from hec_readers.options import ReadOptions
@@ -189,10 +190,14 @@ class ColumnBuilder:
 
 
 def nominal_column(
-    field: Field, attribute: Attribute, dictionary: Dictionary, options: ReadOptions
+    field: Field,
+    attribute: Attribute,
+    dictionary: Dictionary,
+    options: ReadOptions,
+    labels: bool = False,
 ) -> Column:
     values, missing = dictionary.values, len(attribute.values)
-    codes = CategoryEncoder(field, attribute, options).encode(values)
+    codes = CategoryEncoder(field, attribute, options, labels).encode(values)
     if field.values is not None:
         for position in np.flatnonzero(np.isnan(codes)):
             if (text := values[int(position)].as_py()) is not None:

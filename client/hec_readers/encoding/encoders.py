@@ -18,25 +18,16 @@ from hec_readers.cells import (
     without_marks,
 )
 from hec_readers.identity import Matcher
+from hec_readers.inference.clues import Clues, Decision, parse, possible_ways
 from hec_readers.inference.dates import check_century, check_zones
-from hec_readers.inference.notation import (
-    NOUNS,
-    Clues,
-    Decision,
-    Hints,
-    decide,
-    notation,
-    parse,
-    possible_ways,
-    trained_way,
-)
+from hec_readers.inference.notation import NOUNS, Hints, decide, notation, trained_way
 from hec_readers.options import ReadOptions
 from hec_readers.parsing.dates import in_utc, on_clock
 from hec_readers.parsing.numerals import plain_numbers
 from hec_readers.source import CellError, Field
 
 _EXAMPLES = 6
-_FEW_UNSEEN = 10  # cells. In fewer, every value may well be new
+_FEW_UNSEEN = 10  # cells
 
 
 class OrderedEncoder:
@@ -89,11 +80,6 @@ class OrderedEncoder:
             notices.append(
                 f"column {name} is taken to be in {quote(trained_unit)}, as in training."
             )
-        if len(self._clues.zoned) > 1 and not self._options.time_zone:
-            notices.append(
-                f"column {name} has times with a zone and without. The latter are taken as UTC, "
-                f"unless {named('time_zone')} names theirs."
-            )
         if self._dropped:
             notices.append(
                 f"in column {name}, cells that are not numbers like the rest, such as "
@@ -137,8 +123,7 @@ class OrderedEncoder:
             self._decision = decide(clues, self._ways, self._field, self._kind, hints)
             if not options.earliest_year and not hints.as_format_2:
                 check_century(clues, self._decision.way)
-            checks_zones = self._kind == "datetime" and not (options.time_zone or hints.as_format_2)
-            if hints.trained and checks_zones:
+            if self._kind == "datetime" and not (options.time_zone or hints.as_format_2):
                 check_zones(clues, hints.trained)
         except CellError as error:
             raise error.moved(max(0, error.position - self._clues.cells)) from None
@@ -156,7 +141,11 @@ class OrderedEncoder:
 class CategoryEncoder:
     """Codes into an attribute's values. It counts the cells that hold some other value."""
 
-    def __init__(self, field: Field, attribute: Attribute, options: ReadOptions) -> None:
+    def __init__(
+        self, field: Field, attribute: Attribute, options: ReadOptions, labels: bool = False
+    ) -> None:
+        """`labels` that are numbers find their class in any spelling, as 0.50 finds 0.5."""
+        self._labels = labels
         self._field, self._attribute, self._missing = field, attribute, options.missing
         self._values = strings(attribute.values)
         self._matcher = Matcher(attribute.values)
@@ -177,7 +166,8 @@ class CategoryEncoder:
         strange = np.isnan(codes) & bools(texts.is_valid())
         if strange.any():
             spellings = select(texts, strange).to_pylist()
-            found = self._matcher.positions(spellings, typed=not pa.types.is_string(cells.type))
+            as_numbers = self._labels or not pa.types.is_string(cells.type)
+            found = self._matcher.positions(spellings, as_numbers)
             codes[strange] = np.array(found, float)
             unseen = strange & np.isnan(codes)
             self._unseen_cells += int(rows[unseen].sum())
@@ -198,11 +188,14 @@ class CategoryEncoder:
             f"in {counted(self._unseen_cells, 'row')}, counted as missing."
         ]
 
-    def check_mostly_known(self, source: str) -> None:
+    def check_mostly_known(self) -> None:
         unseen, cells = self._unseen_cells - self._unseen_marks, self._cells - self._unseen_marks
-        if unseen >= _FEW_UNSEEN and 2 * unseen > cells:
+        # A few rows may well all be new, but hardly with as many values as the model knows.
+        values = len(ordered_texts(strings(self.unseen), ()).drop_null())
+        respelt = unseen == cells and values >= max(2, len(self._attribute.values))
+        if respelt or (unseen >= _FEW_UNSEEN and 2 * unseen > cells):
             raise HecError(
-                f"{source}: most of column {quote(self._attribute.name)} is unknown to the model "
+                f"most of column {quote(self._attribute.name)} is unknown to the model "
                 f"({unseen:,} of {counted(cells, 'cell')}). It has {listing(self.unseen[:5])}, "
                 f"where the model learnt {listing(self._attribute.values)}. Spell the values as in "
                 f"training. If they really are new, train again, or give "

@@ -1,7 +1,7 @@
 """Reading rows for a model to classify: by the names of its columns, and with its types."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -16,10 +16,11 @@ from hec_miners.wording import counted, quote
 from hec_readers.arrow import Cells, bools
 from hec_readers.cells import category_texts, simplified
 from hec_readers.encoding.encoders import CategoryEncoder, OrderedEncoder
-from hec_readers.encoding.target import GAP_MARKS
+from hec_readers.encoding.target import gap_marks
 from hec_readers.formats.files import Paths, open_sources
 from hec_readers.formats.rows import marking_last
-from hec_readers.inference.notation import OTHER_MARK, Hints
+from hec_readers.inference.clues import OTHER_MARK
+from hec_readers.inference.notation import Hints
 from hec_readers.inference.strays import StrayError
 from hec_readers.options import ReadOptions
 from hec_readers.parallel import Pool
@@ -44,13 +45,16 @@ class LabelEncoder(CategoryEncoder):
     """Encodes the true classes of rows to test on, as `MatrixRows` has them."""
 
     def __init__(self, field: Field, schema: Schema, options: ReadOptions) -> None:
-        self._marks = (*options.missing, *(m for m in GAP_MARKS if m not in schema.classes))
+        self._marks = (*options.missing, *gap_marks(schema.classes))
         self._classes = len(schema.classes)
-        super().__init__(field, schema.target, replace(options, missing=self._marks))
+        super().__init__(field, schema.target, replace(options, missing=self._marks), labels=True)
 
     def encode(self, cells: Cells) -> Floats:
         codes, given = super().encode(cells), bools(category_texts(cells, self._marks).is_valid())
         return np.where(np.isnan(codes), self._classes + given, codes)
+
+    def check_mostly_known(self) -> None:
+        """A class that the model does not know is an error in the score, and no reason to stop."""
 
 
 class MatrixReader:
@@ -84,10 +88,20 @@ class MatrixReader:
 
     def read(self, paths: Paths, threads: int | None = None) -> Iterator[MatrixRows]:
         with Pool(threads) as pool:
-            for source in open_sources(paths, self._options, pool):
-                yield from self.read_source(source)
+            yield from self.read_sources(open_sources(paths, self._options, pool))
+
+    def read_sources(self, sources: Iterable[Source]) -> Iterator[MatrixRows]:
+        read = (rows for source in sources for rows in self._read(source))
+        for rows, last in marking_last(read):
+            if last and not self._options.allow_unseen:  # so that a small input writes nothing
+                for encoder in self._categories.values():
+                    encoder.check_mostly_known()
+            yield rows
 
     def read_source(self, source: Source) -> Iterator[MatrixRows]:
+        return self.read_sources([source])
+
+    def _read(self, source: Source) -> Iterator[MatrixRows]:
         schema = self._model.schema
         source = _placed(source, schema)
         attributes = [schema.attributes[j] for j in self._used]
@@ -101,7 +115,7 @@ class MatrixReader:
             for j, attribute in zip(wanted, attributes, strict=True)
         ]
         start = 0
-        for batch, last in marking_last(_without_blank_end(source, source.batches(wanted))):
+        for batch in _without_blank_end(source, source.batches(wanted)):
             columns = []
             for encoder, cells, attribute in zip(encoders, batch.columns, attributes, strict=True):
                 try:
@@ -111,10 +125,6 @@ class MatrixReader:
                     if isinstance(error, StrayError):
                         error.training = False
                     raise error.at(source.name, row, attribute.name, is_category) from None
-            if last and not self._options.allow_unseen:  # so a small file writes nothing
-                for encoder in encoders[: len(self._used)]:
-                    if isinstance(encoder, CategoryEncoder):
-                        encoder.check_mostly_known(source.name)
             labels = None if self._target is None else columns.pop().astype(np.int64)
             yield from self._matrices(batch.rows, columns, labels)
             start += batch.rows

@@ -18,6 +18,12 @@ from hec_miners.wording import listing
 from hec_readers.arrow import strings
 from hec_readers.formats.arff import arff_source, is_arff
 from hec_readers.formats.delimited import delimited_source
+from hec_readers.formats.folders import (
+    COMPRESSED,
+    check_not_within_logged_table,
+    folder_tables,
+    plain_suffix,
+)
 from hec_readers.formats.json_lines import is_json, json_source
 from hec_readers.formats.names import names_source
 from hec_readers.formats.parquet import is_parquet, parquet_source
@@ -30,11 +36,6 @@ from hec_system.files import PathLike
 
 Paths = PathLike | Sequence[PathLike]
 
-_COMPRESSED = (".gz", ".zst", ".xz", ".bz2")
-_TABLES = (
-    *(".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".parquet", ".pq", ".arff", ".dat", ".data"),
-    *(".xlsx", ".xlsm", ".xls", ".ods"),
-)
 WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # Files that hec does not read, by how they start: what each is, and what reads it in Python.
 _OTHER_FORMATS = {
@@ -46,14 +47,6 @@ _OTHER_FORMATS = {
     rb"ARROW1\x00": ("an Arrow or Feather file", "pandas.read_feather"),
 }
 _START_BYTES = 32
-_WORKING_FOLDERS = ("_temporary", "__MACOSX", "__pycache__")
-# Tables whose log says which of their files hold current rows, by a file or folder that marks them.
-_LOGGED_TABLES = {
-    "_delta_log": "a Delta Lake table",
-    ".hoodie": "a Hudi table",
-    "metadata/*.metadata.json": "an Iceberg table",
-    "_spark_metadata": "the output of a Spark stream",
-}
 
 
 @dataclass(frozen=True)
@@ -85,73 +78,12 @@ def open_sources(paths: Paths, options: ReadOptions, pool: Pool) -> Iterator[Sou
 def table_files(paths: Paths, also: tuple[str, ...] = ()) -> Iterator[TableFile]:
     """`also` are further endings of the files that count in a folder."""
     for given in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
-        _check_not_within_logged_table(given)
-        files, others = _folder_tables(given, also) if given.is_dir() else ([given], [])
+        check_not_within_logged_table(given)
+        files, others = folder_tables(given, also) if given.is_dir() else ([given], [])
         notices = [f"{given}: skipped {listing(others)}, as not tables."] if others else []
         for path in files:
             yield TableFile(path, path.relative_to(given).parts[:-1], notices)
             notices = []
-
-
-def _folder_tables(folder: Path, also: tuple[str, ...]) -> tuple[list[Path], list[str]]:
-    """The tables in order of name, and the names of the other files."""
-    # Windows compares paths without their case, so compare their parts.
-    found = sorted(_files_within(folder, set()), key=lambda path: path.parts)
-    files = [path for path in found if not path.is_dir()]
-    tables = [p for p in files if _suffix(p) in _TABLES + also or _holds_parquet(p)]
-    tables = tables or [path for path in files if _suffix(path) in ("", ".txt", ".json")]
-    if not tables:
-        raise HecError(f"the folder {folder} holds no tables. Name the files to read.")
-    others = sorted(set(found) - set(tables), key=lambda path: path.parts)
-    return tables, [path.name for path in others if _suffix(path) != ".names"]
-
-
-def _files_within(folder: Path, visited: set[Path]) -> Iterator[Path]:
-    """Links are followed, once to each folder. What cannot be read is an error."""
-    if folder.resolve() in visited:
-        return
-    visited.add(folder.resolve())
-    _check_not_logged_table(folder)
-    for path in sorted(folder.iterdir(), key=lambda path: path.name):
-        name = path.name
-        # Spark and Office leave files such as _SUCCESS, .crc and ~$book.xlsx beside the data.
-        if name.startswith((".", "~$")) or name in _WORKING_FOLDERS:
-            continue
-        if path.is_dir() and name.startswith("_") and "=" not in name:
-            yield path  # such as _old, which is named but not read
-        elif path.is_dir():
-            yield from _files_within(path, visited)
-        elif path.stat().st_size and not (name.startswith("_") and _suffix(path) in ("", ".json")):
-            yield path
-
-
-def _check_not_within_logged_table(given: Path) -> None:
-    """A partition of such a table, or its files as a wildcard gives them, are as misleading."""
-    if not given.is_dir() and _suffix(given) != ".parquet":
-        return
-    folder = given.absolute() if given.is_dir() else given.absolute().parent
-    while "=" in folder.name or folder.name == "data":
-        _check_not_logged_table(folder)
-        folder = folder.parent
-    _check_not_logged_table(folder)
-
-
-def _check_not_logged_table(folder: Path) -> None:
-    for mark, kind in _LOGGED_TABLES.items():
-        if any(folder.glob(mark)):
-            raise HecError(
-                f"{folder} is {kind}, whose files may hold deleted or unfinished rows too. Load it "
-                "as a data frame and give that to hec in Python, or export it as Parquet or CSV."
-            )
-
-
-def _holds_parquet(path: Path) -> bool:
-    with path.open("rb") as stream:
-        return is_parquet(stream.read(8))
-
-
-def _suffix(path: Path) -> str:
-    return (Path(path.stem) if path.suffix.lower() in _COMPRESSED else path).suffix.lower()
 
 
 @contextmanager
@@ -179,9 +111,9 @@ def names_file(path: Path) -> Path | None:
     """C4.5 keeps a table as STEM.names with STEM.data or STEM.test."""
     if path.suffix.lower() == ".names":
         return path
-    stem = Path(path.stem).stem if path.suffix.lower() in _COMPRESSED else path.stem
+    stem = Path(path.stem).stem if path.suffix.lower() in COMPRESSED else path.stem
     names = path.with_name(stem + ".names")
-    return names if _suffix(path) in (".data", ".test") and names.is_file() else None
+    return names if plain_suffix(path) in (".data", ".test") and names.is_file() else None
 
 
 def plain_text(path: Path, stream: io.BufferedReader, options: ReadOptions) -> Text | None:

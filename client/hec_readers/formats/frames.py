@@ -40,8 +40,10 @@ def in_memory(data: Any) -> Any:
     if library == "polars" and hasattr(data, "collect_schema"):
         frame = data.collect() if hasattr(data, "collect") else data
         return pa.Table.from_arrays(list(map(column_cells, frame.get_columns())), frame.columns)
-    if "duckdb" in library and hasattr(data, "arrow"):
-        data = data.arrow()
+    if "duckdb" in library:
+        data = data.to_arrow_table() if hasattr(data, "to_arrow_table") else data.arrow()
+    elif library == "pyarrow" and hasattr(data, "to_table"):  # a dataset
+        data = data.to_table()
     if hasattr(data, "iloc") or isinstance(data, pa.Table):
         return data
     streamed = hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema")

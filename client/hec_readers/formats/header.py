@@ -186,25 +186,26 @@ def _is_data(header: Row, body: list[Row]) -> bool:
         return all(map(_VALUE.fullmatch, above))
     if not above and any(_is_one_more_figure(header, others, j) for j in header.sampled):
         return True
-    recurring = _recurring(header, body)
-    return 2 * recurring >= len(header.sampled) or _is_styled_as_data(header, others, recurring)
+    if 2 * _recurring(header, body) >= len(header.sampled):
+        return True
+    return _is_like_text_below(header, others)
 
 
-def _is_styled_as_data(row: Row, below: list[Row], recurring: int) -> bool:
+def _is_like_text_below(row: Row, below: list[Row]) -> bool:
     """Whether each cell has the capitals of its own column, as in `Oslo,snow,stay`.
 
     Names are nearly always written in one style, so that tells only if the columns' styles differ,
-    or if several of the cells also occur below.
+    or if the last cell occurs again below, as a class does.
     """
-    styles = [_style(row.cell(j)) for j in row.sampled]
-    if len(styles) < 3 or re.search(r"\d", "".join(row.cells)):
+    styles = {j: _style(row.cell(j)) for j in row.sampled}
+    if len(styles) < 3 or _CLASS_NAMES & {cell.lower() for cell in row.cells}:
         return False
-    if _CLASS_NAMES & {cell.lower() for cell in row.cells}:
+    below_styles = {j: {_style(other.cell(j)) for other in below if other.cell(j)} for j in styles}
+    if any(other.cell(row.used - 1) == row.cell(row.used - 1) for other in below):
+        return all(styles[j] in below_styles[j] for j in styles)
+    if re.search(r"\d", "".join(row.cells)) or len(set(styles.values())) == 1:
         return False
-    return (len(set(styles)) > 1 or recurring > 1) and all(
-        {_style(other.cell(j)) for other in below if other.cell(j)} == {style}
-        for j, style in zip(row.sampled, styles, strict=True)
-    )
+    return all(below_styles[j] == {styles[j]} for j in styles)
 
 
 def _style(cell: str) -> tuple[bool, ...]:

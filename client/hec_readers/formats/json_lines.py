@@ -15,6 +15,7 @@ from hec_readers.parallel import Pool
 from hec_readers.source import Batch, Divisibility, Source, Span
 
 _OBJECT = re.compile(rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:')
+_TEXT_OR_NAN = re.compile(rb'("(?:[^"\\\n]|\\.)*+")|NaN')
 
 
 def is_json(text: Text) -> bool:
@@ -27,6 +28,8 @@ def json_source(text: Text, pool: Pool, span: Span | None = None) -> Source:
     text.put_back(head.rows)
     fields = [typed_field(column.name, column.type) for column in _parsed(text, head).schema]
     names = [field.name for field in fields]
+    if all(field.unusable for field in fields) and b"\n" not in head.rows.strip():
+        raise _not_json_lines(text, "it is one object")
 
     def batches(wanted: list[int]) -> Iterator[Batch]:
         if span is not None:
@@ -48,10 +51,14 @@ def json_source(text: Text, pool: Pool, span: Span | None = None) -> Source:
 def _parsed(text: Text, block: Block) -> Any:
     import pyarrow.json
 
+    rows = block.rows
+    if b"NaN" in rows:  # which Python writes for a gap, though JSON has no such value
+        rows = _TEXT_OR_NAN.sub(lambda found: found[1] or b"null", rows)
+
     def read(schema: pa.Schema | None) -> Any:
         return pyarrow.json.read_json(
-            pa.BufferReader(block.rows),
-            pyarrow.json.ReadOptions(use_threads=False, block_size=len(block.rows) + 1),
+            pa.BufferReader(rows),
+            pyarrow.json.ReadOptions(use_threads=False, block_size=len(rows) + 1),
             pyarrow.json.ParseOptions(explicit_schema=schema),
         )
 
@@ -67,8 +74,13 @@ def _parsed(text: Text, block: Block) -> Any:
         )
         return read(pa.schema(columns))
     except pa.ArrowInvalid as problem:
-        raise HecError(
-            f"{text.name} is JSON, but from line {block.first_line:,} on it is not JSON Lines "
-            f"with one type for each key ({problem}). Write an object on each line, as pandas' "
-            "to_json(orient='records', lines=True) does, or save the table as CSV."
-        ) from None
+        cause = f"from line {block.first_line:,} on: {problem}"
+        raise _not_json_lines(text, cause) from None
+
+
+def _not_json_lines(text: Text, cause: str) -> HecError:
+    return HecError(
+        f"{text.name} is JSON, but not JSON Lines with one type for each key ({cause}). Write an "
+        "object on each line, as pandas' to_json(orient='records', lines=True) does, or save the "
+        "table as CSV."
+    )

@@ -22,6 +22,7 @@ from hec_readers.source import Span
 HEAD_BYTES = 1 << 20
 # In these, any byte 10 is a line feed and any byte 34 a quote, so reading can start at any line.
 _SEEKABLE_ENCODINGS = re.compile(r"utf-8(-sig)?|ascii|cp125\d|iso8859-\d+")
+_UTF32_MARKS = (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)
 _CODECS = {
     rb"\x1f\x8b": "gzip",
     rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": "zstd",  # pzstd starts with a skippable frame
@@ -58,7 +59,7 @@ class Text:
         self.line = 1  # the number of the next line
         self.ended = False  # nothing is left but what was put back
         self._stream, self._encoding = stream, encoding
-        self._held = b""
+        self._held, self._binary = b"", False
         self._left: int | None = None  # bytes of a span that are still to be read
         self._original: Text | None = None  # if this one is rewritten from it
         try:
@@ -71,6 +72,8 @@ class Text:
             ) from None
         self._decoder = None if utf8 else codecs.getincrementaldecoder(encoding)()
         self._held = self._read(HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
+        # Even UTF-16 has no three zero bytes in a row. UTF-32 has, and starts with its mark.
+        self._binary = b"\0\0\0" in self._held[:4096] and not self._held.startswith(_UTF32_MARKS)
 
     def take(self, size: int) -> bytes:
         """What was put back and about `size` bytes more. Empty only at the end."""
@@ -159,6 +162,11 @@ class Text:
             raise self.wrong_encoding(first_line + lines.count(b"\n", 0, problem.start)) from None
 
     def wrong_encoding(self, line: int) -> HecError:
+        if self._binary:
+            return HecError(
+                f"{self.name} is not text, nor in a format that hec reads. Export the table as "
+                "CSV or Parquet, or load it as a data frame and give that to hec in Python."
+            )
         return self.error(
             line,
             f"this is not {self._encoding.upper()} text. Name the file's encoding, as in "

@@ -1,36 +1,34 @@
 """Deciding what kind a column is, from its distinct values alone."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from hec_miners.schema import Attribute, Kind
+from hec_miners.schema import Kind
 from hec_miners.wording import named, quote
-from hec_readers.arrow import Cells, all_match, among, floats, from_numpy, matches, select, strings
+from hec_readers.arrow import Cells, all_match, floats, from_numpy, matches, select
 from hec_readers.cells import as_text, category_texts, native_kind, ordered_texts
-from hec_readers.identity import BOOLEAN_NUMBERS, identities, identities_of
-from hec_readers.inference.notation import NOUNS, Decision, Parsed, likeliest, parse, possible_ways
-from hec_readers.inference.strays import StrayError, could_mark_a_gap
-from hec_readers.options import MAX_CELL_BYTES, ReadOptions
+from hec_readers.inference.clues import Decision, Parsed, parse, possible_ways
+from hec_readers.inference.dates import only_look_like_months
+from hec_readers.inference.notation import NOUNS, likeliest
+from hec_readers.inference.strays import FEW_CODES, StrayError, could_mark_a_gap
+from hec_readers.options import ReadOptions
 from hec_readers.parsing.dates import MONTH_NAMES, POINTED_MONTH
 from hec_readers.parsing.numerals import plain_numbers
-from hec_readers.source import CellError, Field
+from hec_readers.source import Field
 
 # Every text of a kind starts with its outline, which is far cheaper to try than its notations.
 _OUTLINES: dict[Kind, str] = {
-    "datetime": r"(?i)\d+[-/.]\d+[-/.]\d|.{0,5}[a-z]{3}.*\d\d|\d{4}[-/ qm]|\d\d?[-/.]\d{4}|\d?q",
+    "datetime": r"(?i)\d+[-/.]\d+[-/.]\d|.{0,5}[a-z]{3}.*\d\d"
+    r"|\d{4}[-/ qm]|\d\d?[-/.]\d{4}|\d\d/\d\d|\d{0,2}[- ]?q",  # months and quarters
     "numeric": r"\W*[a-zA-Z]{0,3}[^a-zA-Z]*\d|[-+]?(?i:inf)|\W+-$",
     "time": r"\d+:\d",
 }
 _HANDFUL = 5
-_FEW = 20  # so few distinct whole numbers can well be codes
 _SAMPLE = 200
-_MOST_COMPARED = 1000
 _MONTHS = "|".join(name[:3] for name in MONTH_NAMES.split())
 _CALENDAR_WORD = re.compile(rf"(?i)\b({_MONTHS}|mon|tue|wed|thu|fri|sat|sun)[a-z]*")
 
@@ -64,7 +62,7 @@ def infer_kind(column: Field, values: Cells, options: ReadOptions) -> Verdict:
     for kind, outline in _OUTLINES.items():
         if sum(1 for text in starts if re.match(outline, text)) < len(starts) / 4:
             continue
-        if kind == "datetime" and _only_look_like_months(known):
+        if kind == "datetime" and only_look_like_months(known):
             continue
         if len(sample) < len(known):
             parsed, decision = _tried(sample, kind, options)
@@ -76,7 +74,7 @@ def infer_kind(column: Field, values: Cells, options: ReadOptions) -> Verdict:
             return _numbers_or_codes(column, known) if kind == "numeric" else Verdict(kind)
         if 2 * unread.sum() <= len(known):
             return _with_strays(column, kind, parsed, decision)
-    if len(known) > _FEW // 2 and (example := unread_form(starts)):
+    if len(known) > FEW_CODES // 2 and (example := unread_form(starts)):
         reason = (
             f"hec cannot read cells such as {quote(example)} as numbers in one unit or as dates"
         )
@@ -99,79 +97,10 @@ def unread_form(texts: Sequence[str]) -> str | None:
     return alike[0]
 
 
-def _only_look_like_months(texts: Cells) -> bool:
-    """Such are prices like 10.2015, the years 2011-12 to 2020-21, and the days Jan-01 to Jan-31."""
-    if all_match(texts, r"[-+]?[\d,]*\.?\d*"):
-        return not all_match(texts, POINTED_MONTH)
-    if all_match(texts, r"\d{4}[-/]\d\d"):
-        return not all_match(texts, r".{5}(0[1-9]|1[0-2])")
-    if not all_match(texts, r"\pL+-([012]\d|3[01])"):
-        return False
-    ends = pc.utf8_slice_codeunits(texts, -2).unique().to_pylist()
-    return len(ends) > 12 and max(ends) >= "30"
-
-
 def _tried(texts: Cells, kind: Kind, options: ReadOptions) -> tuple[Parsed, Decision]:
     ways = possible_ways(kind, options)
     parsed = parse(texts, kind, ways, options)
     return parsed, likeliest(parsed.clues(), ways)
-
-
-def categories(
-    column: Field, values: Cells, options: ReadOptions, as_typed: bool = False
-) -> Attribute:
-    """A nominal attribute, with its values as declared or else sorted by code point.
-
-    With `as_typed`, numbers and booleans that are spelt differently stay different values.
-    """
-    if column.values is not None:
-        return Attribute(column.name, "nominal", column.values)
-    texts = category_texts(values, options.missing)
-    sizes = floats(pc.binary_length(texts))
-    if (sizes > MAX_CELL_BYTES).any():
-        raise CellError(
-            np.nanargmax(sizes),
-            f"the cell is larger than the limit of {MAX_CELL_BYTES >> 20} MiB. "
-            f"Leave the column out with {named('ignore', column.name)}.",
-        )
-    names = _one_spelling_each(texts.drop_null().unique(), as_typed).sort().to_pylist()
-    if not all(map(str.isascii, names)):  # an accent may be part of its letter, or follow it
-        names.sort(key=lambda name: unicodedata.normalize("NFC", name))
-    order = None
-    if column.order is not None:
-        ranks = {name: rank for rank, name in enumerate(identities_of(column.order))}
-        places = [ranks.get(name, -1) for name in identities_of(names)]
-        order = tuple(sorted(range(len(names)), key=places.__getitem__))
-    return Attribute(column.name, "nominal", tuple(names), order=order)
-
-
-def _one_spelling_each(spellings: Cells, as_typed: bool) -> Cells:
-    """The values as they are spelt, unless one is spelt in two ways: then all are standardised."""
-    standard = identities(spellings)
-    if as_typed:
-        standard = pc.if_else(pc.string_is_ascii(spellings), spellings, standard)
-    elif all_match(standard, "True|False|[01]") and among(standard, BOOLEAN_NUMBERS).any():
-        booleans = {number: word for word, number in BOOLEAN_NUMBERS.items()}
-        standard = strings(booleans.get(text, text) for text in standard.to_pylist())
-    if standard.equals(spellings) or len(distinct := standard.unique()) == len(spellings):
-        return spellings
-    return distinct
-
-
-def lookalikes(column: Field, attribute: Attribute) -> list[str]:
-    """A notice if two categories may be one, typed in two ways."""
-    if column.values is not None or len(attribute.values) > _MOST_COMPARED:
-        return []
-    seen: dict[str, str] = {}
-    for value in attribute.values:
-        look = re.sub(r"(?<=\d)[.,]0+$", "", unicodedata.normalize("NFKC", value))
-        other = seen.setdefault(look.casefold().rstrip("."), value)
-        if other != value:
-            return [
-                f"column {quote(column.name)} has both {quote(other)} and {quote(value)}, which "
-                "count as different values. If they mean the same, spell them alike."
-            ]
-    return []
 
 
 def _numbers_or_codes(column: Field, values: Cells) -> Verdict:
@@ -197,7 +126,7 @@ def _with_strays(column: Field, kind: Kind, parsed: Parsed, decision: Decision) 
     if kind != "numeric" or (read % 1).any():
         measured = len(read) > _HANDFUL
     else:
-        measured = len(read) > _FEW and len(strays) <= max(_HANDFUL, len(read) // 20)
+        measured = len(read) > FEW_CODES and len(strays) <= max(_HANDFUL, len(read) // 20)
     noun, texts = NOUNS[kind], strays.to_pylist()
     if decision.unit:
         noun += f" in {quote(decision.unit)}"

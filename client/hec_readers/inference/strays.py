@@ -18,6 +18,7 @@ from hec_readers.arrow import Cells, among, matches
 from hec_readers.cells import category_texts
 from hec_readers.source import CellError
 
+FEW_CODES = 20  # so few distinct whole numbers can well be codes
 _MOST_MARKS = 3  # to name one by one
 
 
@@ -50,12 +51,15 @@ class StrayError(CellError):
 
 def could_mark_a_gap(text: str) -> bool:
     """A word can, and so can a filler such as 0000-00-00 or 99/99/9999."""
-    return not re.search(r"\d", text) or bool(re.fullmatch(r"00[0\W]+|99[9\W]+", text))
+    has_figures = any(map(str.isnumeric, text))
+    return not has_figures or bool(re.fullmatch(r"00[0\W]+|99[9\W]+", text))
 
 
 def has_category(values: Cells, text: str) -> bool:
-    """Whether a column's distinct values are mostly words, and this text is among them."""
+    """Whether this text is among a column's distinct values, and those are few or mostly words."""
     if not pa.types.is_string(values.type):
         return False
     texts = category_texts(values, ()).drop_null()
-    return bool(among(texts, [text]).any() and np.mean(matches(texts, r"\D*")) > 0.5)
+    if not among(texts, [text]).any():
+        return False
+    return bool(len(texts) <= FEW_CODES + 1 or np.mean(matches(texts, r"\D*")) > 0.5)

@@ -54,6 +54,7 @@ _DAYS_BY_ORDER = {
 # With no day, other figures could be codes, so the year must be a likely one.
 _LIKELY_YEAR, _QUARTER = r"(?P<year>(?:19|20)\d\d)", "(?P<quarter>[1-4])"
 _LIKELY_OR_SHORT = r"(?P<year>(?:19|20)?\d\d)"
+_Q = r"(?:q|qtr\.? ?|quarter )"
 POINTED_MONTH = r"(?P<month>0[1-9]|1[0-2])\.(?P<year>19[5-9]\d|20[0-4]\d)"
 _MONTHS_AND_QUARTERS = [
     rf"{_LIKELY_YEAR}[-/]{_MONTH}",
@@ -61,10 +62,12 @@ _MONTHS_AND_QUARTERS = [
     rf"{_MONTH}[-/]{_LIKELY_YEAR}",
     POINTED_MONTH,
     rf"{_NAME}[- /,]*{_LIKELY_YEAR}",
-    rf"{_NAME}(?:[-/]| ?')(?P<year>\d\d)",  # after a blank, it may be a day
+    rf"{_NAME}[-/ ']*(?P<year>\d\d)",
+    r"(?P<month>\d\d)/(?P<year>\d\d)",
     rf"{_LIKELY_YEAR}[- /]{_NAME}",
-    rf"{_LIKELY_YEAR}[- /]?q{_QUARTER}",
-    rf"q{_QUARTER}[- /']+{_LIKELY_OR_SHORT}",
+    rf"{_LIKELY_OR_SHORT}[- /]?{_Q}{_QUARTER}",
+    rf"{_Q}{_QUARTER}[- /',]+{_LIKELY_OR_SHORT}",
+    rf"{_Q}{_QUARTER}{_LIKELY_YEAR}",
     rf"{_QUARTER}q[- /']*{_LIKELY_OR_SHORT}",
 ]
 POSIX_EARLIEST_YEAR = 1969

@@ -1,0 +1,110 @@
+"""What the estimators of trees have beyond those of rules."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from hec.engines import is_distributed
+from hec.estimators.base import Classifier
+from hec_miners.arrays import Bools, Floats, Ints
+from hec_miners.errors import HecError
+from hec_miners.trees.contributions import contributions, node_probabilities
+from hec_miners.trees.model import TreeModel
+from hec_readers.cells import widened
+
+_PEEK = 256  # rows
+
+
+class TreeClassifier(Classifier):
+    """A tree also tells of its shape, and of what each column does."""
+
+    model_: TreeModel
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each given column's share of the class entropy that the tree's tests remove."""
+        check_is_fitted(self)
+        names = (attribute.name for attribute in self.model_.schema.attributes)
+        shares = dict(zip(names, self.model_.importances(), strict=True))
+        return np.array([shares.get(name, 0.0) for name in self._features.names])
+
+    @property
+    def class_prior_(self) -> Floats:
+        """The probabilities at the root, for each of `classes_`."""
+        check_is_fitted(self)
+        return node_probabilities(self.model_, 0)[self._labels.order]
+
+    def contributions(self, X: Any) -> Floats:
+        """What each given column adds to `class_prior_`, by row, column and class.
+
+        `class_prior_ + contributions(X).sum(axis=1)` is `predict_proba(X)`.
+        """
+        matrix, places = self._local_matrix(X), {n: j for j, n in enumerate(self._features.names)}
+        by_column = np.zeros((len(matrix), len(places), len(self.classes_)))
+        learnt = [places[attribute.name] for attribute in self.model_.schema.attributes]
+        by_column[:, learnt] = contributions(self.model_, matrix)[:, :, self._labels.order]
+        return by_column
+
+    def apply(self, X: Any) -> Ints:
+        """Each row's leaf, as its place among all nodes, depth first from 0 at the root.
+
+        Where C4.5 or ID3 shares a row with a gap among branches, it is the node that does so.
+        """
+        matrix = self._local_matrix(X)
+        return self.model_.descend(matrix)
+
+    def get_n_leaves(self) -> int:
+        check_is_fitted(self)
+        return self.model_.size()["leaves"]
+
+    def get_depth(self) -> int:
+        """The most tests on a path from the root."""
+        check_is_fitted(self)
+        return self.model_.size()["depth"]
+
+    def _matrix(self, X: Any) -> Floats:
+        matrix, tree = super()._matrix(X), self.model_.tree
+        if self.model_.schema.reads_as_format_2:
+            return matrix
+        cuts = ~tree.is_leaf & (tree.threshold % 1 != 0)
+        return _in_width_of(matrix, tree.attribute[cuts], tree.threshold[cuts])
+
+    def _local_matrix(self, X: Any) -> Floats:
+        if is_distributed(X):
+            raise HecError("this needs rows in memory. Collect some rows of the frame first.")
+        return self._matrix(X)
+
+
+class WeightedTreeClassifier(TreeClassifier):
+    """A tree whose algorithm takes weights."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """`y` holds the labels, or names the column that does. A row of weight 2 counts twice."""
+        return self._fit(X, y, sample_weight)
+
+
+def _in_width_of(matrix: Floats, attributes: Ints, thresholds: Floats) -> Floats:
+    """The matrix, with each float32 in the form that the thresholds of its column have.
+
+    hec reads a float32 0.3 as 0.3, but NumPy widens it to 0.30000001192..., as in `frame.values`.
+    A tree's thresholds are values of its data, so the two forms would fall on different sides.
+    """
+    given = matrix
+    cast_cells = np.flatnonzero(_were_float32(matrix[:_PEEK]).any(axis=0))
+    cast_thresholds = _were_float32(thresholds)
+    for j in {*attributes[cast_thresholds], *np.intersect1d(cast_cells, attributes)}:
+        with np.errstate(over="ignore"):
+            narrow = given[:, j].astype(np.float32)
+        cast, decimal = narrow.astype(np.float64), widened(narrow)
+        old, new = (decimal, cast) if cast_thresholds[attributes == j].any() else (cast, decimal)
+        matrix = matrix.copy() if matrix is given else matrix  # it may be the user's own array
+        matrix[:, j] = np.where(given[:, j] == old, new, given[:, j])
+    return matrix
+
+
+def _were_float32(numbers: Floats) -> Bools:
+    """Those that a float32 holds exactly, except such as 2.5 and 0.125, which any float does."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        were: Bools = (numbers.astype(np.float32) == numbers) & (numbers * 64 % 1 > 0)
+    return were
