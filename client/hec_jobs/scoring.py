@@ -269,7 +269,7 @@ def tally_sources(
                 "are spelt."
             )
 
-    read = reader.read_sources(sources)
+    read = (rows for source in sources for rows in reader.read_source(source))
     tallies = (Tally.of(model, *batch, examine=True) for batch in labelled(read))
     tally = reduce(lambda total, more: Tally.merged([total, more]), tallies)
     # The reader counts any unseen value as missing, but an unseen class is an error.

@@ -86,6 +86,7 @@ class Source:
     headerless: bool = False  # so its columns have `numbered` names
     division: Divisibility | None = None  # if it could have been opened for a span
     repeated_headers: int = 0  # skipped in a span, which gives no notice of them
+    last: bool = True  # no other source of the same input follows it
 
     def __post_init__(self) -> None:
         check_width(self.name, len(self.fields))

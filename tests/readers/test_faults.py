@@ -200,7 +200,7 @@ def test_prediction_matches_another_case_and_stops_at_a_column_that_it_does_not_
     assert len(predictions(run("predict", "m.json", write("income,member\n50,lapsed\n")))) == 1
     write("income,member,risk\n" + "50,lapsed,low\n" * 12, "new/a.csv")
     write("income,member,risk\n" + "50,yes,low\n" * 20, "new/b.csv")
-    assert "for 32 rows" in run("evaluate", "new", "--model", "m.json").stdout
+    assert len(predictions(run("predict", "m.json", "new", "--keep", "member"))) == 32
     gaps = write(table(income=range(20), member=["NA"] * 18 + ["yes"] * 2))
     assert len(predictions(run("predict", "m.json", gaps))) == 20
 
@@ -229,6 +229,11 @@ def test_times_with_a_zone_and_without_are_not_mixed_unasked():
     times = ["2024-03-01 12:00", "2024-03-01T17:00Z"]
     assert "--time-zone" in refusal(with_class(times))
     assert cells(times, time_zone="America/New_York")[1] == ["2024-03-01 12:00:00"] * 2
+
+
+def test_dashes_below_the_header_are_not_taken_for_data():
+    for dashes in ("-,", "---,---"):
+        assert "only dashes" in refusal(f"x,y\n{dashes}\n1,a\n2,b\n")
 
 
 def test_a_missing_header_in_lower_case():

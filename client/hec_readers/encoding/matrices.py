@@ -1,7 +1,7 @@
 """Reading rows for a model to classify: by the names of its columns, and with its types."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -88,18 +88,20 @@ class MatrixReader:
 
     def read(self, paths: Paths, threads: int | None = None) -> Iterator[MatrixRows]:
         with Pool(threads) as pool:
-            yield from self.read_sources(open_sources(paths, self._options, pool))
-
-    def read_sources(self, sources: Iterable[Source]) -> Iterator[MatrixRows]:
-        read = (rows for source in sources for rows in self._read(source))
-        for rows, last in marking_last(read):
-            if last and not self._options.allow_unseen:  # so that a small input writes nothing
-                for encoder in self._categories.values():
-                    encoder.check_mostly_known()
-            yield rows
+            for source in open_sources(paths, self._options, pool):
+                yield from self.read_source(source)
 
     def read_source(self, source: Source) -> Iterator[MatrixRows]:
-        return self.read_sources([source])
+        for rows, last in marking_last(self._read(source)):
+            if last:  # before they are given out, so that a small file writes nothing
+                self._check_mostly_known(source)
+            yield rows
+        self._check_mostly_known(source)  # it may have had no rows
+
+    def _check_mostly_known(self, source: Source) -> None:
+        if source.last and not self._options.allow_unseen:
+            for encoder in self._categories.values():
+                encoder.check_mostly_known()
 
     def _read(self, source: Source) -> Iterator[MatrixRows]:
         schema = self._model.schema

@@ -27,6 +27,7 @@ from hec_readers.formats.folders import (
 from hec_readers.formats.json_lines import is_json, json_source
 from hec_readers.formats.names import names_source
 from hec_readers.formats.parquet import is_parquet, parquet_source
+from hec_readers.formats.rows import marking_last
 from hec_readers.formats.streams import Text, decompressed
 from hec_readers.formats.workbook import workbook_source
 from hec_readers.options import ReadOptions
@@ -70,8 +71,9 @@ class TableFile:
 
 def open_sources(paths: Paths, options: ReadOptions, pool: Pool) -> Iterator[Source]:
     """Each source can be read until the next is asked for. `-` is standard input."""
-    for file in table_files(paths):
+    for file, last in marking_last(table_files(paths)):
         with file.open(options, pool) as source:
+            source.last = last
             yield source
 
 

@@ -160,6 +160,11 @@ def _check(source: str, header: Row, body: list[Row]) -> None:
             "names of the columns."
         )
     second, *rest = body
+    if header.used > 1 and not "".join(second.cells).strip("-"):
+        raise HecError(
+            f"{source}, line {second.line}: this row has only dashes, like a rule or a row of "
+            f"units. Delete it, or give {named('header', True)} if it is data."
+        )
     if header.used > 1 and second.cells != header.cells and (above := _headed(second, rest)):
         raise HecError(
             f"{source}, line {second.line}: this looks like a second header or a row of units, "
