@@ -207,7 +207,7 @@ def test_support_is_an_exact_fraction():
     assert len(frequent_itemsets([["a"]] * 7 + [["b"]] * 93, min_support=0.07)) == 2
 
 
-@pytest.mark.parametrize("by", ["support", "leverage", "confidence", "lift", "conviction"])
+@pytest.mark.parametrize("by", ["support", "leverage", "confidence", "conviction"])
 def test_top_needs_no_support(by):
     baskets = random_baskets(4, count=400)
     every = association_rules(baskets, min_count=1, by=by)
@@ -216,13 +216,22 @@ def test_top_needs_no_support(by):
     assert frequent_itemsets(baskets, top=30)["count"] == every["count"][:30]
 
 
-def test_a_top_that_cannot_be_searched_stops_with_a_count_that_can():
-    baskets = [*random_baskets(4, count=400), range(100, 130)]
-    with pytest.raises(HecError, match=r"top 5 by lift.*min_count=\d+") as caught:
-        association_rules(baskets, top=5, by="lift", max_results=50_000)
-    count = int(re.search(r"min_count=(\d+)", str(caught.value))[1])
-    top = association_rules(baskets, min_count=count, by="lift", max_results=50_000)[:5]
-    assert top == association_rules(baskets, min_count=count, by="lift", top=5)
+@pytest.mark.parametrize(
+    ("options", "count"),
+    [({"by": "lift"}, 4), ({"by": "confidence", "max_results": 50_000}, 4)],
+    ids=["lift", "too many to search"],
+)
+def test_a_top_at_the_default_support_is_exact_and_says_so(options, count):
+    baskets = [["a", "b"], ["a", "c"], ["b", "c"], ["a"]] * 99 + [[*map(str, range(30))]]
+    with pytest.warns(UserWarning, match=f"at least {count} baskets"):
+        top = association_rules(baskets, top=3, **options)
+    assert top == association_rules(baskets, min_count=count, **options)[:3]
+
+
+def test_a_top_by_lift_lowers_a_support_that_gives_too_few():
+    baskets = [["a", "b"]] * 3 + [["c", "d"]] + [["e"]] * 996
+    with pytest.warns(UserWarning, match="at least 3 baskets"):
+        assert association_rules(baskets, top=2, by="lift")["count"].to_pylist() == [3, 3]
 
 
 @pytest.mark.parametrize(
@@ -256,8 +265,9 @@ def test_too_large_a_result_is_refused_with_advice():
         frequent_itemsets(baskets, min_count=1, max_results=10_000)
     with pytest.raises(HecError, match="more than 3,000 rules"):
         association_rules(baskets, min_count=1, max_length=2, max_results=3000)
-    with pytest.raises(HecError, match=r"too many such itemsets.*min_count=3"):
-        frequent_itemsets([*baskets, ["x"], ["x"], ["x"]], top=5, max_results=999)
+    with pytest.warns(UserWarning, match="at least|min_count|max_length"):
+        top = frequent_itemsets([*baskets, ["x"], ["x"], ["x"]], top=5, max_results=999)
+    assert top["items"][0].as_py() == ["x"]
 
 
 def test_items_go_under_their_closest_class():

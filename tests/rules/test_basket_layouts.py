@@ -202,14 +202,31 @@ def test_a_folder_is_read_as_a_table_s_is():
     assert "skipped 'notes.txt'" in done.stderr
 
 
-def test_ids_that_start_again_in_each_file_are_not_joined_in_silence():
+@pytest.mark.parametrize("number", [str, "R{:03}".format, lambda i: 1000 + i])
+def test_ids_that_start_again_in_each_file_stop_the_job(number):
     Path("days").mkdir()
-    Path("days/monday.csv").write_text(long("receipt,item\n", lambda i, item: f"{i},{item}"))
-    Path("days/tuesday.csv").write_text(long("receipt,item\n", lambda i, item: f"{i},{item}s"))
-    said = run("days", *ALL).stderr
-    assert "40 basket ids that recur in several files" in said
-    done = run("days", *ALL, re.search(r"give (--\S+)\.", said)[1])
-    check(done, BASKETS + [[f"{item}s" for item in basket] for basket in BASKETS])
+    shorter = [(i, item) for i, item in PAIRS if i <= 30 and i != 7]  # one receipt was cancelled
+    for name, pairs in ("monday", PAIRS), ("tuesday", shorter):
+        text = long("receipt,item\n", lambda i, item: f"{number(i)},{item}", pairs)
+        Path(f"days/{name}.csv").write_text(text)
+    check(run(*first_advice("days", *ALL)), BASKETS + BASKETS[:6] + BASKETS[7:30])
+    check(run("days", *ALL, "--no-separate-ids"), BASKETS)
+    assert len(hec.frequent_itemsets("days", separate_ids=False))
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        (PAIRS[:40], PAIRS[40:]),
+        (SHUFFLED[:40], SHUFFLED[40:]),
+        [[pair for pair in PAIRS if (pair[1] < "s") == early] for early in (True, False)],
+    ],
+    ids=["cut in two", "shuffled", "by department"],
+)
+def test_baskets_with_rows_in_several_files_are_joined(parts):
+    for name, pairs in zip("ab", parts, strict=True):
+        Path(f"{name}.csv").write_text(long("nr,item\n", lambda i, item: f"{i},{item}", pairs))
+    check(run("a.csv", "b.csv", *ALL, "--format", "long"), BASKETS)
 
 
 def save_in_three_types(folder, count):

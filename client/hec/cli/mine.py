@@ -59,7 +59,10 @@ def _options_of(kind: type, argument: str) -> Callable[[Command], Command]:
 
         for field in reversed(fields):
             text = meaning_of(field) + (f" [{field.default}]" if field.default else "")
-            click.option(as_flag(field.name), default=None, help=text, **_form(field))(with_given)
+            flag = as_flag(field.name)
+            if field.type == bool | None:
+                flag += "/" + as_flag(f"no_{field.name}")
+            click.option(flag, default=None, help=text, **_form(field))(with_given)
         return with_given
 
     return decorate

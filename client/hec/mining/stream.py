@@ -76,7 +76,7 @@ class Stream:
         settings: AprioriSettings,
         chosen: StreamSettings,
         folder: PathLike | None,
-        separate_ids: bool,
+        separate_ids: bool | None,
     ) -> None:
         if settings.itemsets and chosen.min_change is not None:
             raise HecError(f"itemsets have no confidence, so leave out {named('min_change')}.")
@@ -184,7 +184,6 @@ class Stream:
     def _load(self, state: State) -> None:
         stored = state.manifest()
         if stored is not None and stored.result is not None:
-            stored = _with_support(stored, self.manifest.settings)
             mine, theirs = _options(self.manifest), _options(stored)
             if differing := [name for name in mine if mine[name] != theirs[name]]:
                 made = (_as_given(name, theirs[name]) for name in differing)
@@ -192,7 +191,6 @@ class Stream:
                     f"the stream in {state.folder} was made with {' and '.join(made)}. Give the "
                     "same options, or start a new folder."
                 )
-            assert stored.result
             window = Window.joined(map(state.read_batch, stored.batches))
             if stored.delimiter:  # version 2 kept such items as 12.0 apart from 12
                 window = replace(window, baskets=merge([window.baskets.tidied(())]))
@@ -238,15 +236,6 @@ def _stored(
         del batches[0]
     result = state.write_result(manifest.accepted, known)
     return replace(manifest, batches=tuple(batches), result=result)
-
-
-def _with_support(stored: Manifest, given: AprioriSettings) -> Manifest:
-    """A search for the top may come to need a support, so a stream that has none may gain one."""
-    old = stored.settings
-    if not old.top or old.min_count is not None or old.min_support is not None:
-        return stored
-    settings = replace(old, min_count=given.min_count, min_support=given.min_support)
-    return replace(stored, settings=settings)
 
 
 def _options(manifest: Manifest) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Telling from a table's first rows how it holds baskets, by the rules in docs/mining.md."""
 
 from collections import Counter
-from itertools import chain, compress, filterfalse, groupby, pairwise, product
+from itertools import chain, compress, filterfalse, pairwise, product
 from statistics import fmean
 
 from hec_miners.errors import HecError
@@ -10,6 +10,7 @@ from hec_readers.baskets import signs
 from hec_readers.baskets.columns import ItemColumn, ItemColumns, holds_lists
 from hec_readers.baskets.lines import mark_option
 from hec_readers.baskets.shape import AS_TABLE, Shape, choice, unclear
+from hec_readers.baskets.signs import in_runs
 from hec_readers.baskets.splitting import BLANKS, cell_items, find_mark, is_list
 from hec_readers.baskets.tables import refuse_weights
 from hec_readers.cells import as_text, simplified
@@ -171,7 +172,7 @@ def _row_per_item(
         if item == first or (item is None and one_coded and _is_coded(sample[second])):
             first, second = second, first
         ids, items = sample[first], sample[second]
-        turned = item is None and not one_coded and _in_runs(items) and not _in_runs(ids)
+        turned = item is None and not one_coded and in_runs(items) and not in_runs(ids)
         if not turned and (asked or _are_ids(ids, items, one_coded, source.headerless)):
             return second, (first,)
     choices = _long_choices(sample, source.headerless)
@@ -190,14 +191,14 @@ def _are_ids(ids: list[str], items: list[str], one_coded: bool, headerless: bool
     seldom_twice = max(repeats[1], 2 * repeats[2]) >= 0.7 * len(ids) and not signs.are_flags(items)
     different = set(ids) - {""}
     if not one_coded or _are_amounts(items):
-        return seldom_twice and _in_runs(ids) and not (headerless or _are_amounts(items))
+        return seldom_twice and in_runs(ids) and not (headerless or _are_amounts(items))
     if not all(map(str.isdecimal, different)):
         return seldom_twice or len(different) > signs.SURE_ROWS
     # Whole numbers may be measurements, unless they count or are very many.
     numbers = [int(cell[-18:]) for cell in ids if cell]
     rising = sum(a > b for a, b in pairwise(numbers)) <= len(numbers) / 4
     dense = len(different) > max(5, 0.9 * (max(numbers) - min(numbers)))
-    counting = len(different) < len(numbers) and (rising or dense or _in_runs(ids))
+    counting = len(different) < len(numbers) and (rising or dense or in_runs(ids))
     kinds = len(set(items))
     return seldom_twice and (counting or kinds == 1 or (kinds > 2 and len(different) > 100))
 
@@ -215,7 +216,7 @@ def _long_choices(sample: _Sample, headerless: bool) -> list[str]:
         return list(map("\t".join, zip(*map(sample.__getitem__, columns), strict=True)))
 
     def grouping(name: str) -> bool:
-        return _in_runs(sample[name]) or (name in coded and _in_runs(joined(name, *days)))
+        return in_runs(sample[name]) or (name in coded and in_runs(joined(name, *days)))
 
     # The rows of a narrow table may be in any order, and only grouped ones have numbered items.
     keys = [*filter(grouping, names), *(coded if len(sample) - len(dates) <= 3 else [])]
@@ -241,10 +242,3 @@ def _is_coded(cells: list[str]) -> bool:
 
 def _are_amounts(cells: list[str]) -> bool:
     return signs.are_numbers(cells) and not signs.are_codes(cells)
-
-
-def _in_runs(cells: list[str]) -> bool:
-    """Whether values repeat, and the rows of each are together, as those of a basket often are."""
-    filled = list(filter(None, cells))
-    runs = len([*groupby(filled)])
-    return 1 < runs <= 1.1 * len(set(filled)) and 1.2 * runs <= len(filled)

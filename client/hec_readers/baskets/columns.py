@@ -1,5 +1,6 @@
 """Tables whose columns hold baskets: in one cell, across a row, down many rows, or as a matrix."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
@@ -14,7 +15,8 @@ from hec_miners.wording import listing, named, quote
 from hec_readers.arrow import Cells, among, bools, floats, from_numpy, nulled, select, strings, view
 from hec_readers.baskets.lines import mark_name
 from hec_readers.baskets.parts import Baskets, Tally, alike, flattened, merge, numbered, plain
-from hec_readers.baskets.signs import GAP_WORDS, quantity
+from hec_readers.baskets.shape import choice, unclear
+from hec_readers.baskets.signs import GAP_WORDS, in_runs, quantity
 from hec_readers.baskets.splitting import split_cells
 from hec_readers.baskets.tables import refuse_weights
 from hec_readers.cells import as_text, native_kind, simplified
@@ -22,6 +24,8 @@ from hec_readers.identity import identities
 from hec_readers.source import Source
 
 ID_JOINT = "\x1f"  # between the cells of an id that has several columns
+_FIRST_ROWS = 200  # of a file, which show whether its ids start again
+_FIRST_NUMBER = re.compile(r"\D*1?0*[01]")  # such as 0, 1, 1001 or R001
 _File = tuple[list[Baskets], list[Cells]]  # a basket for each row, and the rows' keys, in batches
 
 
@@ -34,7 +38,7 @@ class ItemColumn:
     delimiter: str | None = None  # between the items in a cell; None if the cell is one item
     gaps: tuple[str, ...] = ()
     units: tuple[str, ...] = ()  # the cells of a first row that is no data
-    separate_ids: bool = False  # rows of different files are never joined
+    separate_ids: bool | None = None  # the user's word on whether ids start again in each file
 
     def describe(self) -> str:
         if self.ids:
@@ -125,7 +129,8 @@ def read_rows(
     own_keys: Callable[[Cells], Bools] | None = None,
 ) -> tuple[Baskets, Cells | None, list[str]]:
     """The baskets, their ids if they have some, and notices. `own_keys` picks the rows to keep."""
-    files, notices = list[_File](), list[str]()
+    files, notices, starts = list[_File](), list[str](), dict[str, set[str]]()
+    grouping = layout if isinstance(layout, ItemColumn) and layout.ids else None
     for source in sources:
         wanted, parts, keys = layout.wanted(source), list[Baskets](), list[Cells]()
         names = [source.names[j] for j in wanted]
@@ -134,22 +139,40 @@ def read_rows(
             columns = batch.columns
             if batch.blank is not None:
                 columns = [select(cells, ~batch.blank) for cells in columns]
-            if isinstance(layout, ItemColumn) and layout.ids and own_keys is not None:
-                own = own_keys(layout.keys(columns))
+            if grouping and grouping.separate_ids is None and not parts:
+                first = grouping.known_ids(grouping.keys([c[:_FIRST_ROWS] for c in columns]))
+                _check_restart(source.name, first.drop_null().to_pylist(), starts)
+            if grouping and own_keys:
+                own = own_keys(grouping.keys(columns))
                 columns = [select(cells, own) for cells in columns]
             if layout.units and not parts and _start_with(columns, layout.units):
                 columns = [cells[1:] for cells in columns]
                 tally.rows_of_units += 1
-            if isinstance(layout, ItemColumn) and layout.ids:
-                keys.append(layout.keys(columns))
+            if grouping:
+                keys.append(grouping.keys(columns))
             parts.append(layout.part(names, columns))
         files += [(parts, keys)] if parts else []
         notices += source.notices
-    if not (isinstance(layout, ItemColumn) and layout.ids and files):
+    if not (grouping and files):
         return merge(part for parts, _ in files for part in parts), None, notices
-    if layout.separate_ids:
-        return merge(_grouped(layout, [file], tally)[0] for file in files), None, notices
-    return *_grouped(layout, files, tally), notices
+    if grouping.separate_ids:
+        return merge(_grouped(grouping, [file], tally)[0] for file in files), None, notices
+    return *_grouped(grouping, files, tally), notices
+
+
+def _check_restart(source: str, ids: list[str], earlier: dict[str, set[str]]) -> None:
+    """Stop at a file that numbers whole baskets from the start, as an earlier one did."""
+    own = set(ids)
+    if not (in_runs(ids) and any(map(_FIRST_NUMBER.fullmatch, own))):
+        return
+    for name, other in earlier.items():
+        if len(own & other) >= 0.9 * min(len(own), len(other)):
+            raise unclear(
+                f"{source} starts with the same basket ids as {name}",
+                choice("ids that start again in each file", named("separate_ids", True)),
+                choice("baskets that have rows in several files", named("separate_ids", False)),
+            )
+    earlier[source] = own
 
 
 def _start_with(columns: list[Cells], units: tuple[str, ...]) -> bool:

@@ -20,7 +20,7 @@ class Shape:
     id_column: tuple[str, ...] = setting((), "With a row per item, what names the basket.")
     item_column: str | None = setting(None, "The column of the item, or of the whole basket.")
     item_delimiter: str | None = setting(None, "What separates the items within a cell. [found]")
-    separate_ids: bool = setting(False, "Basket ids start again in each file or batch.")
+    separate_ids: bool | None = setting(None, "Whether ids start again in each file or batch.")
     keep_comments: bool = setting(
         False, "Lines that start with '# ', '% ' or '// ' are baskets too."
     )

@@ -40,6 +40,13 @@ def are_codes(cells: Iterable[str]) -> bool:
     return _all_match(r"\d+|(?=\S*\d)(?![-+]?\W?[\d.,]+\W?$)\S+", cells)
 
 
+def in_runs(cells: list[str]) -> bool:
+    """Whether values repeat, and the rows of each are together, as those of a basket often are."""
+    filled = list(filter(None, cells))
+    runs = len([*itertools.groupby(filled)])
+    return 1 < runs <= 1.1 * len(set(filled)) and 1.2 * runs <= len(filled)
+
+
 def pattern(cell: str) -> str:
     """The same for T1, t2 and T10."""
     return _DIGITS.sub("0", cell.lower())

@@ -45,7 +45,7 @@ class AprioriSettings:
     min_count: int | None = setting(None, "The same, as a number of baskets.")
     min_confidence: float = setting(0.5, "Share of a rule's baskets that it must get right.")
     min_lift: float | None = setting(None, "How many times better than chance a rule must be.")
-    top: int | None = setting(None, "Only this many of the best. With no support, of all.")
+    top: int | None = setting(None, "Only this many of the best. No support is needed.")
     by: Measure | None = setting(None, "What to rank rules by. [confidence]")
     consequent: tuple[str, ...] = setting((), "Only rules that conclude one of these items.")
     exclude: tuple[str, ...] = setting((), "Leave these items out.")

@@ -11,12 +11,10 @@ from hec_miners.apriori.mining import BasketCensus, mine
 from hec_miners.apriori.patterns import Patterns
 from hec_miners.apriori.settings import DEFAULT_SUPPORT, AprioriSettings
 from hec_miners.counting.thresholds import minimum_count
-from hec_miners.errors import HecError
 from hec_miners.seam import Plan
 from hec_miners.wording import counted, named
 
 _STEP = 0.8  # by which a search lowers the minimum count
-_POOL = 1000  # rules to choose the top ones from, at the count that a stop advises
 
 
 def find_fitting(
@@ -75,37 +73,36 @@ def _descend(
 def find_top(
     counter: BasketCounter, census: BasketCensus, settings: AprioriSettings, top: int
 ) -> Plan[tuple[int, Patterns]]:
-    """The exact top of all patterns, however rare, or a stop that names a count that can be had."""
+    """The exact top of all patterns or, where that cannot be had, of those at a stated count."""
     by, baskets = settings.measure, counter.baskets
-    pool = top if by in ("support", "leverage") else max(_POOL, 10 * top)
 
     def proved(found: Patterns, count: int) -> bool:
         """Whether nothing rarer than `count` can enter the top. Of equals, the commoner wins."""
         if count == 1 or len(found) < top:
             return count == 1
-        last = found.measure(by)[top - 1]
         if by == "leverage":  # no rule's leverage reaches its support
-            return bool(last * baskets >= count - 1)
-        return by == "support" or (by != "lift" and found.measure("confidence")[top - 1] == 1)
+            return bool(found.measure(by)[-1] * baskets >= count - 1)
+        return by == "support" or found.measure("confidence")[-1] == 1
 
-    def plenty(found: Patterns, count: int) -> bool:
-        return proved(found, count) or len(found) == pool
-
-    pooled = replace(settings, top=pool)
-    advised, found = yield from _descend(counter, census, pooled, baskets, plenty)
-    count = advised
-    if plenty(found, count) and not proved(found, count):
-        # A rule that is seen once can have the highest lift, so no count above 1 proves that top.
+    # The highest lift is nearly always that of a chance rule in one basket, which nobody wants.
+    if by != "lift":
         with suppress(TooManyError):
-            start = 1 if by == "lift" else _lower(count)
-            count, found = yield from _descend(counter, census, settings, start, proved)
-    if not proved(found, count):
-        raise HecError(
-            f"the top {top:,} by {by} may hold in very few baskets, and there are too many such "
-            f"itemsets to search. Give {named('min_count', advised)} to rank what occurs at least "
-            f"that often, or give {named('max_length')}."
+            count, found = yield from _descend(counter, census, settings, baskets, proved)
+            if proved(found, count):
+                return count, found
+    count, found = yield from find_fitting(counter, census, settings)
+    if len(found) < top:
+        with suppress(TooManyError):
+            count, found = yield from _descend(
+                counter, census, settings, count, lambda more, _: len(more) == top
+            )
+    if count > 1:
+        counter.context.notices.append(
+            f"This is the top by {by} of all that holds in at least {count:,} baskets, a support "
+            f"of {_rounded_down(count, baskets):g}. Give {named('min_count')} or "
+            f"{named('min_support')} to choose another."
         )
-    return count, found.best(by, top)
+    return count, found
 
 
 def advice(
