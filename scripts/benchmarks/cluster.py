@@ -8,6 +8,7 @@ local run's CPU time is multiplied by the lab's slowdown, which the cluster's pr
 
 import filecmp
 import functools
+import json
 import re
 import subprocess
 import sys
@@ -18,12 +19,14 @@ from typing import Any
 import click
 from measuring import HEC, print_table
 from slow_lab import SlowLab, local_cpu_seconds, slow_lab
+from workloads import held_out, write_generated
 
-TABLES = {
-    "small.csv": "--rows 100000",
-    "medium.csv": "--rows 1000000",
-    "large.csv": "--rows 10000000",
-    "precise.csv": "--rows 10000000 --decimals 15",
+SHAPE = "--attributes 30 --informative 5 --classes 4"
+TABLES = {  # their rows and decimals
+    "small.csv": (100_000, 2),
+    "medium.csv": (1_000_000, 2),
+    "large.csv": (10_000_000, 2),
+    "precise.csv": (10_000_000, 15),
 }
 PAPER = (20, 2.1, 3.1)  # HEC4.5's machines, and its least and greatest speed-ups on them
 
@@ -62,6 +65,7 @@ HEADER = [
     "Busiest worker s",
     "Server sent % of file",
     "Client sent % of file",
+    "% right on held-out rows",
 ]
 
 
@@ -70,6 +74,15 @@ def local_run(name: str, folder: Path) -> float:
     case = CASES[name]
     line = case.line(folder / case.table, folder / f"{name}-local.json")
     return local_cpu_seconds(*line, "--threads", 1)
+
+
+def accuracy(name: str, folder: Path) -> float:
+    """That of the local result, which the cluster's equals."""
+    case, result = CASES[name], folder / f"{name}-local.json"
+    if case.command.startswith("evaluate"):
+        return 100 * json.loads(result.read_bytes())["accuracy"]
+    command = [*HEC, "evaluate", held_out(folder / case.table), "--model", result, "--json"]
+    return 100 * json.loads(subprocess.check_output(command))["accuracy"]
 
 
 def measure(lab: SlowLab, name: str, folder: Path, slowdown: float, verbose: bool) -> list[float]:
@@ -101,6 +114,7 @@ def measure(lab: SlowLab, name: str, folder: Path, slowdown: float, verbose: boo
         client,
         max(workers),
         *sent,
+        accuracy(name, folder),
     ]
 
 
@@ -135,8 +149,8 @@ def main(
     folder.mkdir(parents=True, exist_ok=True)
     for table in {"small.csv", "medium.csv", *(CASES[name].table for name in names)}:
         if not (folder / table).exists():
-            options = f"{TABLES[table]} --attributes 30 --informative 5 --classes 4".split()
-            subprocess.run([*HEC, "generate", "table", *options, "-o", folder / table], check=True)
+            rows, decimals = TABLES[table]
+            write_generated(f"{SHAPE} --decimals {decimals}", rows, folder / table)
     for name in names:  # so that no kernel is compiled while it is timed
         local_cpu_seconds(*CASES[name].line(folder / "small.csv", folder / "cluster.json"))
     rows, counts = [], [int(count) for count in workers.split(",")]

@@ -155,22 +155,32 @@ def rules(data: Path) -> None:
 
 def speed(tables: tuple[str, ...]) -> None:
     """scikit-learn gets numbers, with categories coded beforehand. hec's time includes that."""
-    flown = flights()[0]
-    late = flown.pop("late")
+    training, tested = flights()
+    flown = pd.concat([training, tested])
+    late = flown.pop("late").to_numpy()
     coded = flown.apply(lambda c: c if c.dtype.kind in "if" else c.astype("category").cat.codes)
-    X, y = WORKLOADS["paper"].arrays()
+    X, y = map(np.concatenate, zip(*WORKLOADS["paper"].parts(), strict=True))
+    cases = (
+        ("paper", X, X, y, WORKLOADS["paper"].rows),
+        ("flights", flown, coded, late, len(training)),
+    )
     lines = []
-    for name, ours, theirs, labels in ("paper", X, X, y), ("flights", flown, coded, late):
-        ours_fit = partial(hec.CompactTreeClassifier(n_jobs=1).fit, ours, labels)
-        ours_fit()  # loads the kernels
-        peer = DecisionTreeClassifier(max_leaf_nodes=LEAVES, random_state=0)
-        seconds = best_seconds({"hec": ours_fit, "peer": partial(peer.fit, theirs, labels)}, 2)
-        lines.append([name, seconds["hec"], seconds["peer"], seconds["peer"] / seconds["hec"]])
+    for name, ours, theirs, labels, rows in cases:
+        contenders = {
+            "hec": (hec.CompactTreeClassifier(n_jobs=1), ours),
+            "peer": (DecisionTreeClassifier(max_leaf_nodes=LEAVES, random_state=0), theirs),
+        }
+        fits = {k: partial(m.fit, own[:rows], labels[:rows]) for k, (m, own) in contenders.items()}
+        fits["hec"]()  # loads the kernels
+        seconds = best_seconds(fits, 2)
+        right = [100 * m.score(own[rows:], labels[rows:]) for m, own in contenders.values()]
+        lines.append([name, seconds["hec"], right[0], seconds["peer"], right[1]])
     for path in tables:
         frame = pd.read_csv(path)
         fit = partial(hec.CompactTreeClassifier(n_jobs=1).fit, frame, frame.columns[-1])
-        lines.append([Path(path).stem, best_seconds({"hec": fit}, 2)["hec"], None, None])
-    print_table("Seconds on one thread", ["Table", "compact", "scikit-learn", "ratio"], lines)
+        lines.append([Path(path).stem, best_seconds({"hec": fit}, 2)["hec"], None, None, None])
+    header = ["Table", "compact", "% right", "scikit-learn", "% right"]
+    print_table("Seconds on one thread, and held-out accuracy", header, lines)
 
 
 PARTS = {part.__name__: part for part in (accuracy, small, costs, rules)}

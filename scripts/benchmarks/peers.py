@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from workloads import named_columns
@@ -23,22 +24,32 @@ cat(system.time(C50::C5.0(table, labels))[["elapsed"]])
 """
 
 
-def python_peers(X: Floats, y: Ints) -> dict[str, Callable[[], object]]:
+class Peer(NamedTuple):
+    fit: Callable[[], Any]
+    predict: Callable[[Any, Floats], Ints]  # from what `fit` gave
+
+
+def python_peers(X: Floats, y: Ints) -> dict[str, Peer]:
     import lightgbm
     import ydf
     from sklearn.tree import DecisionTreeClassifier
 
     columns = {**named_columns(X), "y": y}
     cart = ydf.CartLearner(label="y", max_depth=-1, min_examples=2, num_threads=1)
+    tree = DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2)
     peers = {
-        "ydf": lambda: cart.train(columns, verbose=0),
-        "scikit-learn": lambda: DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2).fit(
-            X, y
+        "ydf": Peer(
+            lambda: cart.train(columns, verbose=0),
+            lambda model, rows: model.predict_class(named_columns(rows)).astype(int),
         ),
+        "scikit-learn": Peer(lambda: tree.fit(X, y), DecisionTreeClassifier.predict),
     }
     if y.max() == 1:  # with more classes, one round is a tree per class
         settings = {"objective": "binary", "num_leaves": 1024, "num_threads": 1, "verbose": -1}
-        peers["LightGBM"] = lambda: lightgbm.train(settings, lightgbm.Dataset(X, y), 1)
+        peers["LightGBM"] = Peer(
+            lambda: lightgbm.train(settings, lightgbm.Dataset(X, y), 1),
+            lambda model, rows: (model.predict(rows) > 0.5).astype(int),
+        )
     return peers
 
 
@@ -46,20 +57,27 @@ def has_weka() -> bool:
     return WEKA_JAR.exists() and shutil.which("java") is not None
 
 
-def weka_seconds(table: Table, folder: Path) -> float:
-    """J48 on the same columns. Nominal values are written as their codes."""
-    path, attributes = folder / "table.arff", (*table.schema.attributes, table.schema.target)
-    with path.open("w") as arff:
-        arff.write("@relation table\n")
-        for j, attribute in enumerate(attributes):
-            codes = ",".join(map(str, range(len(attribute.values))))
-            arff.write(f"@attribute a{j} {f'{{{codes}}}' if attribute.nominal else 'numeric'}\n")
-        arff.write("@data\n")
-        for row in np.column_stack([table.matrix(), table.labels]):
-            arff.write(",".join(f"{x:.17g}" for x in row).replace("nan", "?") + "\n")
+def run_weka(table: Table, training_rows: int, folder: Path) -> tuple[float, float]:
+    """J48's seconds on the table's first rows, and its per cent right on the others."""
+    attributes = (*table.schema.attributes, table.schema.target)
+    cells, paths = np.column_stack([table.matrix(), table.labels]), []
+    for name, rows in ("train", cells[:training_rows]), ("test", cells[training_rows:]):
+        paths.append(folder / f"{name}.arff")
+        with paths[-1].open("w") as arff:
+            arff.write("@relation table\n")
+            for j, attribute in enumerate(attributes):
+                codes = ",".join(map(str, range(len(attribute.values))))  # in place of the values
+                arff.write(
+                    f"@attribute a{j} {f'{{{codes}}}' if attribute.nominal else 'numeric'}\n"
+                )
+            arff.write("@data\n")
+            for row in rows.tolist():
+                arff.write(",".join(f"{x:.17g}" for x in row).replace("nan", "?") + "\n")
     java = "java", "-Xmx12g", "-Xss64m", "-XX:+UseSerialGC", "-cp", WEKA_JAR
-    report = _output(*java, "weka.classifiers.trees.J48", "-t", path, "-no-cv")
-    return float(re.findall(r"Time taken to build model: ([\d.]+)", report)[0])
+    report = _output(*java, "weka.classifiers.trees.J48", "-t", paths[0], "-T", paths[1])
+    seconds = re.findall(r"Time taken to build model: ([\d.]+)", report)[0]
+    right = re.findall(r"Correctly Classified Instances +\d+ +([\d.]+)", report)[-1]
+    return float(seconds), float(right)
 
 
 def has_c50() -> bool:

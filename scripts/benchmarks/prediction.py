@@ -25,11 +25,12 @@ def cpu_seconds(work: Callable[..., object], *arguments: object) -> float:
 @click.command(help=__doc__)
 @click.argument("workload", type=click.Choice(list(WORKLOADS)), default="paper")
 def main(workload: str) -> None:
-    X, y = WORKLOADS[workload].arrays()
+    (X, y), held_out = WORKLOADS[workload].parts()
     ours = C45Classifier(n_jobs=1).fit(X, y)
     theirs = DecisionTreeClassifier(random_state=0).fit(X, y)
     leaves = ours.model_.size()["leaves"]
     click.echo(f"{len(X):,} rows; leaves: hec {leaves:,}, scikit-learn {theirs.get_n_leaves():,}")
+    click.echo(f"held out: hec {ours.score(*held_out):.1%}, other {theirs.score(*held_out):.1%}")
     slower = False
     for method in ("predict", "predict_proba"):
         # They take turns, so that a busy spell slows both alike.

@@ -11,6 +11,8 @@ import tempfile
 from pathlib import Path
 
 import click
+import numpy as np
+import pandas as pd
 import peers
 from flights import flights
 from measuring import best_seconds, print_table
@@ -24,27 +26,35 @@ from hec_readers import memory_table
 PEERS = "ydf", "scikit-learn", "LightGBM", "Weka", "C50"
 
 
-def measure(name: str, wanted: set[str], repeats: int, folder: Path) -> dict[str, float]:
+def measure(
+    name: str, wanted: set[str], repeats: int, folder: Path
+) -> tuple[dict[str, float], dict[str, float]]:
+    """Each learner's seconds, and its per cent right on held-out rows."""
     if name == "flights":
-        X = flights()[0]
-        y = X.pop("late")
-        others = {}
+        (X, y), (X_test, y_test) = ((part, part.pop("late")) for part in flights())
+        learners = {}
     else:
-        X, y = WORKLOADS[name].arrays()
-        others = {peer: fit for peer, fit in peers.python_peers(X, y).items() if peer in wanted}
-    ours = {
-        label: functools.partial(C45Classifier(n_jobs=threads).fit, X, y)
-        for label, threads in (("hec", 1), ("two threads", 2))
+        (X, y), (X_test, y_test) = WORKLOADS[name].parts()
+        learners = {key: peer for key, peer in peers.python_peers(X, y).items() if key in wanted}
+    for label, threads in ("hec", 1), ("two threads", 2):
+        fit = functools.partial(C45Classifier(n_jobs=threads).fit, X, y)
+        learners[label] = peers.Peer(fit, C45Classifier.predict)
+    learners["hec"].fit()  # loads the kernels
+    models = {}
+    fits = {key: lambda key=key: models.update({key: learners[key].fit()}) for key in learners}
+    seconds = best_seconds(fits, repeats)
+    right = {
+        key: 100 * np.mean(learners[key].predict(model, X_test) == y_test)
+        for key, model in models.items()
     }
-    ours["hec"]()  # loads the kernels
-    seconds = best_seconds(ours | others, repeats)
     if "Weka" in wanted and peers.has_weka():
-        reading = memory_table(X, y)
+        join = pd.concat if name == "flights" else np.concatenate
+        reading = memory_table(join([X, X_test]), join([y, y_test]))
         table = reading.table.without_columns(submit(reading, Questions(), []).survey.unused())
-        seconds["Weka"] = peers.weka_seconds(table, folder)
+        seconds["Weka"], right["Weka"] = peers.run_weka(table, len(y), folder)
     if "C50" in wanted and name in WORKLOADS and peers.has_c50():
         seconds["C50"] = peers.c50_seconds(WORKLOADS[name].write_csv(folder / "table.csv"))
-    return seconds
+    return seconds, right
 
 
 @click.command(help=__doc__)
@@ -57,16 +67,17 @@ def main(names: tuple[str, ...], skip: tuple[str, ...], repeats: int) -> None:
     names = names or (*WORKLOADS, "flights")
     with tempfile.TemporaryDirectory() as folder:
         results = [measure(name, set(PEERS) - set(skip), repeats, Path(folder)) for name in names]
-    rows = [["hec", *(seconds["hec"] for seconds in results)]]
-    for peer in PEERS:
-        cells = [f"{s[peer]:.1f} ({s[peer] / s['hec']:.1f}x)" if peer in s else "" for s in results]
-        rows += [[peer, *cells]] if any(cells) else []
-    print_table("Seconds on one thread, and times as long as hec", ["", *names], rows)
-    rows = [
-        ["seconds", *(s["two threads"] for s in results)],
-        ["speed-up", *(s["hec"] / s["two threads"] for s in results)],
-    ]
-    print_table("hec on two threads", ["", *names], rows)
+    rows = []
+    for learner in "hec", "two threads", *PEERS:
+        cells = [
+            f"{seconds[learner]:.2f} ({seconds[learner] / seconds['hec']:.1f})"
+            + (f", {right[learner]:.1f}%" if learner in right else "")
+            if learner in seconds
+            else ""
+            for seconds, right in results
+        ]
+        rows += [[learner, *cells]] if any(cells) else []
+    print_table("Seconds (times as long as hec), and held-out accuracy", ["", *names], rows)
 
 
 if __name__ == "__main__":

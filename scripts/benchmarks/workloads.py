@@ -1,15 +1,19 @@
 """The synthetic tables of the benchmarks, in the manner of the HEC4.5 paper."""
 
+import itertools
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+from measuring import HEC
 from sklearn.datasets import make_classification
 
 from hec_miners.arrays import Floats, Ints
 
+HELD_OUT_ROWS = 100_000
 _BLOCK_ROWS = 100_000
 
 
@@ -24,8 +28,12 @@ class Workload:
     repeated: int = 0
 
     def arrays(self) -> tuple[Floats, Ints]:
+        return self.parts()[0]
+
+    def parts(self) -> tuple[tuple[Floats, Ints], tuple[Floats, Ints]]:
+        """The training rows, and some more that are held out."""
         X, y = make_classification(
-            self.rows,
+            self.rows + HELD_OUT_ROWS,
             self.attributes,
             n_informative=self.informative,
             n_redundant=self.redundant,
@@ -33,7 +41,8 @@ class Workload:
             n_classes=self.classes,
             random_state=0,
         )
-        return np.ascontiguousarray(X.round(2, out=X) if self.rounded else X), y
+        X = np.ascontiguousarray(X.round(2, out=X) if self.rounded else X)
+        return (X[: self.rows], y[: self.rows]), (X[self.rows :], y[self.rows :])
 
     def write_csv(self, path: Path) -> Path:
         X, y = self.arrays()
@@ -45,6 +54,21 @@ class Workload:
                     block, stream, pyarrow.csv.WriteOptions(include_header=start == 0)
                 )
         return path
+
+
+def write_generated(options: str, rows: int, path: Path) -> None:
+    """Write so many rows of `hec generate table`, and the next ones to `held_out(path)`."""
+    command = [*HEC, "generate", "table", *options.split(), "--rows", str(rows + HELD_OUT_ROWS)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as generator:
+        header = next(generator.stdout)
+        for own, count in (path, rows), (held_out(path), HELD_OUT_ROWS):
+            with own.open("wb") as stream:
+                stream.write(header)
+                stream.writelines(itertools.islice(generator.stdout, count))
+
+
+def held_out(path: Path) -> Path:
+    return path.with_suffix(".test.csv")
 
 
 def named_columns(X: Floats) -> dict[str, Floats]:

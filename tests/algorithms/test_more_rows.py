@@ -97,6 +97,23 @@ def test_a_coarser_census_is_that_of_counting_again(seed):
             assert np.array_equal(*(getattr(own, name).dense(3) for own in (coarser, counted)))
 
 
+def test_id3_keeps_a_coarser_tree_if_a_finer_one_is_too_large(monkeypatch):
+    table = training_table(20_000)
+    unlimited = fit(CLASSIFIERS["id3"], table).size()["nodes"]
+    monkeypatch.setattr("hec_miners.id3.growth._MAX_NUMBERS", 7 * (unlimited - 1))
+    assert 100 < fit(CLASSIFIERS["id3"], table).size()["nodes"] < unlimited
+
+
+def test_cba2_gives_up_columns_to_find_longer_rules():
+    shape = {"attributes": 14, "informative": 5, "classes": 12}
+    X, y = generated(**shape)
+    echoes = X[:10_000, :7] + np.random.default_rng(0).normal(0, 2, (3, 10_000, 7))
+    table = memory_table(np.hstack([X[:10_000, :7], *echoes]), y[:10_000]).table
+    model = fit(CLASSIFIERS["cba2"], table)
+    assert len(model.used_attributes()) == 8
+    assert max(len(rule.conditions) for rule in model.rules) > 3
+
+
 SMALL = {"attributes": 5, "informative": 3, "noise": 0.2, "seed": 2}
 
 

@@ -36,7 +36,7 @@ class OpenRule(NamedTuple):
     label: int
     body: Body = ()
     gain: float = 0  # of its last condition
-    origin: Origin | None = None
+    origin: Origin | None = None  # if it is worth keeping, to count from
 
 
 class Branching:
@@ -77,7 +77,7 @@ class Branching:
                 kept.negatives.item(line, offer) > totals.negatives.item(line) // 2,
             )
             own_sums = Sums(sums.positives[line], sums.negatives[line])
-            origin = Origin(rule.body, own_sums, number, keeps_most)
+            origin = Origin(rule.body, own_sums, number, keeps_most) if any(keeps_most) else None
             branches[line].append(OpenRule(rule.label, body, gains.item(line, offer), origin))
         return branches
 

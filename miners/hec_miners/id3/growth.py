@@ -29,6 +29,10 @@ _HELD_CELL_BYTES = 16  # the most that holding them takes for each
 _MAX_NUMBERS = MAX_COUNTS  # in the model's tree
 
 
+class TreeTooLargeError(HecError):
+    """The tree has passed the limit on its nodes."""
+
+
 @dataclass(eq=False)
 class _Node:
     number: int
@@ -153,7 +157,7 @@ class Growth:
         self._model_nodes += nodes_added(sketch, self._items)
         most = _MAX_NUMBERS // (self._classes + 3)
         if self._model_nodes > most:
-            raise HecError(
+            raise TreeTooLargeError(
                 f"ID3 does not prune, and this tree would have more than {most:,} nodes. "
                 f"{what_is_large(self._context.layout)} "
                 f"Set {named('max_depth')}, {named('ignore')} columns with many values, or use c45."

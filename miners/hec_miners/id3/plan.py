@@ -6,7 +6,7 @@ import numpy as np
 
 from hec_miners.class_counts import decide
 from hec_miners.costs import ClassifierSettings
-from hec_miners.id3.growth import Growth
+from hec_miners.id3.growth import Growth, TreeTooLargeError
 from hec_miners.id3.sketch import Sketch, model_tree
 from hec_miners.id3.tasks import CollectRows, CountBranches, FinishNodes
 from hec_miners.records import to_plain
@@ -27,10 +27,19 @@ class ID3Settings(ClassifierSettings):
 
 
 def plan(context: Context, settings: ID3Settings) -> Plan[TreeModel]:
+    grown: list[Trial[Sketch]] = []
+
     def learn(own: Census) -> Plan[Trial[Sketch]]:
         columns = len(own.items.attributes)
-        sketch = yield from Growth(context, own).sketch(min(columns, settings.max_depth or columns))
-        return Trial(own, sketch, _left_out_errors(sketch))
+        levels = min(columns, settings.max_depth or columns)
+        try:
+            sketch = yield from Growth(context, own).sketch(levels)
+        except TreeTooLargeError:
+            if not grown:
+                raise
+            return replace(grown[0], errors=2.0 * own.rows)  # worse than any tree that fits
+        grown[:] = [Trial(own, sketch, _left_out_errors(sketch))]
+        return grown[0]
 
     finest = yield from take_census(context)
     chosen = yield from choose_intervals(finest, learn, finest_is_dear=True)
