@@ -64,7 +64,7 @@ SETTLED = {
     "shuffled numbers": long("a,b\n", lambda i, item: f"{i + 500},{item}", SHUFFLED),
     "ids as floats too": long("a,b\n", lambda i, item: f"{i}{'.0' * (item < 'k')},{item}"),
     "a row of units": long("order_id,item\n(code),(name)\n", lambda i, item: f"T{i},{item}"),
-    "a row of dashes": long("a,b\n-,-\n", lambda i, item: f"{i},{item}"),
+    "shuffled codes": long("a,b\n", lambda i, item: f"B{i},{item}", SHUFFLED),
     "places in another order": "Ware 2,Ware 1,Ware 3\n"
     + "".join("{1},{0},{2}\n".format(*basket, "", "") for basket in BASKETS),
     "a cell before its id": "inhalt,nr\n"
@@ -102,6 +102,15 @@ UNCLEAR = {
     "numbers that start again each day": long(
         "tag,nr,ware\n", lambda i, item: f"{day(i)},{i % 15},{item}"
     ),
+    "numbers that start again in each shop": long(
+        "shop,nr,ware\n", lambda i, item: f"{'NS'[i > 20]},{(i - 1) % 20 + 1},{item}"
+    ),
+    "a wide table in any order": long(
+        "nr,ware,menge,preis\n", lambda i, item: f"{536000 + i},{item},2,{len(item)}.55", SHUFFLED
+    ),
+    "a few members on several days": long(
+        "member,day,item\n", lambda i, item: f"{500 + i % 5},2024-03-{10 + i // 5},{item}"
+    ),
     "no header": long("", lambda i, item: f"{i},{item},2.50"),
     "a till's export with no header": long("", lambda i, item: f"{day(i)},{i},{item}"),
     "a word above the baskets": "Einkauf\n" + LINES,
@@ -127,6 +136,13 @@ def first_advice(*arguments):
 def test_the_first_command_of_a_stop_gives_the_right_baskets(name):
     Path("my baskets.csv").write_text(UNCLEAR[name])
     check(run(*first_advice("my baskets.csv", *ALL)), BASKETS)
+
+
+def test_numbered_items_of_numbered_baskets_in_any_order():
+    goods = RANDOM.permuted(np.tile(np.arange(700, 708), (40, 1)), axis=1)[:, :2]
+    pairs = RANDOM.permutation([(i + 1, item) for i, basket in enumerate(goods) for item in basket])
+    Path("b.csv").write_text(long("a,b\n", "{},{}".format, pairs))
+    check(run("b.csv", *ALL), goods.astype(str).tolist())
 
 
 def test_the_first_command_for_other_baskets():
@@ -158,6 +174,8 @@ def test_the_first_command_for_other_baskets():
         + "".join(
             f"{a},{b},{c},{'pq'[a > b]}\n" for a, b, c in RANDOM.integers(90, size=(60, 3)).tolist()
         ),
+        "age,job,rich\n"
+        + "".join(f"{20 + i * 7 % 41},{'pqr'[i % 3]},{'uv'[i % 2]}\n" for i in range(60)),
     ],
     ids=[
         "a survey",
@@ -166,6 +184,7 @@ def test_the_first_command_for_other_baskets():
         "sorted by class",
         "a class",
         "whole numbers",
+        "ages",
     ],
 )
 def test_ordinary_tables_stay_tables(content):

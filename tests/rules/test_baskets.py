@@ -130,7 +130,7 @@ def test_reading_options(saved):
         ("".join(f"{i},{len(item)}00\n" for i, item in LONG), "format='long'"),
         ("a b\n" * 30 + "c,d e\n", "delimiter"),
         ("".join(f"{i},{item},1\n" for i, item in sorted(LONG)), "format='long'"),
-        ("order,product,price\n" + "1,tea,2\n" * 20, "id_column"),
+        ("order,product,price\n" + "".join(f"{i},{x},2.5\n" for i, x in LONG), "id_column"),
         ("a,b,c\n" + "d,e,f\nf,d,e\n" * 10, "format='baskets'"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 25 else "",

@@ -102,8 +102,8 @@ class Delivery:
         self._take(overlap.passed)
         if overlap.passed and self._id is not None:
             self.notices.append(
-                f"{counted(overlap.passed, 'basket')} of {quote(self._id)} were added before, so "
-                "each counts once."
+                f"{counted(overlap.passed, 'basket')} of {quote(self._id)} "
+                f"{'was' if overlap.passed == 1 else 'were'} added before, so each counts once."
             )
         withdrawn, numbers = overlap.withdrawn, overlap.batches
         # A first try makes a batch even of no baskets, and so does a withdrawal.

@@ -1,7 +1,7 @@
 """Telling from a table's first rows how it holds baskets, by the rules in docs/mining.md."""
 
 from collections import Counter
-from itertools import chain, compress, filterfalse, pairwise, product
+from itertools import chain, compress, product
 from statistics import fmean
 
 from hec_miners.errors import HecError
@@ -50,8 +50,8 @@ def find_columns(
         if form != "matrix":
             item, mark = _basket_column(source.name, rest, mark)
         if item is None and (found := _item_columns(source, sample, rest, form)):
-            others = tuple(filterfalse(set(found[1]).__contains__, source.names))
-            return ItemColumns(found[0], others, gaps, units)
+            matrix, used = found[0], set(found[1])
+            return ItemColumns(matrix, tuple(n for n in source.names if n not in used), gaps, units)
     if not ids and (item is None or form == "long"):
         item, ids = _row_per_item(source, sample, form == "long", item)
     return None if item is None else ItemColumn(item, ids, mark, gaps, units, shape.separate_ids)
@@ -79,9 +79,9 @@ def _sample(source: Source, options: ReadOptions) -> tuple[_Sample, list[str]]:
 
 
 def _take_units(sample: _Sample) -> tuple[str, ...]:
-    """Remove a first row of units: one of its own, with a word above figures or only dashes."""
+    """Remove a first row of units: one of its own, with a word above figures."""
     columns = [cells for cells in sample.values() if len(cells) > 5 and cells[0]]
-    units = (cells[0] == "-" or signs.names_figures(cells[0], cells[1:]) for cells in columns)
+    units = (signs.names_figures(cells[0], cells[1:]) for cells in columns)
     if any(cells[0] in cells[1:] for cells in columns) or not any(units):
         return ()
     return tuple(cells.pop(0) for cells in sample.values())
@@ -167,17 +167,14 @@ def _row_per_item(
 ) -> tuple[str | None, tuple[str, ...]]:
     """The item's column and the id's. Only of two columns can the cells leave no doubt."""
     if len(sample) == 2:
-        first, second = sample
-        one_coded = _is_coded(sample[first]) != _is_coded(sample[second])
-        if item == first or (item is None and one_coded and _is_coded(sample[second])):
-            first, second = second, first
+        first, second = sorted(sample, key=lambda name: (name == item, not _is_coded(sample[name])))
         ids, items = sample[first], sample[second]
+        one_coded = _is_coded(ids) != _is_coded(items)
         turned = item is None and not one_coded and in_runs(items) and not in_runs(ids)
         if not turned and (asked or _are_ids(ids, items, one_coded, source.headerless)):
             return second, (first,)
     choices = _long_choices(sample, source.headerless)
-    varied = len(sample) < 2 or any(len(set(cells)) > 1 for cells in sample.values())
-    if not (choices or asked) and len(sample) != 2 and varied:
+    if not (choices or asked) and len(sample) != 2:
         return None, ()
     key, item = sample if len(sample) == 2 else ("ID", "ITEM")
     other = _as_long([key], item, source.headerless)
@@ -189,18 +186,25 @@ def _are_ids(ids: list[str], items: list[str], one_coded: bool, headerless: bool
     # An item seldom comes twice in a basket, unless every row is there twice.
     repeats = Counter(Counter(zip(ids, items, strict=True)).values())
     seldom_twice = max(repeats[1], 2 * repeats[2]) >= 0.7 * len(ids) and not signs.are_flags(items)
-    different = set(ids) - {""}
-    if not one_coded or _are_amounts(items):
-        return seldom_twice and in_runs(ids) and not (headerless or _are_amounts(items))
-    if not all(map(str.isdecimal, different)):
-        return seldom_twice or len(different) > signs.SURE_ROWS
-    # Whole numbers may be measurements, unless they count or are very many.
-    numbers = [int(cell[-18:]) for cell in ids if cell]
-    rising = sum(a > b for a, b in pairwise(numbers)) <= len(numbers) / 4
-    dense = len(different) > max(5, 0.9 * (max(numbers) - min(numbers)))
-    counting = len(different) < len(numbers) and (rising or dense or in_runs(ids))
-    kinds = len(set(items))
-    return seldom_twice and (counting or kinds == 1 or (kinds > 2 and len(different) > 100))
+    baskets, kinds = len(set(ids)), len(set(items))
+    if _are_amounts(items) or (headerless and not one_coded):
+        return False
+    if not one_coded:
+        return seldom_twice and (in_runs(ids) or (_like_ids(ids) and 2 * kinds < baskets))
+    if not signs.are_numbers(ids):
+        return seldom_twice or baskets > signs.SURE_ROWS
+    many = kinds > 2 and baskets > 100
+    return seldom_twice and (in_runs(ids) or _like_ids(ids) or kinds == 1 or many)
+
+
+def _like_ids(cells: list[str], loosely: bool = False) -> bool:
+    """Whether these are codes, or serial numbers with a few rows each, in any order."""
+    different = set(cells) - {""}
+    numbers = sorted(int(cell[-18:]) for cell in different if cell.isdecimal()) or [0]
+    if not _is_coded(cells) or 1 < numbers[0] <= 100 or 1900 <= numbers[0] <= 2000:
+        return False  # ages, sizes and years start there, and serial numbers seldom do
+    few_rows = max(5, len(cells) / 10) < len(different) < len(cells) / 1.2
+    return loosely or (few_rows and len(numbers) > 0.9 * (numbers[-1] - numbers[0]))
 
 
 def _long_choices(sample: _Sample, headerless: bool) -> list[str]:
@@ -209,24 +213,28 @@ def _long_choices(sample: _Sample, headerless: bool) -> list[str]:
     days = [name for name in dates if ":" not in sample[name][0]]
     kinds = {name: len(set(cells)) for name, cells in sample.items() if not _are_amounts(cells)}
     names = sorted(kinds, key=lambda name: (name in dates, -kinds[name]))[:_MOST_COLUMNS]
-    coded = [name for name in names if _is_coded(sample[name]) and kinds[name] > signs.SURE_ROWS]
+    codes = [name for name in names if _is_coded(sample[name])]
+    many = [name for name in codes if kinds[name] > signs.SURE_ROWS]
     words = [name for name in names if name not in dates and not signs.are_numbers(sample[name])]
 
     def joined(*columns: str) -> list[str]:
         return list(map("\t".join, zip(*map(sample.__getitem__, columns), strict=True)))
 
-    def grouping(name: str) -> bool:
-        return in_runs(sample[name]) or (name in coded and in_runs(joined(name, *days)))
+    def count(*columns: str) -> int:
+        return len(set(joined(*columns)))
 
-    # The rows of a narrow table may be in any order, and only grouped ones have numbered items.
-    keys = [*filter(grouping, names), *(coded if len(sample) - len(dates) <= 3 else [])]
-    numbered = coded if len(sample) == 2 else filter(grouping, coded)
-    for key, item in chain(product(keys, words), product(numbered, coded)):
-        # Numbers may start again each day, and a customer's basket is that of one day.
-        ids = [key, *(day for day in days if len(set(joined(key, day))) > kinds[key])]
-        rows, baskets = len(sample[key]), len(set(joined(*ids)))
+    blocks = [name for name in names if in_runs(sample[name])]
+    grouped = [*blocks, *(name for name in codes if days and in_runs(joined(name, *days)))]
+    narrow = len(sample) - len(dates) <= 3
+    shuffled = [name for name in many if _like_ids(sample[name], loosely=narrow)]
+    numbered = many if len(sample) == 2 else filter(grouped.__contains__, many)
+    for key, item in chain(product(grouped + shuffled, words), product(numbered, many)):
+        # Numbers may start again in each shop, and a customer's basket is that of one day.
+        shops = [n for n in blocks if kinds[n] < kinds[key] and count(n, item) > kinds[item]]
+        ids = [key, *(n for n in dict.fromkeys(days + shops) if count(key, n) > kinds[key])]
+        rows, baskets = len(sample[key]), count(*ids)
         recurring = kinds[item] < rows and (kinds[item] > 2 or len(sample) == 2)
-        if recurring and len(set(joined(*ids, item))) - baskets > 0.6 * (rows - baskets):
+        if recurring and count(*ids, item) - baskets > 0.6 * (rows - baskets):
             return [_as_long(ids, item, headerless)]
     return []
 

@@ -23,7 +23,6 @@ from hec_readers.parallel import Pool
 
 Layout = Lines | ItemColumn | ItemColumns | TableItems
 _START_BYTES = 1 << 17
-_OnLines = Callable[[Text, Lines], None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +41,7 @@ def understand(
     options: ReadOptions,
     pool: Pool,
     like: Layout | None,
-    on_lines: _OnLines,
+    on_lines: Callable[[Text, Lines], None],
 ) -> Understanding:
     """`on_lines` is given each file that has a basket a line, open at its first basket."""
     layouts: list[Lines] = []
@@ -60,9 +59,10 @@ def understand(
                 )
             assert opened
             text, noted = opened
-            at_blanks = layouts and layouts[-1].delimiter == BLANKS != found.delimiter
-            if at_blanks and any(_splits(*e, options) for e in zip(files, layouts, strict=False)):
-                raise unclear_delimiter(str(file.path), found.delimiter)
+            if layouts and layouts[-1].delimiter == BLANKS != found.delimiter:
+                for earlier, lines in zip(files, layouts, strict=False):
+                    if any((p.sizes > 1).any() for p in lines.read(earlier.path, options, Tally())):
+                        raise unclear_delimiter(str(file.path), found.delimiter)
             text.skip(found.first_line - text.line)
             on_lines(text, found)
         layouts.append(found)
@@ -79,8 +79,3 @@ def understand(
         return Understanding(found, columns=find_columns(source, shape, found, like))
     with files[0].open(found, pool) as source:
         return Understanding(found, columns=find_columns(source, shape, found, like))
-
-
-def _splits(file: TableFile, lines: Lines, options: ReadOptions) -> bool:
-    """Whether any line has been taken for several items."""
-    return any((part.sizes > 1).any() for part in lines.read(file.path, options, Tally()))

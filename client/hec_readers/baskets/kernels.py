@@ -23,12 +23,6 @@ _clear_error = types.ExternalFunction("PyErr_Clear", types.void())
 
 
 @lean_kernel
-def renumber(cells: UInt32s, positions: UInt32s, renumbered: UInt32s) -> None:
-    for i in range(len(cells)):
-        renumbered[i] = positions[cells[i]]
-
-
-@lean_kernel
 def keep_cells(cells: UInt32s, sizes: UInt32s, positions: Ints) -> int:
     """Renumber in place, leaving out the items whose position is -1. Returns the cells kept."""
     at = kept = 0

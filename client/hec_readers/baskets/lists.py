@@ -12,24 +12,20 @@ import pyarrow as pa
 from hec_miners.arrays import Ints
 from hec_miners.errors import HecError
 from hec_readers.arrow import from_numpy
+from hec_readers.baskets.kernels import NO_ROOM, NOT_TEXT, measure_lists, number_texts
 from hec_readers.baskets.parts import Baskets, numbered
 from hec_readers.formats.frames import column_cells
 
-_EXAMPLE = "Give baskets like [['bread', 'milk'], ['tea']], a data frame or a file's path."
-
 
 def from_lists(given: Any) -> Baskets:
-    from hec_readers.baskets.kernels import measure_lists
-
-    if not isinstance(given, Iterable):
-        raise HecError(f"there are no baskets in a {type(given).__name__}. {_EXAMPLE}")
-    baskets = list(given)
+    baskets = list(given) if isinstance(given, Iterable) else [given]
     sizes = np.empty(len(baskets), np.int64)
     if not measure_lists(id(baskets), sizes):
         for kind in set(map(type, baskets)):
             if issubclass(kind, str | bytes | dict) or not issubclass(kind, Iterable):
                 raise HecError(
-                    f"a basket must be a list or set of items, not a {kind.__name__}. {_EXAMPLE}"
+                    f"a basket must be a list or set of items, not a {kind.__name__}. Give baskets "
+                    "like [['bread', 'milk'], ['tea']], a data frame or a file's path."
                 )
         baskets = list(map(list, baskets))
         measure_lists(id(baskets), sizes)
@@ -45,8 +41,6 @@ def from_lists(given: Any) -> Baskets:
 
 
 def _texts(baskets: list[Any], sizes: Ints) -> Baskets | None:
-    from hec_readers.baskets.kernels import NO_ROOM, NOT_TEXT, number_texts
-
     codes = np.empty(sizes.sum(), np.uint32)
     for bits in itertools.count(13, 3):
         room = 1 << (bits - 1)

@@ -33,9 +33,8 @@ def opened_text(path: Path, options: ReadOptions) -> Iterator[tuple[Text, list[s
         if stream.peek(8).startswith(WORKBOOK_MAGIC):
             rows, notices = sheet_rows(str(path), stream, options.sheet)
             lines = io.StringIO()
-            plain, quoting = csv.writer(lines), csv.writer(lines, quoting=csv.QUOTE_ALL)
-            for row in rows:  # a line with no comma would be split at its blanks
-                (plain if len(row) > 1 else quoting).writerow(map(cell_text, row))
+            # A line with one cell would be split at its blanks, but for the quotes.
+            csv.writer(lines, quoting=csv.QUOTE_ALL).writerows(map(cell_text, row) for row in rows)
             yield Text(str(path), io.BytesIO(lines.getvalue().encode()), "utf-8"), notices
         else:
             text = plain_text(path, stream, options)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import astuple, dataclass, replace
-from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -17,8 +16,6 @@ from hec_miners.wording import counted, named
 from hec_readers.arrow import Cells, among, bools, from_numpy, ints, nulled, select, strings, view
 from hec_readers.cells import simplified
 from hec_readers.identity import identities, identities_of
-
-_identities_of = lru_cache(64)(identities_of)  # every block has the same gaps
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,10 +55,10 @@ class Baskets:
 
     def tidied(self, gaps: Iterable[str]) -> "Baskets":
         """With each text as its identity, and without empty cells and the words for them."""
-        if not is_text(self.items):
+        if not pa.types.is_string(self.items.type):
             return self
         items = identities(pc.replace_substring(self.items, "\N{NO-BREAK SPACE}", " "))
-        return replace(self, items=items).without(among(items, _identities_of(("", *gaps))))
+        return replace(self, items=items).without(among(items, identities_of(("", *gaps))))
 
 
 @dataclass
@@ -86,7 +83,7 @@ class Tally:
 
 
 def item_names(items: Cells) -> list[str]:
-    names: list[str] = (items if is_text(items) else identities(items)).to_pylist()
+    names: list[str] = (items if pa.types.is_string(items.type) else identities(items)).to_pylist()
     return names
 
 
@@ -96,8 +93,6 @@ def no_baskets() -> Baskets:
 
 def numbered(cells: Cells, sizes: Array) -> Baskets:
     """From the items of one basket after another. A missing cell is no item."""
-    if cells.null_count == len(cells):
-        return Baskets(strings([]), np.zeros(0, np.uint32), np.zeros_like(sizes))
     coded = plain(cells).dictionary_encode(null_encoding="encode")
     baskets = Baskets(coded.dictionary, view(coded.indices, np.uint32), sizes)
     return baskets.without(bools(coded.dictionary.is_null()))
@@ -110,16 +105,13 @@ def flattened(lists: Cells) -> tuple[Cells, Ints]:
 
 def merge(parts: Iterable[Baskets]) -> Baskets:
     """One part after another, with all their items in sorted order."""
-    from hec_readers.baskets.kernels import renumber
-
     parts = [no_baskets(), *parts]
     items, positions = merge_items([part.items for part in parts])
     cells, at = np.empty(sum(len(part.cells) for part in parts), np.uint32), 0
     for part, own in zip(parts, positions, strict=True):
-        given = part.cells.view()
-        given.flags.writeable = False  # as Arrow's are, so that the kernel is compiled once
-        renumber(given, own, cells[at : at + len(given)])
-        at += len(given)
+        renumbered = from_numpy(own).take(from_numpy(part.cells))
+        cells[at : at + len(renumbered)] = view(renumbered, np.uint32)
+        at += len(renumbered)
     sizes = np.concatenate([part.sizes for part in parts], dtype=np.uint32, casting="unsafe")
     return Baskets(items, cells, sizes)
 
@@ -127,9 +119,7 @@ def merge(parts: Iterable[Baskets]) -> Baskets:
 def merge_items(parts: Sequence[Cells]) -> tuple[Cells, list[UInt32s]]:
     """All the items in sorted order, and where each part's are among them."""
     filled = [part for part in parts if len(part)]  # an empty part's type means nothing
-    if not filled:
-        return strings([]), [np.zeros(0, np.uint32) for _ in parts]
-    coded = pa.concat_arrays(alike(filled)).dictionary_encode()
+    coded = pa.concat_arrays(alike(filled or [strings([])])).dictionary_encode()
     order = view(pc.sort_indices(coded.dictionary), np.int64)
     ranks = np.empty(len(order), np.uint32)
     ranks[order] = np.arange(len(order))
@@ -148,10 +138,6 @@ def alike(parts: Sequence[Cells]) -> list[Cells]:
         with suppress(pa.ArrowInvalid):
             return [part.cast(widest) for part in parts]
     return list(map(identities, parts))
-
-
-def is_text(cells: Cells) -> bool:
-    return bool(pa.types.is_string(cells.type))
 
 
 def plain(cells: Cells) -> Cells:

@@ -21,9 +21,8 @@ from hec_readers.baskets.columns import ItemColumn, ItemColumns, read_rows
 from hec_readers.baskets.file_layout import Layout, understand
 from hec_readers.baskets.line_layout import find_lines
 from hec_readers.baskets.lines import Lines
-from hec_readers.baskets.lists import from_lists
 from hec_readers.baskets.opening import basket_files, rereadable
-from hec_readers.baskets.parts import Baskets, Tally, is_text, item_names, merge, no_baskets
+from hec_readers.baskets.parts import Baskets, Tally, item_names, merge, no_baskets
 from hec_readers.baskets.shape import Shape
 from hec_readers.baskets.tables import TableItems, find_items, left_out_notices, refuse_weights
 from hec_readers.formats import frames
@@ -78,6 +77,8 @@ def read_baskets(
         return _from_frame(data, shape, options, threads, like)
     if options.ignore:
         raise HecError(f"lists have no columns. To leave out items, give {named('exclude')}.")
+    from hec_readers.baskets.lists import from_lists  # which loads numba
+
     baskets = from_lists(data)
     return BasketReading(merge([baskets.tidied(options.missing) if options.missing else baskets]))
 
@@ -112,7 +113,7 @@ def _whole_lines(text: Text) -> Text:
 
 def near_twins(items: Cells) -> list[str]:
     """A notice of items that may be one, typed in two ways."""
-    if not is_text(items):
+    if not pa.types.is_string(items.type):
         return []
     folded = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(items, "NFKD")), ".")
     groups = view(folded.dictionary_encode().indices, np.int32)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hec_miners.arrays import Array, Floats
+from hec_miners.arrays import Array
 from hec_miners.errors import HecError
 from hec_miners.rules.items import Items
 from hec_miners.schema import Attribute, Schema, SetAside
@@ -66,7 +66,9 @@ def column_cuts(attribute: Attribute, column: Column, bins: int) -> tuple[float,
     values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
     if len(values) <= max(FEW_VALUES, bins):
         return ()
-    return tuple(_even_cuts(values, counts, bins).tolist())
+    ends = counts.cumsum()
+    ranks = np.minimum(np.arange(1, bins) * ends[-1] / bins, ends[-2])  # some rows lie above a cut
+    return tuple(values[np.unique(ends.searchsorted(ranks))].tolist())
 
 
 def refuse_weights(weighted: bool) -> None:
@@ -77,13 +79,6 @@ def refuse_weights(weighted: bool) -> None:
 
 def left_out_notices(set_aside: Sequence[SetAside]) -> list[str]:
     return [f"column {quote(c.name)} is left out: {c.reason}." for c in set_aside]
-
-
-def _even_cuts(values: Floats, counts: Array, bins: int) -> Floats:
-    """The greatest value is never a cut, or nothing would lie above it."""
-    ends = counts.cumsum()
-    ranks = np.minimum(np.arange(1, bins) * ends[-1] / bins, ends[-2])
-    return np.asarray(values[np.unique(ends.searchsorted(ranks))])
 
 
 def _column_items(
