@@ -64,6 +64,9 @@ SETTLED = {
     "shuffled numbers": long("a,b\n", lambda i, item: f"{i + 500},{item}", SHUFFLED),
     "ids as floats too": long("a,b\n", lambda i, item: f"{i}{'.0' * (item < 'k')},{item}"),
     "a row of units": long("order_id,item\n(code),(name)\n", lambda i, item: f"T{i},{item}"),
+    "shuffled names": long(
+        "who,what\n", lambda i, item: f"{chr(65 + i % 26)}{'ae'[i // 26]}n,{item}", SHUFFLED
+    ),
     "shuffled codes": long("a,b\n", lambda i, item: f"B{i},{item}", SHUFFLED),
     "places in another order": "Ware 2,Ware 1,Ware 3\n"
     + "".join("{1},{0},{2}\n".format(*basket, "", "") for basket in BASKETS),
@@ -136,6 +139,13 @@ def first_advice(*arguments):
 def test_the_first_command_of_a_stop_gives_the_right_baskets(name):
     Path("my baskets.csv").write_text(UNCLEAR[name])
     check(run(*first_advice("my baskets.csv", *ALL)), BASKETS)
+
+
+def test_the_first_command_keeps_apart_the_receipts_of_daily_files():
+    for n in 1, 2:
+        text = long("day,nr,item\n", lambda i, item, n=n: f"2024-03-0{n},{i},{item}")
+        Path(f"{n}.csv").write_text(text)
+    check(run(*first_advice("1.csv", "2.csv", *ALL)), BASKETS * 2)
 
 
 def test_numbered_items_of_numbered_baskets_in_any_order():

@@ -82,6 +82,11 @@ def test_a_cost_that_may_have_thousands_is_quoted():
     assert done.exit_code == 1 and "'1.000'" in done.stderr
 
 
+def test_costs_whose_rows_and_columns_are_named_apart_are_refused_for_that():
+    Path("c.csv").write_text(",actual no,actual yes\npredicted no,0,10\npredicted yes,1,0\n")
+    assert "do not name the same classes" in hec("train claims.csv --costs c.csv").stderr
+
+
 def test_the_cost_matrix_is_not_replaced():
     before = Path("costs.csv").read_bytes()
     done = hec("compare loans.csv -a oner -a c45 --folds 2 --costs costs.csv --csv -o costs.csv")

@@ -110,7 +110,8 @@ def _from_rows(rows: list[list[str]], decimal: str | None) -> Cost:
             others = (
                 cell for row in body for j, cell in enumerate(row) if j not in columns and j != side
             )
-            square = len(set(columns.values())) == len(set(labels)) > 0
+            # In a larger table, a single cell that matches another does so by chance.
+            square = len(set(columns.values())) == len(set(labels)) >= min(2, len(rows) - 1)
             if not (square and all(labels)) or _have_digits(others):
                 continue
             _check_distinct(labels)

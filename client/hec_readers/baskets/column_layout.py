@@ -198,10 +198,10 @@ def _are_ids(ids: list[str], items: list[str], one_coded: bool, headerless: bool
 
 
 def _like_ids(cells: list[str], loosely: bool = False) -> bool:
-    """Whether these are codes, or serial numbers with a few rows each, in any order."""
+    """Whether these are names, codes or serial numbers with a few rows each, in any order."""
     different = set(cells) - {""}
     numbers = sorted(int(cell[-18:]) for cell in different if cell.isdecimal()) or [0]
-    if not _is_coded(cells) or 1 < numbers[0] <= 100 or 1900 <= numbers[0] <= 2000:
+    if _are_amounts(cells) or 1 < numbers[0] <= 100 or 1900 <= numbers[0] <= 2000:
         return False  # ages, sizes and years start there, and serial numbers seldom do
     few_rows = max(5, len(cells) / 10) < len(different) < len(cells) / 1.2
     return loosely or (few_rows and len(numbers) > 0.9 * (numbers[-1] - numbers[0]))
@@ -231,7 +231,8 @@ def _long_choices(sample: _Sample, headerless: bool) -> list[str]:
     for key, item in chain(product(grouped + shuffled, words), product(numbered, many)):
         # Numbers may start again in each shop, and a customer's basket is that of one day.
         shops = [n for n in blocks if kinds[n] < kinds[key] and count(n, item) > kinds[item]]
-        ids = [key, *(n for n in dict.fromkeys(days + shops) if count(key, n) > kinds[key])]
+        outer = [n for n in dict.fromkeys(days + shops) if count(key, n) > kinds[key]]
+        ids = [key, *outer, *(day for day in days if kinds[day] == 1)]  # later days are unseen
         rows, baskets = len(sample[key]), count(*ids)
         recurring = kinds[item] < rows and (kinds[item] > 2 or len(sample) == 2)
         if recurring and count(*ids, item) - baskets > 0.6 * (rows - baskets):
