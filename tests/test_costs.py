@@ -76,9 +76,16 @@ def test_c45_with_costs_keeps_true_counts_and_the_users_weights():
     assert share == pytest.approx(np.average(y == "yes", weights=weights))
 
 
-def test_c45_keeps_its_own_tree_where_costs_would_outweigh_a_small_table():
-    X, y = [["a"]] * 20 + [["b"]] * 10, ["no"] * 20 + ["yes"] * 10
-    assert hec.C45Classifier(cost={"yes": 1000}).fit(X, y).score(X, y) == 1
+def test_c45_keeps_its_own_tree_where_costs_would_outweigh_the_table():
+    X, y = [["a"]] * 990 + [["b"]] * 100, ["no"] * 990 + ["yes"] * 100
+    assert hec.C45Classifier(cost={"yes": 10_000}).fit(X, y).score(X, y) == 1
+
+
+def test_c45_with_costs_is_no_constant_on_a_small_table():
+    X, y = [["a"]] * 100 + [["b"]] * 100, ["no"] * 160 + ["yes"] * 40
+    assert hec.C45Classifier().fit(X, y).get_n_leaves() == 1
+    fitted = hec.C45Classifier(cost={"yes": 10}).fit(X, y)
+    assert fitted.predict([["a"], ["b"]]).tolist() == ["no", "yes"]
 
 
 @pytest.fixture

@@ -27,7 +27,7 @@ from hec_miners.threads import LocalData
 
 # A model must save this share of the baseline's loss: more in a small table, where luck saves some.
 _LEAST_SAVING, _MOST_LUCK = 0.02, 0.1
-_STANDARD_ERRORS = 3  # by which a remedy must beat the baseline
+_STANDARD_ERRORS = 3  # by which a figure must differ from chance
 _FOLDS = 3
 _FEWEST_ROWS = 30
 _MOST_CLASSES = 100  # with more, a sample has too few rows of each, and trials are slow
@@ -139,12 +139,20 @@ def diagnose(
 
 
 def _losses(answers: Ints, labels: Ints, costs: Floats) -> tuple[float, float] | None:
-    """Return the mean loss of these answers and of the baseline, if theirs is clearly lower."""
+    """Return the mean loss of these answers and of the baseline, if the answers are a real gain.
+
+    They must lose less than the baseline, and clearly less than they would if they were shuffled.
+    """
     if not len(answers):
         return None
     own, by_baseline = costs[labels, answers], costs[labels, costs[labels].sum(axis=0).argmin()]
     saved = by_baseline - own
-    if saved.mean() <= _STANDARD_ERRORS * saved.std() / np.sqrt(len(saved)):
+    if saved.mean() <= max(_LEAST_SAVING * by_baseline.mean(), saved.std() / np.sqrt(len(saved))):
+        return None
+    shares = np.bincount(answers, minlength=len(costs)) / len(answers)
+    shuffled = (costs @ shares)[labels]
+    variance = ((costs**2 @ shares)[labels] - shuffled**2).sum()
+    if (shuffled - own).sum() ** 2 <= _STANDARD_ERRORS**2 * variance:
         return None
     return float(own.mean()), float(by_baseline.mean())
 

@@ -170,8 +170,6 @@ def take_survey(context: Context, questions: Questions) -> Plan[Survey]:
         if division.unused:
             rows = counted(division.unused, "row")
             notices.append(f"skipped {rows} with no value in column {quote(str(design.time))}.")
-        if division.first_tested is not None:
-            notices.append(f"the tested rows start at {quote(division.first_tested)}.")
         fewest_rows = division.fewest_trained - (int(census.class_rows.sum()) - census.trained)
     measures = {j for j, fractions in zip(raw, census.fractions, strict=True) if fractions}
 

@@ -1,6 +1,5 @@
 """Folds by time and by group, and the test on later rows that nobody asked for."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -48,9 +47,7 @@ def test_the_time_may_be_left_out_of_learning():
     data = write_days("days.csv", lasting=True)
     result = strict_json("evaluate", data, "--time", "Day", "--ignore", "day")
     assert not any("day" in leaf["conditions"] for leaf in result["leaves"])
-    assert result["first_tested"] is None  # a cell of a column that the model does not test
-    start = re.search(r"start at '(.*)'", run("evaluate", data, "--time", "day").stderr)[1]
-    later = [row for row in Path(data).read_text().split()[1:] if row >= start]
+    later = [row for row in Path(data).read_text().split()[1:] if row >= result["first_tested"]]
     assert result["rows"] == len(later) == pytest.approx(600, abs=30)
     study = strict_json(
         "compare", data, "-a", "c45", "-a", "cba", "--time", "day", "--ignore", "day"

@@ -53,6 +53,13 @@ def lab_of_version_2(tmp_path_factory):
         yield lab
 
 
+def with_only_keys_of(stored, now):
+    """A later release may add keys to a result, but must keep the old ones as they were."""
+    if not isinstance(stored, dict):
+        return now
+    return {name: with_only_keys_of(value, now[name]) for name, value in stored.items()}
+
+
 def fetched(lab, job, path, *options):
     done = here("fetch", job, *lab.options(), "-o", path, *options)
     assert done.exit_code == 0, done.output
@@ -67,7 +74,7 @@ def test_finished_jobs_of_version_2_give_their_results(lab_of_version_2, tmp_pat
     assert fetched(lab, "04658ba458d5", tmp_path / "r.csv") == (results / "mine.csv").read_bytes()
     figures = json.loads(fetched(lab, "3da9b3096b99", tmp_path / "e.json", "--json"))
     stored = json.loads((results / "evaluate.json").read_bytes())
-    assert {name: figures[name] for name in stored} == stored
+    assert with_only_keys_of(stored, figures) == stored
 
 
 @pytest.mark.xdist_group("version 2")

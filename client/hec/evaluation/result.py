@@ -43,16 +43,14 @@ class Evaluation:
         scores = [trial.score for trial in table.trials[0]]
         found = figures(table.classes, scores, design.repeats, table.class_rows)
         method = {"method": "cross-validation", **design_fields(design)}
-        # A report holds no cell of a column that the model does not test.
-        first_tested = table.first_tested if _tests(table.examined, design.time) else None
         if design.time is not None:
-            method |= {"method": "time", "first_tested": first_tested}
+            method |= {"method": "time", "first_tested": table.first_tested}
         return cls(
             learner.algorithm,
             learner.settings,
             table.target,
             method,
-            design_text(design, first_tested),
+            design_text(design, table.first_tested),
             scores,
             found,
             table.examined,
@@ -123,14 +121,6 @@ class Evaluation:
             parts.append(textwrap.wrap(warning, 100))
         tables = (parts_text(kind, own) for kind, own in part_figures(self.examined).items())
         return paragraphs([*parts, *details, *tables])
-
-
-def _tests(examined: Examined | None, column: str | None) -> bool:
-    if examined is None or column is None:
-        return False
-    attributes = examined.model.schema.attributes
-    names = (attributes[j].name.casefold() for j in examined.model.used_attributes())
-    return column.casefold() in names
 
 
 def design_fields(design: Design) -> dict[str, Any]:

@@ -10,9 +10,16 @@ from hec_miners.costs import mean_regrets, regrets
 from hec_miners.schema import Schema
 from hec_miners.trees.model import TreeModel
 
+_ENOUGH_ROWS = 1000
 _LIGHTEST = 1e-3  # a class that weighed nothing would be missing from the tree's counts
 # The plain tree's many small leaves flatter it on the training rows, so it must win by far.
 _MUCH_CHEAPER = 0.5
+
+
+def needs_second_tree(plain: TreeModel, costs: Floats) -> bool:
+    """Weights below 1 leave a small table too little to grow on, so there it is a last resort."""
+    answers = replace(plain, costs=costs).labels[plain.tree.is_leaf]
+    return bool(plain.counts.totals[0] >= _ENOUGH_ROWS or np.all(answers == answers[0]))
 
 
 def weights_by_cost(schema: Schema, costs: Floats) -> dict[str, float]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from hec_miners.c45.by_costs import better_tree, weights_by_cost
+from hec_miners.c45.by_costs import better_tree, needs_second_tree, weights_by_cost
 from hec_miners.c45.candidates import Candidates
 from hec_miners.c45.coordinator.pruning import prune_top
 from hec_miners.c45.coordinator.subtrees import grow_subtrees
@@ -34,13 +34,13 @@ from hec_miners.trees.split import Split
 
 
 def train(context: Context, settings: C45Settings, tuning: Tuning | None = None) -> Plan[TreeModel]:
-    """With costs it also grows a tree on rows weighted by them, and keeps the better of the two.
+    """With costs it may also grow a tree on rows weighted by them, and keep the better of the two.
 
     C4.5 prunes by errors, so its own tree may have lost a rare class whose misses are dear.
     """
     model = yield from _grow(context, settings, tuning)
     costs = cost_matrix(settings.cost, model.schema)
-    if costs is None or settings.class_weight is not None:
+    if costs is None or settings.class_weight is not None or not needs_second_tree(model, costs):
         return model
     weights = weights_by_cost(model.schema, costs)
     if len(set(weights.values())) == 1:
