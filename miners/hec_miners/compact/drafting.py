@@ -16,7 +16,7 @@ _QUICK_GROWTH, _FULL_GROWTH = 2, 4  # times the budget of leaves
 _MOST_REFINEMENTS = 4
 _WORTHWHILE = 0.005  # the share of the objective that a refinement must remove to earn another
 
-_LARGE_TABLE = 200_000  # rows, from which the start is chosen on a sample
+_LARGE_TABLE = 500_000  # rows, from which choosing the start on a sample is worth its fixed time
 _SAMPLE_ROWS = 40_000
 _SAMPLE_LEAVES = 16
 _ROOTS = 5  # for each impurity
