@@ -27,6 +27,7 @@ from hec_system.sizes import MIB
 
 log = logging.getLogger("hec.server")
 
+_LONGEST_CAUSE = 2000
 MAX_RUNNING_JOBS = 256
 _WORTH_LINKING = MIB
 
@@ -168,9 +169,11 @@ class Jobs:
         job.planner.stop()
         job.record.bytes_sent = self._traffic.by_job[id_].sent
         self._traffic.close(id_)
-        self.store.end(job.record, state, error and printable(error))
+        # A cause may list commands to paste, a line each.
+        lines = map(printable, (error or "")[:_LONGEST_CAUSE].split("\n"))
+        self.store.end(job.record, state, error and "\n".join(lines))
         level = logging.WARNING if state == "failed" else logging.INFO
-        seconds, why = time.time() - job.record.submitted, job.record.error
+        seconds, why = time.time() - job.record.submitted, printable(job.record.error or "")
         log.log(level, "job %s %s after %.1f s%s", id_, state, seconds, f": {why}" if why else "")
         self._close_on_workers(job)
         for client in job.watchers:

@@ -82,8 +82,9 @@ def test_job_waits_for_the_worker_that_has_its_file(lab, monkeypatch, once_store
     until(lambda: site.server.worker_count and not site.server.coordinator.scheduler._departed)
     with pytest.raises(HecError, match=r"no worker can run it.*cannot read mistyped\.csv"):
         site.train("mistyped.csv")
-    waiting = site.client.status()["jobs"][0]
-    assert waiting["state"] == "waiting" and str(site.data) in waiting["progress"]["step"]
+    # A restarted server first has to find out that the job's blocks are lost.
+    until(lambda: site.client.status()["jobs"][0]["state"] == "waiting")
+    assert str(site.data) in site.client.status()["jobs"][0]["progress"]["step"]
     site.workers(1)
     assert is_local_model(job)
 

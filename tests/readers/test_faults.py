@@ -245,7 +245,7 @@ def test_a_missing_header_in_lower_case():
 @pytest.mark.parametrize("name", ["month_dot_year.csv", "month_names.csv"])
 def test_months_are_tested_in_their_order(name):
     done = run("evaluate", FAULTS / name, "--time", "period", "--ignore", "period", "--json")
-    assert "start at '2023-07-01'" in done.stderr
+    assert json.loads(done.stdout)["first_tested"] == "2023-07-01"
     assert json.loads(done.stdout)["accuracy"] == 0
 
 
