@@ -57,5 +57,8 @@ def test_two_workers_with_one_killed_in_each_job(expected):
 
     with local_cluster(2) as cluster:
         assert results(cluster) == expected
-        assert results(cluster, kill_one) == expected
+        for _ in range(20):  # a quick job can end between two reports of its progress
+            assert results(cluster, kill_one) == expected
+            if len(killed) == 3:
+                break
     assert killed == {"apriori", "cba", "cpar"}
