@@ -28,11 +28,6 @@ class CMARSettings(CBASettings):
         super().__post_init__()
         check_count("coverage", self.coverage, _MAX_COVERAGE)
 
-    @property
-    def as_published(self) -> bool:
-        """Whether these leave out hec's own pruning step. The paper's takes its place."""
-        return self.unpruned or self.prune_specific
-
 
 def plan(context: Context, settings: CMARSettings) -> Plan[WeightedVote]:
     census = yield from take_census(context)
@@ -44,7 +39,8 @@ def plan(context: Context, settings: CMARSettings) -> Plan[WeightedVote]:
         rules = rules.take(~overshadowed(rules.bodies))
     rules = rules.take(correlated(rules, census.class_counts))
     rules = yield from select_rules(context, items, rules, int(settings.coverage))
-    if not settings.as_published:
+    # With `prune_specific`, the paper's pruning takes the place of hec's own.
+    if not (settings.unpruned or settings.prune_specific):
         rules = yield from drop_contradicted(context, items, rules, int(settings.coverage))
     every = np.ones(len(rules.labels), np.bool_)
     left = (yield from count_uncovered(context, items, rules.bodies, every))[-1]

@@ -27,19 +27,20 @@ class ID3Settings(ClassifierSettings):
 
 
 def plan(context: Context, settings: ID3Settings) -> Plan[TreeModel]:
-    grown: list[Trial[Sketch]] = []
+    last: Trial[Sketch] | None = None
 
     def learn(own: Census) -> Plan[Trial[Sketch]]:
+        nonlocal last
         columns = len(own.items.attributes)
         levels = min(columns, settings.max_depth or columns)
         try:
             sketch = yield from Growth(context, own).sketch(levels)
         except TreeTooLargeError:
-            if not grown:
+            if last is None:
                 raise
-            return replace(grown[0], errors=2.0 * own.rows)  # worse than any tree that fits
-        grown[:] = [Trial(own, sketch, _left_out_errors(sketch))]
-        return grown[0]
+            return replace(last, errors=2.0 * own.rows)  # worse than any tree that fits
+        last = Trial(own, sketch, _left_out_errors(sketch))
+        return last
 
     finest = yield from take_census(context)
     chosen = yield from choose_intervals(finest, learn, finest_is_dear=True)
